@@ -1,0 +1,49 @@
+//! What generated code and `dt-mpi` need. None of it is public API: both are released in step with
+//! this crate, and it may change in any release.
+
+pub use crate::describe::{Field, LenPart, Repr, TypeMap, Variant};
+pub use crate::walk::blank::{enum_map, variant};
+pub use crate::walk::containers::bad_tag;
+pub use crate::walk::form::{Each, Len, Max, Plain, Wire, With};
+pub use crate::walk::length::{Fault, Length, Operand, add, array_item, div, item, mul, rem, shl, shr, sub};
+pub use crate::walk::pointer::keep;
+pub use crate::walk::traits::Walk;
+pub use crate::walk::unaligned::{NotCopy, Probe, edit, lendable, read};
+pub use crate::walk::visit::{Visit, VisitMut};
+pub use core::marker::PhantomData;
+pub use core::option::Option::{self, None, Some};
+pub use core::result::Result::Ok;
+pub use memoffset::offset_of;
+
+/// Checks the value of `max_len`.
+pub const fn max_len(max: i128) -> u64 {
+    assert!(max >= 0 && max <= u64::MAX as i128, "`max_len` must be between 0 and `u64::MAX`");
+    max as u64
+}
+
+/// Checks the discriminant of an enum with no integer `repr`.
+pub const fn check_tag(tag: isize) {
+    assert!(
+        tag as i32 as isize == tag,
+        "this discriminant does not fit the default `i32` tag; add `#[repr(i64)]`"
+    );
+}
+
+/// The default of a skipped field.
+#[diagnostic::on_unimplemented(
+    message = "a skipped field needs `Default`, but `{Self}` has none",
+    label = "a new value needs something to put here",
+    note = "implement `Default` for it, or make the field an `Option<{Self}>`"
+)]
+pub trait Skipped {
+    /// Its default.
+    fn skipped() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> Skipped for T {
+    #[inline]
+    fn skipped() -> Self {
+        Self::default()
+    }
+}

@@ -1,0 +1,96 @@
+//! The settings value: byte order and limits.
+
+/// The order of a scalar's bytes on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ByteOrder {
+    /// Most significant byte first: MPI's external32.
+    Big,
+    /// Least significant byte first.
+    Little,
+}
+
+impl ByteOrder {
+    /// The order of this host.
+    pub const NATIVE: Self = Self::from_big(cfg!(target_endian = "big"));
+
+    pub(crate) const fn from_big(big: bool) -> Self {
+        if big { Self::Big } else { Self::Little }
+    }
+
+    pub(crate) const fn name(self) -> &'static str {
+        match self {
+            Self::Big => "big-endian",
+            Self::Little => "little-endian",
+        }
+    }
+}
+
+/// A byte order and limits, with every verb as a method.
+///
+/// ```
+/// use dt_core::{ByteOrder, Config};
+///
+/// let config = Config::new().byte_order(ByteOrder::Little).max_memory(1 << 20);
+/// assert_eq!(config.pack(&0x0102_u16)?, [2, 1]);
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Config {
+    pub(crate) order: ByteOrder,
+    pub(crate) max_depth: u32,
+    pub(crate) max_memory: Option<u64>,
+    pub(crate) max_gaps: usize,
+}
+
+impl Config {
+    /// External32 and the default limits, as the free functions use.
+    #[inline]
+    pub const fn new() -> Self {
+        Self { order: ByteOrder::Big, max_depth: 1024, max_memory: None, max_gaps: 1 << 22 }
+    }
+
+    /// Sets the byte order. Widths and field order stay those of external32.
+    #[inline]
+    pub const fn byte_order(mut self, order: ByteOrder) -> Self {
+        self.order = order;
+        self
+    }
+
+    /// Sets how deep boxes and sub-buffers of variable-size elements may nest. The default is 1,024.
+    ///
+    /// Each level takes stack, so a much higher limit needs a larger stack too.
+    pub const fn max_depth(mut self, levels: u32) -> Self {
+        self.max_depth = levels;
+        self
+    }
+
+    /// Sets how many bytes unpacking one message may allocate.
+    ///
+    /// The default grows with the input: 256 MiB, plus 64 bytes for each byte received. A
+    /// [`Shape`](crate::Shape) or an `ndarray` field may besides reserve 16 GiB of zeroed numbers,
+    /// which the system does not back with memory until they arrive.
+    pub const fn max_memory(mut self, bytes: u64) -> Self {
+        self.max_memory = Some(bytes);
+        self
+    }
+
+    /// Sets how many separate ranges an [`Assembler`](crate::Assembler) may be missing at once.
+    /// The default is 4,194,304.
+    pub const fn max_gaps(mut self, gaps: usize) -> Self {
+        self.max_gaps = gaps;
+        self
+    }
+
+    /// Whether scalars change their byte order between memory and the wire.
+    #[inline]
+    pub(crate) const fn swaps(&self) -> bool {
+        matches!(self.order, ByteOrder::Big) != cfg!(target_endian = "big")
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,192 @@
+//! Converts arrays of atoms: by a kernel where the type map allows, else by a vectorised loop.
+//!
+//! The byte slice always has exactly the packed size of the items, and an error's offset counts
+//! from its start.
+#![allow(unsafe_code)]
+
+use crate::error::Result;
+use crate::kernel::{self, Direction};
+use crate::walk::atom::{self, Out};
+use crate::walk::form::Form;
+use crate::walk::traits::Walk;
+use alloc::vec::Vec;
+
+/// Fewer values than this are not worth finding a permutation for.
+const FEW: usize = 4;
+
+#[inline(always)]
+pub(super) fn size<T: Walk<F>, F: Form>() -> usize {
+    const { T::MAP.facts.least as usize }
+}
+
+#[inline(always)]
+pub(super) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
+    assert!(out.len() == items.len().wrapping_mul(size::<T, F>()));
+    if const { T::MAP.facts.least == 0 } {
+        Ok(())
+    } else if const { T::MAP.run_width(SWAP).is_some() } {
+        // SAFETY: the type is dense, so the items are `out.len()` initialised bytes.
+        unsafe {
+            kernel::reverse(items.as_ptr().cast(), out.as_mut_ptr().cast(), out.len(), width::<T, F, SWAP>())
+        };
+        Ok(())
+    } else {
+        encode_records::<T, F, SWAP>(items, out)
+    }
+}
+
+#[inline(always)]
+fn width<T: Walk<F>, F: Form, const SWAP: bool>() -> usize {
+    const { if let Some(width) = T::MAP.run_width(SWAP) { width } else { 1 } }
+}
+
+fn encode_records<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
+    let (size, mut done) = (size::<T, F>(), 0);
+    if const { T::MAP.facts.permutes } && items.len() >= FEW {
+        let (src, dst) = (items.as_ptr().cast(), out.as_mut_ptr().cast());
+        // SAFETY: the type permutes, and `encode` has checked the size of `out`.
+        done = unsafe { kernel::permute(T::MAP, SWAP, Direction::Pack, src, dst, items.len()) };
+        if done == items.len() {
+            return Ok(());
+        }
+    }
+    let (items, out) = (&items[done..], &mut out[done * size..]);
+    kernel::vectorized(
+        #[inline(always)]
+        move || encode_each::<T, F, SWAP>(items, out),
+    )
+    .map_err(|error| error.after((done * size) as u64))
+}
+
+#[inline(always)]
+fn encode_each<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
+    let size = size::<T, F>();
+    for (index, item) in items.iter().enumerate() {
+        // SAFETY: `out` has the packed size of the items.
+        let out = unsafe { out.get_unchecked_mut(index * size..).get_unchecked_mut(..size) };
+        if let Err(error) = atom::encode::<T, F, SWAP>(item, out) {
+            return Err(error.after((index * size) as u64));
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub(super) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(items: &mut [T], bytes: &[u8]) -> Result<()> {
+    assert!(bytes.len() == items.len().wrapping_mul(size::<T, F>()));
+    // SAFETY: the items are valid values, and the sizes agree.
+    unsafe { decode_to::<T, F, SWAP>(items.as_mut_ptr(), items.len(), bytes) }
+}
+
+/// Unpacks `count` more elements into the spare capacity, which must hold them.
+#[inline(always)]
+pub(super) fn append<T: Walk<F>, F: Form, const SWAP: bool>(
+    vec: &mut Vec<T>,
+    count: usize,
+    bytes: &[u8],
+) -> Result<()> {
+    let len = vec.len();
+    assert!(count <= vec.capacity() - len && bytes.len() == count.wrapping_mul(size::<T, F>()));
+    if const { T::MAP.is_plain() } {
+        // SAFETY: the capacity holds `count` more. A plain type cannot fail, so all are written.
+        unsafe {
+            decode_to::<T, F, SWAP>(vec.as_mut_ptr().add(len), count, bytes)?;
+            vec.set_len(len + count);
+        }
+        return Ok(());
+    }
+    // Blank a little at a time, so that the elements are still in the cache when they are filled.
+    let step = const { 1 + 8192 / (size_of::<T>() + 1) };
+    for first in (0..count).step_by(step) {
+        let (end, size) = (count.min(first.saturating_add(step)), size::<T, F>());
+        crate::walk::blank::extend::<T, F>(vec, len + end);
+        decode::<T, F, SWAP>(&mut vec[len + first..], &bytes[first * size..end * size])
+            .map_err(|error| error.after((first * size) as u64))?;
+    }
+    Ok(())
+}
+
+/// # Safety
+///
+/// `items` must be valid for writing `count` values, whose packed size `bytes` has. They must be
+/// valid values, unless the type is plain.
+#[inline(always)]
+unsafe fn decode_to<T: Walk<F>, F: Form, const SWAP: bool>(
+    items: *mut T,
+    count: usize,
+    bytes: &[u8],
+) -> Result<()> {
+    if const { T::MAP.facts.least == 0 } {
+        Ok(())
+    } else if const { T::MAP.run_width(SWAP).is_some() } {
+        // SAFETY: the type is dense, so the items are `bytes.len()` bytes, and any bytes are valid.
+        unsafe { kernel::reverse(bytes.as_ptr(), items.cast(), bytes.len(), width::<T, F, SWAP>()) };
+        Ok(())
+    } else {
+        // SAFETY: the caller's promise.
+        unsafe { decode_records::<T, F, SWAP>(items, count, bytes) }
+    }
+}
+
+/// # Safety
+///
+/// That of [`decode_to`].
+unsafe fn decode_records<T: Walk<F>, F: Form, const SWAP: bool>(
+    items: *mut T,
+    count: usize,
+    bytes: &[u8],
+) -> Result<()> {
+    let (size, mut done) = (size::<T, F>(), 0);
+    if const { T::MAP.facts.permutes } && count >= FEW {
+        // SAFETY: the type permutes, and the caller's promise.
+        done =
+            unsafe { kernel::permute(T::MAP, SWAP, Direction::Unpack, bytes.as_ptr(), items.cast(), count) };
+        if done == count {
+            return Ok(());
+        }
+    }
+    // SAFETY: `done` is at most `count`, and a `MaybeUninit` may hold anything.
+    let slots = unsafe { core::slice::from_raw_parts_mut(items.add(done).cast(), count - done) };
+    let bytes = &bytes[done * size..];
+    kernel::vectorized(
+        #[inline(always)]
+        // SAFETY: the caller's promise.
+        move || unsafe { decode_each::<T, F, SWAP>(slots, bytes) },
+    )
+    .map_err(|error| error.after((done * size) as u64))
+}
+
+/// # Safety
+///
+/// The slots must hold valid values unless the type is plain, and `bytes` have their packed size.
+#[inline(always)]
+unsafe fn decode_each<T: Walk<F>, F: Form, const SWAP: bool>(
+    slots: &mut [core::mem::MaybeUninit<T>],
+    bytes: &[u8],
+) -> Result<()> {
+    let size = size::<T, F>();
+    for (index, slot) in slots.iter_mut().enumerate() {
+        // SAFETY: the caller's promise. A plain value is blanked first, which costs nothing, since
+        // every store of the blank is overwritten.
+        let (item, bytes) = unsafe {
+            if const { T::MAP.is_plain() } {
+                T::init(slot.as_mut_ptr());
+            }
+            (slot.assume_init_mut(), bytes.get_unchecked(index * size..).get_unchecked(..size))
+        };
+        if let Err(error) = atom::decode::<T, F, SWAP>(item, bytes) {
+            return Err(error.after((index * size) as u64));
+        }
+    }
+    Ok(())
+}
+
+/// The bytes as text, if they are UTF-8. Short ASCII is the usual case, and is decided inline.
+#[inline(always)]
+pub(super) fn text(bytes: &[u8]) -> Option<&str> {
+    if bytes.len() <= 64 && bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Some(unsafe { core::str::from_utf8_unchecked(bytes) });
+    }
+    core::str::from_utf8(bytes).ok()
+}

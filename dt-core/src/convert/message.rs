@@ -1,0 +1,123 @@
+//! What the visitors need of anything that is packed or unpacked.
+
+use super::cursor::Cursor;
+use crate::describe::{Signature, TypeMap, field_path};
+use crate::error::{Error, Result};
+use crate::walk::atom::Out;
+use crate::walk::visit::{Sealed, Visit, VisitMut};
+
+/// The type of a whole message.
+#[derive(Clone, Copy, Debug)]
+pub enum Outline {
+    /// One value.
+    Value(&'static TypeMap),
+    /// So many values, with no count.
+    Items(&'static TypeMap, usize),
+    /// A view, with its signature and packed size.
+    Flat(Signature, u64),
+}
+
+impl Outline {
+    /// The packed size, if the type alone gives it.
+    #[inline]
+    pub fn size(self) -> Option<u64> {
+        match self {
+            Self::Value(map) => map.packed_size(),
+            Self::Items(_, 0) => Some(0),
+            Self::Items(map, count) => map.packed_size()?.checked_mul(count as u64),
+            Self::Flat(_, size) => Some(size),
+        }
+    }
+
+    /// A lower bound on the packed size.
+    pub(crate) fn least(self) -> u64 {
+        match self {
+            Self::Value(map) => map.facts.least,
+            Self::Items(map, count) => map.facts.least.saturating_mul(count as u64),
+            Self::Flat(_, size) => size,
+        }
+    }
+
+    /// The signature, if the type alone gives it.
+    pub fn signature(self) -> Option<Signature> {
+        match self {
+            Self::Value(map) => map.signature(),
+            Self::Items(map, count) => Some(map.signature()?.repeated(count as u64)),
+            Self::Flat(signature, _) => Some(signature),
+        }
+    }
+
+    /// Gives an error the path of the field where the cursor stands.
+    #[cold]
+    pub(crate) fn place(self, error: Error, cursor: &Cursor) -> Error {
+        let steps = cursor.steps.iter().rev().copied();
+        error.in_field(match self {
+            Self::Value(map) => field_path(map, false, steps),
+            Self::Items(map, _) => field_path(map, true, steps),
+            Self::Flat(..) => "view".into(),
+        })
+    }
+}
+
+/// Something to pack.
+pub trait Message: Sealed {
+    /// Its type.
+    fn outline(&self) -> Outline;
+
+    /// Walks it. The first level is a field for a value, and a slice for items.
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At>;
+
+    /// Where its inline part is, if it has one.
+    fn address(&self) -> Option<usize> {
+        None
+    }
+
+    /// Packs it with no engine, if it is one atom that fits and is valid.
+    #[inline(always)]
+    fn pack_atom<const SWAP: bool>(&self, _: &mut Out) -> Option<usize> {
+        None
+    }
+
+    /// How many scalars its first `bytes` packed bytes hold, if that is a whole, known number.
+    fn scalars_in(&self, bytes: u64) -> Option<u64> {
+        match self.outline() {
+            Outline::Value(map) | Outline::Items(map, _) => map.scalars_in(bytes),
+            Outline::Flat(..) => None,
+        }
+    }
+}
+
+/// Something to unpack into.
+pub trait MessageMut: Message {
+    /// Walks it.
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At>;
+
+    /// Unpacks it with no engine, if it is one atom whose bytes are there and valid.
+    #[inline(always)]
+    fn unpack_atom<const SWAP: bool>(&mut self, _: &[u8]) -> Option<usize> {
+        None
+    }
+}
+
+/// How a walk over one window ended.
+pub(crate) enum Outcome {
+    Done,
+    /// The window ended first.
+    Paused,
+}
+
+/// Concludes a walk that returned `finished`, leaving `error` behind.
+#[inline(always)]
+pub(super) fn conclude(
+    message: &impl Message,
+    finished: bool,
+    error: Option<Error>,
+    cursor: &Cursor,
+) -> Result<Outcome> {
+    match error {
+        Some(error) => Err(message.outline().place(error, cursor)),
+        None if !finished => Ok(Outcome::Paused),
+        None if cursor.resuming() => Err(super::cursor::changed()),
+        None => Ok(Outcome::Done),
+    }
+}

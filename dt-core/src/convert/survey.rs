@@ -1,0 +1,140 @@
+//! Collects what varies between values of one type: counts, tags, and where the sub-buffers are.
+
+use super::cursor::Cursor;
+use super::message::Message;
+use super::pack::Packing;
+use super::sink::{Sink, Surveyed, Window};
+use crate::config::Config;
+use crate::describe::{Step, TypeMap};
+use crate::error::Result;
+use crate::walk::atom::as_out;
+use crate::walk::form::Plain;
+use crate::walk::traits::Walk;
+use alloc::vec::Vec;
+
+/// Whether big-endian is the swapped order here. Tags are big-endian in every shape.
+pub(super) const TAG_SWAP: bool = cfg!(target_endian = "little");
+
+/// A sub-buffer whose memory is its packed form in native order, so it can travel with no copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Direct {
+    /// Where it starts in the packed message.
+    pub offset: u64,
+    /// Where it starts in memory.
+    pub address: *mut u8,
+    /// Its size in bytes.
+    pub len: usize,
+}
+
+impl Direct {
+    /// The sub-buffer of `count` elements, if it qualifies and has at least `threshold` bytes.
+    pub(super) fn new(
+        element: &TypeMap,
+        address: *mut u8,
+        count: usize,
+        offset: u64,
+        threshold: usize,
+    ) -> Option<Self> {
+        let len = count * element.extent;
+        (element.facts.dense && len >= threshold.max(1)).then_some(Self { offset, address, len })
+    }
+}
+
+/// A sub-buffer or a box, with the steps that lead to it, outermost first.
+pub(crate) struct Found {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) element: &'static TypeMap,
+    pub(crate) address: *const u8,
+    pub(crate) count: usize,
+}
+
+/// Each part is collected only if it starts as `Some`.
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// The counts as LEB128 and the tags as on the wire, in the order of the walk.
+    pub(crate) entries: Option<Vec<u8>>,
+    /// A running checksum of the entries.
+    pub(crate) hash: u64,
+    /// The least size of a direct sub-buffer, and those found.
+    pub(crate) direct: Option<(usize, Vec<Direct>)>,
+    pub(crate) found: Option<Vec<Found>>,
+    pub(crate) trail: Vec<Step>,
+}
+
+/// One round of 64-bit FNV-1a.
+pub(crate) fn fnv(hash: u64, bytes: &[u8]) -> u64 {
+    bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// Where FNV-1a starts.
+pub(crate) const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
+
+impl Survey {
+    /// Surveys a message and gives its packed size.
+    pub(crate) fn run(&mut self, message: &impl Message, config: &Config, lenient: bool) -> Result<u64> {
+        let mut cursor = Cursor::default();
+        self.hash = FNV_START;
+        Packing::<Surveyed>::new(&mut cursor, config)
+            .lenient(lenient)
+            .reporting_to(self)
+            .run(message, super::sink::Tally(u64::MAX))?;
+        Ok(cursor.position)
+    }
+
+    #[inline]
+    pub(super) fn enter(&mut self, step: Step) {
+        if self.found.is_some() {
+            self.trail.push(step);
+        }
+    }
+
+    #[inline]
+    pub(super) fn leave(&mut self) {
+        self.trail.pop();
+    }
+
+    #[inline]
+    fn entry(&mut self, bytes: &[u8]) {
+        self.hash = fnv(self.hash, bytes);
+        if let Some(entries) = &mut self.entries {
+            entries.extend_from_slice(bytes);
+        }
+    }
+
+    pub(super) fn tag<T: Walk>(&mut self, tag: &T) {
+        let mut bytes = [0; 48];
+        let bytes = &mut bytes[..T::MAP.facts.least as usize];
+        // A tag is made of integers, which always pack.
+        let _ = Window::<TAG_SWAP>(as_out(bytes)).put_atom::<T, Plain>(tag);
+        self.entry(bytes);
+    }
+
+    pub(super) fn buffer(
+        &mut self,
+        element: &'static TypeMap,
+        address: *const u8,
+        count: usize,
+        offset: u64,
+    ) {
+        let mut rest = count;
+        while rest >= 0x80 {
+            self.entry(&[rest as u8 | 0x80]);
+            rest >>= 7;
+        }
+        self.entry(&[rest as u8]);
+        if let Some((threshold, direct)) = &mut self.direct {
+            direct.extend(Direct::new(element, address.cast_mut(), count, offset, *threshold));
+        }
+        self.note(element, address, count);
+    }
+
+    pub(super) fn boxed(&mut self, content: &'static TypeMap, address: *const u8) {
+        self.note(content, address, 1);
+    }
+
+    fn note(&mut self, element: &'static TypeMap, address: *const u8, count: usize) {
+        if let Some(found) = &mut self.found {
+            found.push(Found { steps: self.trail.clone(), element, address, count });
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Builds type maps at compile time, with the facts that choose a type's fast paths.
+
+use super::{Field, Kind, LenPart, Pointee, Scalar, TypeMap, Variant};
+use crate::error::Result;
+use core::any::TypeId;
+use core::mem::MaybeUninit;
+
+/// The largest packed size of an *atom*: a fixed-size value that is converted in one step.
+pub(crate) const MAX_ATOM: u64 = 512;
+
+/// What a type promises about its field order and padding on every host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repr {
+    /// A tuple, an `Option`, or a type with no fields of its own.
+    Builtin,
+    /// A derived type whose layout the compiler chooses, or a scalar whose width the host does.
+    Rust,
+    /// `usize` or `isize`.
+    PointerSized,
+    /// `repr(C)`, `repr(transparent)`, or an enum with an integer `repr`.
+    C {
+        /// `packed(n)`, or 0.
+        packed: usize,
+        /// `align(n)`, or 1.
+        align: usize,
+    },
+}
+
+/// Converts one leaf, given its address, which may be unaligned, and whether to swap bytes.
+///
+/// The address must hold a valid value of the leaf's type, and the slice have its packed size.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Codec {
+    pub(crate) encode: unsafe fn(*const u8, &mut [MaybeUninit<u8>], bool) -> Result<()>,
+    pub(crate) decode: unsafe fn(*mut u8, &[u8], bool) -> Result<()>,
+}
+
+/// Properties of the inline part of a type. Unsafe code relies on them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Facts {
+    /// Every value packs to `least` bytes.
+    pub(crate) fixed: bool,
+    /// A lower bound on the packed size.
+    pub(crate) least: u64,
+    /// Only unconstrained numbers and bools are sent, so packing is a permutation of bytes.
+    pub(crate) permutes: bool,
+    /// It holds a `bool`.
+    pub(crate) bools: bool,
+    /// It holds a skipped field or a proxied value, of which we know nothing.
+    pub(crate) opaque: bool,
+    /// Its blank value holds a `Box`.
+    pub(crate) boxed: bool,
+    /// Its memory is its packed form in native order: numbers only, in order, with no padding.
+    pub(crate) dense: bool,
+    /// The widths of its scalars, as a set of bits.
+    pub(crate) widths: u8,
+}
+
+impl Facts {
+    const NOTHING: Self = Self {
+        fixed: true,
+        least: 0,
+        permutes: true,
+        bools: false,
+        opaque: false,
+        boxed: false,
+        dense: true,
+        widths: 0,
+    };
+    const CHECKED: Self = Self { permutes: false, dense: false, ..Self::NOTHING };
+    const VARIABLE: Self = Self { fixed: false, ..Self::CHECKED };
+
+    const fn of_fields(fields: &[Field]) -> Self {
+        let mut all = Self::NOTHING;
+        let mut i = 0;
+        while i < fields.len() {
+            match fields[i].map {
+                None => (all.opaque, all.dense) = (true, false),
+                Some(TypeMap { facts, extent, .. }) => {
+                    let in_place = matches!(fields[i].offset, Some(at) if at as u64 == all.least);
+                    all.dense &= facts.dense && (in_place || *extent == 0);
+                    all.fixed &= facts.fixed;
+                    all.least = all.least.saturating_add(facts.least);
+                    all.permutes &= facts.permutes;
+                    all.bools |= facts.bools;
+                    all.opaque |= facts.opaque;
+                    all.boxed |= facts.boxed;
+                    all.widths |= facts.widths;
+                }
+            }
+            i += 1;
+        }
+        all
+    }
+}
+
+fn identity<T>() -> (&'static str, TypeId) {
+    (core::any::type_name::<T>(), typeid::of::<T>())
+}
+
+impl TypeMap {
+    const fn new<T>(kind: Kind, repr: Repr, mut facts: Facts) -> Self {
+        let extent = size_of::<T>();
+        facts.dense &= extent as u64 == facts.least;
+        Self { identity: identity::<T>, kind, extent, align: align_of::<T>(), repr, facts, codec: None }
+    }
+
+    /// A scalar whose memory may hold any bytes.
+    pub(crate) const fn number<T>(scalar: Scalar) -> Self {
+        let width = scalar.width();
+        let facts = Facts { least: width as u64, widths: width as u8, ..Facts::NOTHING };
+        Self::new::<T>(Kind::Scalar(scalar), Repr::Builtin, facts)
+    }
+
+    /// A scalar with invalid values, or with another width in memory.
+    pub(crate) const fn checked<T>(scalar: Scalar) -> Self {
+        let bools = matches!(scalar, Scalar::Bool);
+        let facts = Facts { least: scalar.width() as u64, bools, permutes: bools, ..Facts::CHECKED };
+        Self::new::<T>(Kind::Scalar(scalar), Repr::Builtin, facts)
+    }
+
+    pub(crate) const fn converted<T>(wire: &'static Self, opaque: bool) -> Self {
+        assert!(wire.facts.fixed, "a proxy must be fixed-size: no sub-buffer, Box or enum with data");
+        let facts = Facts { least: wire.facts.least, opaque, ..Facts::CHECKED };
+        Self::new::<T>(Kind::Converted(wire), Repr::Builtin, facts)
+    }
+
+    pub(crate) const fn array<T>(element: &'static Self, len: usize) -> Self {
+        let facts = Facts { least: element.facts.least.saturating_mul(len as u64), ..element.facts };
+        Self::new::<T>(Kind::Array { element, len }, Repr::Builtin, facts)
+    }
+
+    pub(crate) const fn boxed<T>(content: fn() -> &'static Self) -> Self {
+        Self::new::<T>(Kind::Boxed(Pointee(content)), Repr::Builtin, Facts { boxed: true, ..Facts::VARIABLE })
+    }
+
+    pub(crate) const fn buffer<T>(element: fn() -> &'static Self, counted: bool, text: bool) -> Self {
+        let facts = Facts { least: if counted { 8 } else { 0 }, ..Facts::VARIABLE };
+        Self::new::<T>(Kind::Buffer { element: Pointee(element), counted, text }, Repr::Builtin, facts)
+    }
+
+    #[doc(hidden)]
+    pub const fn __struct<T>(repr: Repr, fields: &'static [Field]) -> Self {
+        Self::new::<T>(Kind::Struct(fields), repr, Facts::of_fields(fields))
+    }
+
+    pub(crate) const fn enumeration<T>(repr: Repr, tag: &Self, variants: &'static [Variant]) -> Self {
+        let Kind::Scalar(tag) = tag.kind else { unreachable!() };
+        let mut facts = Facts { least: u64::MAX, boxed: true, ..Facts::CHECKED };
+        let mut i = 0;
+        while i < variants.len() {
+            let fields = Facts::of_fields(variants[i].fields);
+            facts.fixed &= variants[i].fields.is_empty();
+            facts.opaque |= fields.opaque;
+            facts.boxed &= fields.boxed;
+            if fields.least < facts.least {
+                facts.least = fields.least;
+            }
+            i += 1;
+        }
+        facts.least = facts.least.saturating_add(tag.width() as u64);
+        Self::new::<T>(Kind::Enum { tag, variants }, repr, facts)
+    }
+
+    pub(crate) const fn with_repr(mut self, repr: Repr) -> Self {
+        self.repr = repr;
+        self
+    }
+
+    pub(crate) const fn with_codec(mut self, codec: Codec) -> Self {
+        self.codec = Some(codec);
+        self
+    }
+
+    /// Whether values are converted in one step, and held back whole when a window cuts them.
+    pub(crate) const fn is_atom(&self) -> bool {
+        self.facts.fixed && (self.facts.least <= MAX_ATOM || matches!(self.kind, Kind::Converted(_)))
+    }
+
+    /// Whether unpacking writes all of a value by moving bytes. All zeros is then a valid value.
+    pub(crate) const fn is_plain(&self) -> bool {
+        self.facts.permutes && !self.facts.opaque
+    }
+
+    /// The width to reverse by, if an array of these converts as one run of equal scalars.
+    pub(crate) const fn run_width(&self, swap: bool) -> Option<usize> {
+        match self.facts {
+            Facts { dense: false, .. } => None,
+            _ if !swap => Some(1),
+            Facts { widths, .. } if widths.is_power_of_two() => Some(widths as usize),
+            _ => None,
+        }
+    }
+
+    /// The variant of an enum's blank value: the smallest that needs no `Box`, if there is one.
+    pub(crate) const fn unboxed_variant(&self) -> Option<usize> {
+        let Kind::Enum { variants, .. } = self.kind else { return None };
+        let (mut best, mut least, mut i) = (None, u64::MAX, 0);
+        while i < variants.len() {
+            let facts = Facts::of_fields(variants[i].fields);
+            if !facts.boxed && facts.least < least {
+                (best, least) = (Some(i), facts.least);
+            }
+            i += 1;
+        }
+        best
+    }
+}
+
+#[doc(hidden)]
+impl Field {
+    pub const fn __new(name: &'static str, offset: Option<usize>, map: &'static TypeMap) -> Self {
+        Self { name, offset, extent: map.extent, map: Some(map), len: &[], max_len: None }
+    }
+
+    pub const fn __skipped<T>(name: &'static str, offset: Option<usize>) -> Self {
+        Self { name, offset, extent: size_of::<T>(), map: None, len: &[], max_len: None }
+    }
+
+    pub const fn __bounded(self, len: &'static [&'static [LenPart]], max_len: Option<u64>) -> Self {
+        Self { len, max_len, ..self }
+    }
+}
+
+#[doc(hidden)]
+impl Variant {
+    pub const fn __new(name: &'static str, discriminant: i128, fields: &'static [Field]) -> Self {
+        Self { name, discriminant, fields }
+    }
+}

@@ -1,0 +1,99 @@
+//! Turns a position in a walk into a field path such as `Tile.rows[3].x`.
+
+use super::{Field, Kind, TypeMap};
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+/// One level of a position in a walk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    /// A field of a struct, or the content of a `Box`. In an enum, 0 is the tag, and the fields of all variants follow.
+    Field(u32),
+    /// In front of the contents of a sub-buffer, where its count is, or of a `Box`.
+    Count,
+    /// Element `index` of `count`. If the count was on the wire, it ended at byte `count_end`.
+    Element { index: u64, count: u64, count_end: Option<core::num::NonZeroU64> },
+    /// The leaf that starts at this packed offset of a view.
+    Flat(u64),
+    /// Inside an atom of `size` packed bytes, after `done` of them.
+    Atom { done: u32, size: u32 },
+}
+
+/// Longer paths lose their middle: endless nesting should not print endlessly.
+const MAX_SEGMENTS: usize = 24;
+
+/// The path of `steps`, outermost first, below a value (or with `items`, a slice) of type `root`.
+pub(crate) fn field_path(
+    root: &'static TypeMap,
+    items: bool,
+    mut steps: impl Iterator<Item = Step>,
+) -> String {
+    let mut segments = Vec::from([if items { format!("[{}]", root.name()) } else { root.name() }]);
+    if let Some(Step::Element { index, .. }) = steps.next() {
+        segments.push(format!("[{index}]"));
+    }
+    let mut map = root;
+    for step in steps {
+        match descend(map, step, &mut segments) {
+            Some(child) => map = child,
+            None => break,
+        }
+    }
+    if segments.len() > MAX_SEGMENTS {
+        let hidden = segments.len() - MAX_SEGMENTS;
+        segments.splice(MAX_SEGMENTS / 2..MAX_SEGMENTS / 2 + hidden, [format!(".({hidden} more)")]);
+    }
+    segments.concat()
+}
+
+fn descend(map: &'static TypeMap, step: Step, segments: &mut Vec<String>) -> Option<&'static TypeMap> {
+    match (map.kind, step) {
+        (Kind::Boxed(content), Step::Field(_)) => Some(content.type_map()),
+        (Kind::Struct(fields), Step::Field(index)) => enter(fields.get(index as usize)?, segments),
+        (Kind::Enum { variants, .. }, Step::Field(index)) => {
+            let mut fields = variants.iter().flat_map(|v| v.fields.iter().map(move |field| (v, field)));
+            let (variant, field) = fields.nth((index as usize).checked_sub(1)?)?;
+            if map.repr == super::Repr::Builtin {
+                return field.map;
+            }
+            segments.push(format!("::{}", variant.name));
+            enter(field, segments)
+        }
+        (Kind::Array { element, .. }, Step::Element { index, .. }) => {
+            segments.push(format!("[{index}]"));
+            Some(element)
+        }
+        (Kind::Buffer { element, text: false, .. }, Step::Element { index, .. }) => {
+            segments.push(format!("[{index}]"));
+            Some(element.type_map())
+        }
+        (_, Step::Atom { done, .. }) => by_offset(map, done.into(), segments),
+        _ => None,
+    }
+}
+
+fn enter(field: &Field, segments: &mut Vec<String>) -> Option<&'static TypeMap> {
+    segments.push(format!(".{}", field.name));
+    field.map
+}
+
+/// Descends to the scalar at a packed offset of a fixed-size type.
+fn by_offset(map: &'static TypeMap, mut offset: u64, segments: &mut Vec<String>) -> Option<&'static TypeMap> {
+    match map.kind {
+        Kind::Struct(fields) => {
+            for (field, part) in TypeMap::sent(fields) {
+                if offset < part.facts.least {
+                    return by_offset(enter(field, segments)?, offset, segments);
+                }
+                offset -= part.facts.least;
+            }
+            None
+        }
+        Kind::Array { element, .. } => {
+            segments.push(format!("[{}]", offset.checked_div(element.facts.least)?));
+            by_offset(element, offset % element.facts.least, segments)
+        }
+        _ => Some(map),
+    }
+}

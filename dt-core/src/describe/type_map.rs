@@ -1,0 +1,231 @@
+//! The type map, as users inspect it.
+
+use super::Scalar;
+use super::build::{Codec, Facts, Repr};
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::any::TypeId;
+use core::fmt::{self, Write};
+
+/// Where a type's scalars and sub-buffers lie in memory, in the order they are sent.
+///
+/// Each type has one, as [`Datatype::TYPE_MAP`](crate::Datatype::TYPE_MAP). `Display` prints it as
+/// a table, with the padding holes.
+#[derive(Clone, Copy)]
+pub struct TypeMap {
+    pub(crate) identity: fn() -> (&'static str, TypeId),
+    pub(crate) kind: Kind,
+    pub(crate) extent: usize,
+    pub(crate) align: usize,
+    pub(crate) repr: Repr,
+    pub(crate) facts: Facts,
+    /// Converts one value, for the leaves that are more than a plain number.
+    pub(crate) codec: Option<Codec>,
+}
+
+/// What a type is made of.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Kind {
+    /// One scalar.
+    Scalar(Scalar),
+    /// An array.
+    #[non_exhaustive]
+    Array {
+        /// The type of each element.
+        element: &'static TypeMap,
+        /// How many there are.
+        len: usize,
+    },
+    /// A struct or a tuple.
+    Struct(&'static [Field]),
+    /// An enum or an `Option`.
+    #[non_exhaustive]
+    Enum {
+        /// The type of the discriminant on the wire.
+        tag: Scalar,
+        /// The variants, in declaration order.
+        variants: &'static [Variant],
+    },
+    /// One value behind a `Box`.
+    Boxed(Pointee),
+    /// A sub-buffer: elements behind a pointer.
+    #[non_exhaustive]
+    Buffer {
+        /// The type of each element.
+        element: Pointee,
+        /// Whether a count goes on the wire. If not, see [`Field::len_rules`].
+        counted: bool,
+        /// Whether the elements are the bytes of UTF-8 text.
+        text: bool,
+    },
+    /// A value that travels as another type, by `wire` or `with`.
+    Converted(&'static TypeMap),
+}
+
+/// The type behind a pointer. It is reached through a call because a type may contain itself.
+#[derive(Clone, Copy)]
+pub struct Pointee(pub(crate) fn() -> &'static TypeMap);
+
+/// A field of a struct, a tuple or a variant.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub(crate) name: &'static str,
+    pub(crate) offset: Option<usize>,
+    pub(crate) extent: usize,
+    pub(crate) map: Option<&'static TypeMap>,
+    pub(crate) len: &'static [&'static [LenPart]],
+    pub(crate) max_len: Option<u64>,
+}
+
+/// A piece of a `len` expression. Constants are kept by value, since their names prove nothing.
+#[derive(Clone, Copy, Debug)]
+pub enum LenPart {
+    /// Field names, operators and literals.
+    Text(&'static str),
+    /// A named constant or a const parameter.
+    Constant(i128),
+}
+
+/// A variant of an enum.
+#[derive(Clone, Copy, Debug)]
+pub struct Variant {
+    pub(crate) name: &'static str,
+    pub(crate) discriminant: i128,
+    pub(crate) fields: &'static [Field],
+}
+
+impl TypeMap {
+    /// The type's name without module paths, such as `Vec<Particle>`.
+    pub fn name(&self) -> String {
+        let mut name = String::new();
+        let mut segments = (self.identity)().0.split("::").peekable();
+        while let Some(segment) = segments.next() {
+            let is_module = |c: char| c.is_alphanumeric() || "_{}".contains(c);
+            name += match segments.peek() {
+                Some(_) => segment.trim_end_matches(is_module),
+                None => segment,
+            };
+        }
+        name
+    }
+
+    /// What the type is made of.
+    pub const fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The fields of a struct or tuple, skipped ones too. Other types have none.
+    pub const fn fields(&self) -> &'static [Field] {
+        match self.kind {
+            Kind::Struct(fields) => fields,
+            _ => &[],
+        }
+    }
+
+    /// The distance between two values in an array, which is `size_of`.
+    pub const fn extent(&self) -> usize {
+        self.extent
+    }
+
+    /// The alignment in memory.
+    pub const fn align(&self) -> usize {
+        self.align
+    }
+
+    /// The packed size of a *fixed-size* type: one with no sub-buffer, `Box` or enum with data.
+    pub const fn packed_size(&self) -> Option<u64> {
+        if self.facts.fixed { Some(self.facts.least) } else { None }
+    }
+
+    pub(crate) fn id(&self) -> TypeId {
+        (self.identity)().1
+    }
+
+    /// The fields that are sent, with their types.
+    pub(crate) fn sent(fields: &'static [Field]) -> impl Iterator<Item = (&'static Field, &'static Self)> {
+        fields.iter().filter_map(|field| Some((field, field.map?)))
+    }
+}
+
+impl Pointee {
+    /// Its type map.
+    pub fn type_map(self) -> &'static TypeMap {
+        (self.0)()
+    }
+}
+
+impl Field {
+    /// Its name, or its index in a tuple.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Its offset in the struct. The fields of a variant have no stable one.
+    pub const fn offset(&self) -> Option<usize> {
+        self.offset
+    }
+
+    /// Its size in memory.
+    pub const fn extent(&self) -> usize {
+        self.extent
+    }
+
+    /// Its type, unless the field is skipped.
+    pub const fn type_map(&self) -> Option<&'static TypeMap> {
+        self.map
+    }
+
+    /// Its `len` expressions, outermost sub-buffer first, with constants replaced by their values.
+    pub fn len_rules(&self) -> Vec<String> {
+        let spell = |parts: &&[LenPart]| {
+            let mut rule = String::new();
+            for part in *parts {
+                let _ = match part {
+                    LenPart::Text(text) => rule.write_str(text),
+                    LenPart::Constant(value) => write!(rule, "{value}"),
+                };
+            }
+            rule
+        };
+        self.len.iter().map(spell).collect()
+    }
+
+    /// Its `max_len`.
+    pub const fn max_len(&self) -> Option<u64> {
+        self.max_len
+    }
+}
+
+impl Variant {
+    /// Its name.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Its tag on the wire.
+    pub const fn discriminant(&self) -> i128 {
+        self.discriminant
+    }
+
+    /// Its fields.
+    pub const fn fields(&self) -> &'static [Field] {
+        self.fields
+    }
+}
+
+impl fmt::Debug for TypeMap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TypeMap")
+            .field("name", &self.name())
+            .field("extent", &self.extent)
+            .field("kind", &self.kind)
+            .finish()
+    }
+}
+
+impl fmt::Debug for Pointee {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.type_map().name())
+    }
+}

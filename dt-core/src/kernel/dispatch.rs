@@ -1,0 +1,199 @@
+//! Chooses a kernel for this processor.
+
+use super::{Direction, Places, portable};
+use crate::describe::TypeMap;
+
+/// Copies `len` bytes, reversing each group of `width`.
+///
+/// # Safety
+///
+/// See the [module](super). The source bytes must be initialised.
+#[inline(always)]
+pub(crate) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if width == 1 { dst.copy_from_nonoverlapping(src, len) } else { host::reverse(src, dst, len, width) }
+    }
+}
+
+/// Converts the first values of an array of `count`, and tells how many. It may be none.
+///
+/// # Safety
+///
+/// See the [module](super). The type must be an atom that `permutes`. The memory side must hold
+/// valid values, or for a plain type that is being unpacked, may be uninitialised.
+#[inline(always)]
+pub(crate) unsafe fn permute(
+    map: &'static TypeMap,
+    swap: bool,
+    direction: Direction,
+    src: *const u8,
+    dst: *mut u8,
+    count: usize,
+) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { host::permute(map, swap, direction, src, dst, count) }
+}
+
+/// Does [`reverse`] on a block of `len` bytes at each of `places`, and touches nothing between.
+///
+/// # Safety
+///
+/// That of [`reverse`], for each block.
+#[inline]
+pub(crate) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { host::blocks(places, len, width) }
+}
+
+pub(crate) use host::vectorized;
+
+#[cfg(target_arch = "x86_64")]
+mod host {
+    use super::super::{avx2, avx512, cache};
+    use super::{Direction, Places, TypeMap, portable};
+    use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+    const UNKNOWN: u8 = 0;
+    const PORTABLE: u8 = 1;
+    const AVX2: u8 = 2;
+    const AVX512: u8 = 3;
+
+    static LEVEL: AtomicU8 = AtomicU8::new(UNKNOWN);
+
+    /// Without std, only what the build enables is known.
+    macro_rules! has {
+        ($($feature:tt),*) => {{
+            #[cfg(feature = "std")]
+            let all = $(std::is_x86_feature_detected!($feature))&&*;
+            #[cfg(not(feature = "std"))]
+            let all = cfg!(all($(target_feature = $feature),*));
+            all
+        }};
+    }
+
+    #[cold]
+    fn detect() -> u8 {
+        let level =
+            match (has!("avx2", "bmi2", "movbe"), has!("avx512f", "avx512bw", "avx512vl", "avx512vbmi")) {
+                (true, true) => AVX512,
+                (true, false) => AVX2,
+                (false, _) => PORTABLE,
+            };
+        LEVEL.store(level, Relaxed);
+        level
+    }
+
+    #[inline(always)]
+    fn level() -> u8 {
+        match LEVEL.load(Relaxed) {
+            UNKNOWN => detect(),
+            level => level,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+        // SAFETY: the caller's promise, and the level shows the instructions.
+        unsafe {
+            if LEVEL.load(Relaxed) == AVX512 {
+                avx512::reverse(src, dst, len, width);
+            } else {
+                reverse_narrow(src, dst, len, width);
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn reverse_narrow(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+        // SAFETY: the caller's promise, and the level shows the instructions.
+        unsafe {
+            if level() >= AVX2 {
+                avx2::reverse(src, dst, len, width)
+            } else {
+                portable::reverse(src, dst, len, width)
+            }
+        }
+    }
+
+    pub(super) unsafe fn permute(
+        map: &'static TypeMap,
+        swap: bool,
+        direction: Direction,
+        src: *const u8,
+        dst: *mut u8,
+        count: usize,
+    ) -> usize {
+        let plan = |lanes| cache::plan(map, swap, direction, lanes);
+        // SAFETY: the caller's promise; the plan is this type's, made for this kernel.
+        unsafe {
+            match level() {
+                AVX512 => plan(64).map_or(0, |plan| avx512::permute(plan, src, dst, count)),
+                AVX2 => plan(16).map_or(0, |plan| avx2::permute(plan, src, dst, count)),
+                _ => 0,
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
+        // SAFETY: the caller's promise, and the level shows the instructions.
+        unsafe {
+            if level() >= AVX2 {
+                avx2::blocks(places, len, width)
+            } else {
+                portable::blocks(places, len, width)
+            }
+        }
+    }
+
+    /// Runs a loop, compiled a second time for wider instructions if it is inlined.
+    #[inline(always)]
+    pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+        // SAFETY: the level shows the instructions.
+        if level() >= AVX2 { unsafe { avx2::run(work) } } else { work() }
+    }
+}
+
+#[cfg(all(target_arch = "aarch64", target_endian = "little", target_feature = "neon"))]
+mod host {
+    pub(super) use super::super::neon::{blocks, reverse};
+    use super::super::{cache, neon};
+    pub(crate) use super::portable::vectorized;
+    use super::{Direction, TypeMap};
+
+    pub(super) unsafe fn permute(
+        map: &'static TypeMap,
+        swap: bool,
+        direction: Direction,
+        src: *const u8,
+        dst: *mut u8,
+        count: usize,
+    ) -> usize {
+        // SAFETY: the caller's promise; the plan is this type's, made for this kernel.
+        cache::plan(map, swap, direction, 16)
+            .map_or(0, |plan| unsafe { neon::permute(plan, src, dst, count) })
+    }
+}
+
+#[cfg(not(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_endian = "little", target_feature = "neon")
+)))]
+mod host {
+    pub(crate) use super::portable::vectorized;
+    pub(super) use super::portable::{blocks, reverse};
+    use super::{Direction, TypeMap};
+
+    #[inline(always)]
+    pub(super) unsafe fn permute(
+        _: &TypeMap,
+        _: bool,
+        _: Direction,
+        _: *const u8,
+        _: *mut u8,
+        _: usize,
+    ) -> usize {
+        0
+    }
+}

@@ -1,0 +1,37 @@
+//! Moves bytes with the best instructions that the processor has. Nothing here knows of visitors.
+//!
+//! Every kernel copies from `src` to `dst`, which must be valid for the bytes named and must not
+//! overlap. Pointers need no alignment. A `width` is 1, 2, 4, 8 or 16 and divides the length.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod blocks;
+#[cfg(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_endian = "little", target_feature = "neon")
+))]
+mod cache;
+mod dispatch;
+#[cfg(all(target_arch = "aarch64", target_endian = "little", target_feature = "neon"))]
+mod neon;
+#[cfg(any(
+    target_arch = "x86_64",
+    all(target_arch = "aarch64", target_endian = "little", target_feature = "neon")
+))]
+mod plan;
+mod portable;
+#[cfg(all(test, unix))]
+mod tests;
+
+pub(crate) use blocks::{Gather, Places, Scatter, Strided, Tiled};
+pub(crate) use dispatch::{blocks, permute, reverse, vectorized};
+
+/// Which side of a permutation is memory, and which is the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Pack,
+    Unpack,
+}

@@ -1,0 +1,54 @@
+//! The kernels in plain Rust, for every processor.
+#![allow(dead_code, reason = "hosts with vector kernels use only part of this")]
+
+use super::Places;
+
+/// Runs a loop as it is.
+#[inline(always)]
+pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// Calls `$body` with `$word` as the integer type of `$width` bytes.
+macro_rules! by_width {
+    ($width:expr, $word:ident => $body:expr) => {
+        by_width!($width, $word => $body; 1 u8, 2 u16, 4 u32, 8 u64, _ u128)
+    };
+    ($width:expr, $word:ident => $body:expr; $($bytes:tt $int:ty),*) => {
+        match $width {$(
+            $bytes => {
+                type $word = $int;
+                $body
+            }
+        )*}
+    };
+}
+
+/// # Safety
+///
+/// That of [`super::reverse`].
+#[inline(always)]
+unsafe fn words<W>(src: *const u8, dst: *mut u8, len: usize, swap: impl Fn(W) -> W) {
+    for index in 0..len / size_of::<W>() {
+        // SAFETY: the word lies in the first `len` bytes of both sides.
+        unsafe {
+            dst.cast::<W>().add(index).write_unaligned(swap(src.cast::<W>().add(index).read_unaligned()))
+        }
+    }
+}
+
+/// # Safety
+///
+/// That of [`super::reverse`].
+pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+    // SAFETY: the caller's promise.
+    by_width!(width, Word => unsafe { words(src, dst, len, Word::swap_bytes) });
+}
+
+/// # Safety
+///
+/// That of [`super::blocks`].
+pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
+    // SAFETY: the caller's promise.
+    by_width!(width, Word => places.each(|src, dst| unsafe { words(src, dst, len, Word::swap_bytes) }));
+}

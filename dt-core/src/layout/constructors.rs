@@ -1,0 +1,144 @@
+//! MPI's constructors from counts, strides and displacements.
+
+use super::handle::{Draft, Layout};
+use super::node::overflow;
+use crate::error::{Result, error};
+use alloc::collections::BTreeMap;
+use alloc::collections::btree_map::Entry;
+
+pub(super) fn signed(value: impl TryInto<i64>) -> Result<i64> {
+    value.try_into().map_err(|_| overflow())
+}
+
+pub(super) fn unsigned(value: impl TryInto<i64>) -> Result<u64> {
+    let value = signed(value)?;
+    u64::try_from(value).map_err(|_| error!(Layout, "a count or size of {value} is negative"))
+}
+
+pub(super) fn same_len(lens: &[usize]) -> Result<()> {
+    if lens.iter().all(|&len| len == lens[0]) {
+        Ok(())
+    } else {
+        Err(error!(Layout, "the lists have different lengths: {lens:?}"))
+    }
+}
+
+impl Layout {
+    /// `count` copies, one extent apart.
+    pub(super) fn copies(&self, count: u64) -> Result<Draft> {
+        self.0.draft.repeat(count, self.extent().into())
+    }
+
+    /// Blocks of copies, each given as a length and a displacement in `unit` bytes.
+    fn blocks(&self, blocks: &mut dyn Iterator<Item = Result<(u64, i64)>>, unit: i64) -> Result<Self> {
+        // Blocks of one length share one tree.
+        let mut by_len = BTreeMap::new();
+        let place = |block: Result<(u64, i64)>| {
+            let (len, displacement) = block?;
+            let block = match by_len.entry(len) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(self.copies(len)?),
+            };
+            block.moved(i128::from(displacement) * i128::from(unit))
+        };
+        Draft::list(blocks.map(place))?.finish()
+    }
+
+    fn strided(&self, count: u64, block_len: u64, stride: i128) -> Result<Self> {
+        self.copies(if count == 0 { 0 } else { block_len })?.repeat(count, stride)?.finish()
+    }
+
+    /// `MPI_Type_contiguous`: `count` copies of `of`.
+    pub fn contiguous(count: impl TryInto<i64>, of: &Self) -> Result<Self> {
+        of.copies(unsigned(count)?)?.finish()
+    }
+
+    /// `MPI_Type_vector`: `count` blocks of `block_len` copies, `stride` extents apart.
+    pub fn vector(
+        count: impl TryInto<i64>,
+        block_len: impl TryInto<i64>,
+        stride: impl TryInto<i64>,
+        of: &Self,
+    ) -> Result<Self> {
+        of.strided(
+            unsigned(count)?,
+            unsigned(block_len)?,
+            i128::from(signed(stride)?) * i128::from(of.extent()),
+        )
+    }
+
+    /// `MPI_Type_create_hvector`: a [`vector`](Self::vector) whose stride is in bytes.
+    pub fn hvector(
+        count: impl TryInto<i64>,
+        block_len: impl TryInto<i64>,
+        stride: impl TryInto<i64>,
+        of: &Self,
+    ) -> Result<Self> {
+        of.strided(unsigned(count)?, unsigned(block_len)?, signed(stride)?.into())
+    }
+
+    /// `MPI_Type_indexed`: blocks of their own lengths, at displacements counted in extents.
+    pub fn indexed(
+        block_lens: &[impl TryInto<i64> + Copy],
+        displacements: &[impl TryInto<i64> + Copy],
+        of: &Self,
+    ) -> Result<Self> {
+        same_len(&[block_lens.len(), displacements.len()])?;
+        of.blocks(
+            &mut block_lens.iter().zip(displacements).map(|(&len, &at)| Ok((unsigned(len)?, signed(at)?))),
+            of.extent(),
+        )
+    }
+
+    /// `MPI_Type_create_hindexed`: [`indexed`](Self::indexed), with displacements in bytes.
+    pub fn hindexed(
+        block_lens: &[impl TryInto<i64> + Copy],
+        displacements: &[impl TryInto<i64> + Copy],
+        of: &Self,
+    ) -> Result<Self> {
+        same_len(&[block_lens.len(), displacements.len()])?;
+        of.blocks(
+            &mut block_lens.iter().zip(displacements).map(|(&len, &at)| Ok((unsigned(len)?, signed(at)?))),
+            1,
+        )
+    }
+
+    /// `MPI_Type_create_indexed_block`: [`indexed`](Self::indexed), with one length for all blocks.
+    pub fn indexed_block(
+        block_len: impl TryInto<i64>,
+        displacements: &[impl TryInto<i64> + Copy],
+        of: &Self,
+    ) -> Result<Self> {
+        let len = unsigned(block_len)?;
+        of.blocks(&mut displacements.iter().map(|&at| Ok((len, signed(at)?))), of.extent())
+    }
+
+    /// `MPI_Type_create_hindexed_block`: the same, with displacements in bytes.
+    pub fn hindexed_block(
+        block_len: impl TryInto<i64>,
+        displacements: &[impl TryInto<i64> + Copy],
+        of: &Self,
+    ) -> Result<Self> {
+        let len = unsigned(block_len)?;
+        of.blocks(&mut displacements.iter().map(|&at| Ok((len, signed(at)?))), 1)
+    }
+
+    /// `MPI_Type_create_struct`: blocks of their own layouts, at displacements in bytes.
+    #[doc(alias = "struct")]
+    pub fn structure(
+        block_lens: &[impl TryInto<i64> + Copy],
+        displacements: &[impl TryInto<i64> + Copy],
+        of: &[Self],
+    ) -> Result<Self> {
+        same_len(&[block_lens.len(), displacements.len(), of.len()])?;
+        let members = block_lens.iter().zip(displacements).zip(of);
+        Draft::list(members.map(|((&len, &at), of)| of.copies(unsigned(len)?)?.moved(signed(at)?.into())))?
+            .finish()
+    }
+
+    /// `MPI_Type_create_resized`: the same entries, with these bounds in bytes. Every layout built
+    /// from the result inherits them as markers.
+    pub fn resized(of: &Self, lb: impl TryInto<i64>, extent: impl TryInto<i64>) -> Result<Self> {
+        of.0.draft.clone().resized(signed(lb)?, signed(extent)?.into())?.finish()
+    }
+}

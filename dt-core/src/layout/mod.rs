@@ -1,0 +1,13 @@
+//! Run-time layouts: MPI's type constructors, and views of slices through them.
+
+pub(crate) mod arrays;
+pub(crate) mod constructors;
+mod fit;
+pub(crate) mod handle;
+mod leaves;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+pub(crate) mod node;
+mod overlap;
+mod transfer;
+pub(crate) mod view;

@@ -1,0 +1,263 @@
+//! The normalised tree behind a layout. Its size follows the description, not the element count.
+
+use super::overlap;
+use crate::describe::{Scalar, Signature, TypeMap};
+use crate::error::{Error, Result, error};
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+/// Trees are walked by recursion, so their depth is limited.
+const MAX_DEPTH: u32 = 256;
+/// A list this short is merged into the list that holds it.
+const SHORT_LIST: usize = 32;
+
+/// How a node's bytes are arranged, as displacements from its own origin.
+#[derive(Debug)]
+pub enum Part {
+    /// Adjacent numbers from the origin on.
+    Run(Scalar),
+    /// One value at the origin that needs its type's own conversion.
+    Leaf(&'static TypeMap),
+    /// So many copies of a node, so many bytes apart.
+    Repeat(u64, i64, Arc<Node>),
+    /// A copy of a node at each displacement.
+    Gather(Vec<i64>, Arc<Node>),
+    /// Different nodes, each with its packed offset.
+    List(Vec<(u64, Placed)>),
+}
+
+/// A tree with at least one packed byte.
+#[derive(Debug)]
+pub struct Node {
+    pub(super) part: Part,
+    pub(super) size: u64,
+    pub(super) signature: Signature,
+    /// The true bounds. Their distance fits in an `i64`.
+    pub(super) span: Range<i64>,
+    /// Whether its structure proves that no byte is touched twice.
+    pub(super) disjoint: bool,
+    /// Whether it has no `Leaf`.
+    pub(super) numbers: bool,
+    depth: u32,
+}
+
+/// A node at a displacement.
+#[derive(Clone, Debug)]
+pub struct Placed {
+    /// In bytes.
+    pub offset: i64,
+    /// What is there.
+    pub node: Arc<Node>,
+}
+
+#[cold]
+pub(super) fn overflow() -> Error {
+    error!(Layout, "the layout's size or bounds overflow 64 bits")
+}
+
+/// Narrows the result of wide arithmetic.
+pub(super) fn narrow(wide: i128) -> Result<i64> {
+    i64::try_from(wide).map_err(|_| overflow())
+}
+
+/// The bounds of copies of `span` whose displacements go from `first` to `last`.
+pub(super) fn spread(span: &Range<i64>, first: i128, last: i128) -> Result<Range<i64>> {
+    Ok(narrow(i128::from(span.start) + first.min(last))?..narrow(i128::from(span.end) + first.max(last))?)
+}
+
+pub(super) fn hull(a: Range<i64>, b: Range<i64>) -> Range<i64> {
+    a.start.min(b.start)..a.end.max(b.end)
+}
+
+impl Node {
+    /// How its bytes are arranged.
+    pub fn part(&self) -> &Part {
+        &self.part
+    }
+
+    /// Its packed size.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn build(part: Part, size: i128, signature: Signature, span: Range<i64>) -> Result<Placed> {
+        narrow(i128::from(span.end) - i128::from(span.start))?;
+        let (numbers, depth) = match &part {
+            Part::Run(_) => (true, 0),
+            Part::Leaf(_) => (false, 0),
+            Part::Repeat(.., of) | Part::Gather(_, of) => (of.numbers, of.depth + 1),
+            Part::List(entries) => entries.iter().fold((true, 0), |all, (_, entry)| {
+                (all.0 && entry.node.numbers, all.1.max(entry.node.depth + 1))
+            }),
+        };
+        if depth > MAX_DEPTH {
+            return Err(error!(
+                Limit,
+                "the layout nests more than {MAX_DEPTH} levels; list the parts in one constructor"
+            ));
+        }
+        let (size, disjoint) = (narrow(size)? as u64, overlap::proves_disjoint(&part));
+        Ok(Placed {
+            offset: 0,
+            node: Arc::new(Self { part, size, signature, span, disjoint, numbers, depth }),
+        })
+    }
+
+    pub(super) fn run(scalar: Scalar, len: i128) -> Result<Placed> {
+        let end = narrow(len)?;
+        Self::build(
+            Part::Run(scalar),
+            len,
+            Signature::of(scalar).repeated(end as u64 / scalar.width() as u64),
+            0..end,
+        )
+    }
+
+    pub(super) fn leaf(map: &'static TypeMap, signature: Signature) -> Result<Placed> {
+        Self::build(Part::Leaf(map), map.facts.least.into(), signature, 0..map.extent as i64)
+    }
+
+    fn same_as(self: &Arc<Self>, other: &Arc<Self>) -> bool {
+        let same_run = matches!((&self.part, &other.part), (Part::Run(a), Part::Run(b)) if a == b);
+        Arc::ptr_eq(self, other) || (same_run && self.size == other.size)
+    }
+
+    /// The child that holds a packed offset, and the packed offset at which that child starts.
+    fn child_at(&self, offset: u64) -> Option<(&Self, u64)> {
+        match &self.part {
+            Part::Run(_) | Part::Leaf(_) => None,
+            Part::Repeat(.., of) | Part::Gather(_, of) => Some((of, offset - offset % of.size)),
+            Part::List(entries) => {
+                let (start, entry) = &entries[entries.partition_point(|(start, _)| *start <= offset) - 1];
+                Some((&entry.node, *start))
+            }
+        }
+    }
+
+    /// The packed range of the scalar or leaf that holds `offset`.
+    pub(super) fn leaf_at(&self, offset: u64) -> Range<u64> {
+        let (mut node, mut base) = (self, 0);
+        while let Some((child, start)) = node.child_at(offset - base) {
+            (node, base) = (child, base + start);
+        }
+        let width = if let Part::Run(scalar) = node.part { scalar.width() as u64 } else { node.size };
+        let start = offset - (offset - base) % width;
+        start..start + width
+    }
+
+    /// How many scalars the first `bytes` packed bytes hold, if they end between two.
+    pub(super) fn scalars_in(&self, bytes: u64) -> Option<u64> {
+        match &self.part {
+            _ if bytes >= self.size => Some(self.signature.len),
+            Part::Run(scalar) => {
+                bytes.is_multiple_of(scalar.width() as u64).then(|| bytes / scalar.width() as u64)
+            }
+            Part::Leaf(map) => map.scalars_in(bytes),
+            Part::Repeat(.., of) | Part::Gather(_, of) => {
+                Some(bytes / of.size * of.signature.len + of.scalars_in(bytes % of.size)?)
+            }
+            Part::List(entries) => entries
+                .iter()
+                .take_while(|(start, _)| *start < bytes)
+                .map(|(start, entry)| entry.node.scalars_in(bytes - start))
+                .sum(),
+        }
+    }
+}
+
+impl Placed {
+    /// The true bounds.
+    pub(super) fn span(&self) -> Result<Range<i64>> {
+        spread(&self.node.span, self.offset.into(), self.offset.into())
+    }
+
+    pub(super) fn moved(self, by: i128) -> Result<Self> {
+        Ok(Self { offset: narrow(i128::from(self.offset) + by)?, ..self })
+    }
+
+    /// `count` copies, `stride` bytes apart. There is at least one.
+    pub(super) fn repeat(&self, count: u64, stride: i64) -> Result<Self> {
+        let Node { part, size, signature, span, .. } = &*self.node;
+        let total = i128::from(count) * i128::from(*size);
+        let repeated = match *part {
+            _ if count == 1 => return Ok(self.clone()),
+            Part::Run(scalar) if stride == span.end => Node::run(scalar, total)?,
+            Part::Repeat(inner, step, ref of) if i128::from(inner) * i128::from(step) == stride.into() => {
+                Self { offset: 0, node: of.clone() }
+                    .repeat(inner.checked_mul(count).ok_or_else(overflow)?, step)?
+            }
+            _ => {
+                let span = spread(span, 0, i128::from(count - 1) * i128::from(stride))?;
+                Node::build(
+                    Part::Repeat(count, stride, self.node.clone()),
+                    total,
+                    signature.repeated(count),
+                    span,
+                )?
+            }
+        };
+        repeated.moved(self.offset.into())
+    }
+
+    /// The entries one after another, if there are any.
+    pub(super) fn list(entries: Vec<Self>) -> Result<Option<Self>> {
+        let Some(first) = entries.first() else { return Ok(None) };
+        if entries.iter().all(|entry| entry.node.same_as(&first.node)) {
+            return first.gather(entries.iter().map(|entry| entry.offset).collect()).map(Some);
+        }
+        let mut merged: Vec<Self> = Vec::with_capacity(entries.len());
+        for entry in entries {
+            match &entry.node.part {
+                Part::List(inner) if inner.len() <= SHORT_LIST => {
+                    inner.iter().try_for_each(|(_, part)| {
+                        part.clone().moved(entry.offset.into())?.join(&mut merged)
+                    })?;
+                }
+                _ => entry.join(&mut merged)?,
+            }
+        }
+        if merged.len() == 1 {
+            return Ok(merged.pop());
+        }
+        let (mut size, mut signature, mut span) = (0, Signature::EMPTY, merged[0].span()?);
+        let mut list = Vec::with_capacity(merged.len());
+        for entry in merged {
+            let start = narrow(size)? as u64;
+            (size, signature) = (size + i128::from(entry.node.size), signature.then(entry.node.signature));
+            span = hull(span, entry.span()?);
+            list.push((start, entry));
+        }
+        Node::build(Part::List(list), size, signature, span).map(Some)
+    }
+
+    /// Appends this entry, or extends the run that it continues.
+    fn join(self, list: &mut Vec<Self>) -> Result<()> {
+        if let Some(last) = list.last_mut()
+            && let (&Part::Run(a), &Part::Run(b)) = (&last.node.part, &self.node.part)
+            && a == b
+            && last.span()?.end == self.offset
+        {
+            last.node = Node::run(a, i128::from(last.node.size) + i128::from(self.node.size))?.node;
+        } else {
+            list.push(self);
+        }
+        Ok(())
+    }
+
+    /// This node at each of `offsets`, the first of which is its own.
+    fn gather(&self, offsets: Vec<i64>) -> Result<Self> {
+        let count = offsets.len() as u64;
+        let stride = offsets.get(1).map_or(Some(0), |second| second.checked_sub(self.offset));
+        if let Some(stride) = stride
+            && offsets.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(stride))
+        {
+            return self.repeat(count, stride);
+        }
+        let (low, high) =
+            offsets.iter().fold((i64::MAX, i64::MIN), |(low, high), &at| (low.min(at), high.max(at)));
+        let Node { size, signature, span, .. } = &*self.node;
+        let (size, span) = (i128::from(count) * i128::from(*size), spread(span, low.into(), high.into())?);
+        Node::build(Part::Gather(offsets, self.node.clone()), size, signature.repeated(count), span)
+    }
+}

@@ -1,0 +1,277 @@
+//! Moves a packed range of a tree between memory and the wire. The tree only gives positions; the
+//! bytes go through the same kernels as any others.
+//!
+//! Every function here needs the tree to have been checked against the memory, as a view has.
+//! Addresses are computed with wrapping arithmetic, since an origin may lie outside the slice.
+#![allow(unsafe_code)]
+
+use super::node::{Node, Part};
+use crate::describe::TypeMap;
+use crate::error::Result;
+use crate::kernel::{self, Direction, Gather, Scatter, Strided, Tiled};
+use core::ops::Range;
+
+/// Records are converted one field at a time, this many at once: few enough to stay in the cache,
+/// and enough to make the choice of kernel free.
+const BATCH: usize = 128;
+
+pub(super) struct Transfer {
+    pub(super) direction: Direction,
+    pub(super) swap: bool,
+    /// The start of the wire's bytes, from which errors count.
+    pub(super) wire: *mut u8,
+}
+
+/// Where copies of a node are in memory.
+#[derive(Clone, Copy)]
+enum Spread<'a> {
+    Every(isize),
+    At(&'a [i64]),
+}
+
+/// Some copies of a node.
+#[derive(Clone, Copy)]
+struct Copies<'a> {
+    memory: *mut u8,
+    wire: *mut u8,
+    count: usize,
+    spread: Spread<'a>,
+    wire_step: usize,
+}
+
+impl<'a> Copies<'a> {
+    fn one(memory: *mut u8, wire: *mut u8) -> Self {
+        Self { memory, wire, count: 1, spread: Spread::Every(0), wire_step: 0 }
+    }
+
+    /// Copies `indices` of what a `Repeat` or a `Gather` holds, with the first of them at `wire`.
+    fn within(part: &'a Part, indices: Range<u64>, memory: *mut u8, wire: *mut u8) -> (&'a Node, Self) {
+        let (of, memory, spread) = match part {
+            Part::Repeat(_, stride, of) => (
+                of,
+                memory.wrapping_offset(stride.wrapping_mul(indices.start as i64) as isize),
+                Spread::Every(*stride as isize),
+            ),
+            Part::Gather(offsets, of) => {
+                (of, memory, Spread::At(&offsets[indices.start as usize..indices.end as usize]))
+            }
+            _ => unreachable!("only repeats and gathers hold copies"),
+        };
+        (
+            of,
+            Self {
+                memory,
+                wire,
+                count: (indices.end - indices.start) as usize,
+                spread,
+                wire_step: of.size as usize,
+            },
+        )
+    }
+
+    /// The same copies, further into each.
+    fn inside(self, memory: i64, wire: u64) -> Self {
+        Self {
+            memory: self.memory.wrapping_offset(memory as isize),
+            wire: self.wire.wrapping_add(wire as usize),
+            ..self
+        }
+    }
+
+    fn part(self, first: usize, count: usize) -> Self {
+        let (memory, spread) = match self.spread {
+            Spread::Every(step) => {
+                (self.memory.wrapping_offset(step.wrapping_mul(first as isize)), self.spread)
+            }
+            Spread::At(offsets) => (self.memory, Spread::At(&offsets[first..first + count])),
+        };
+        Self { memory, wire: self.wire.wrapping_add(first * self.wire_step), count, spread, ..self }
+    }
+
+    /// The memory and wire addresses of one copy.
+    fn nth(self, index: usize) -> (*mut u8, *mut u8) {
+        let copy = self.part(index, 1);
+        let offset = if let Spread::At(offsets) = copy.spread { offsets[0] } else { 0 };
+        (copy.memory.wrapping_offset(offset as isize), copy.wire)
+    }
+
+    fn batches(self) -> impl Iterator<Item = Self> {
+        (0..self.count).step_by(BATCH).map(move |first| self.part(first, BATCH.min(self.count - first)))
+    }
+}
+
+impl Transfer {
+    /// Moves the packed bytes `range` of a node, which start at `wire` and cut no leaf.
+    ///
+    /// # Safety
+    ///
+    /// See the [module](self). `wire` must be valid for that many bytes.
+    pub(super) unsafe fn range(
+        &self,
+        node: &Node,
+        memory: *mut u8,
+        range: Range<u64>,
+        wire: *mut u8,
+    ) -> Result<()> {
+        let wire_at = |offset: u64| wire.wrapping_add((offset - range.start) as usize);
+        // SAFETY: each call gets a part of the tree at its own address, and its part of the wire.
+        unsafe {
+            match &node.part {
+                _ if range.is_empty() => Ok(()),
+                _ if range == (0..node.size) => self.whole(node, Copies::one(memory, wire)),
+                Part::Run(scalar) => {
+                    let (src, dst) = self.ends(memory.wrapping_add(range.start as usize), wire);
+                    kernel::reverse(src, dst, (range.end - range.start) as usize, self.width(scalar.width()));
+                    Ok(())
+                }
+                Part::Leaf(_) => unreachable!("a range cuts a leaf"),
+                Part::Repeat(.., of) | Part::Gather(_, of) => {
+                    let mut at = range.start;
+                    while at < range.end {
+                        let (index, inner) = (at / of.size, at % of.size);
+                        let whole = if inner == 0 { (range.end - at) / of.size } else { 0 };
+                        let (_, copies) =
+                            Copies::within(&node.part, index..index + whole.max(1), memory, wire_at(at));
+                        let len =
+                            if whole > 0 { whole * of.size } else { (of.size - inner).min(range.end - at) };
+                        if whole > 0 {
+                            self.whole(of, copies)?;
+                        } else {
+                            self.range(of, copies.nth(0).0, inner..inner + len, copies.wire)?;
+                        }
+                        at += len;
+                    }
+                    Ok(())
+                }
+                Part::List(entries) => {
+                    let first = entries.partition_point(|(start, _)| *start <= range.start) - 1;
+                    entries[first..].iter().take_while(|(start, _)| *start < range.end).try_for_each(
+                        |(start, entry)| {
+                            let (from, to) =
+                                (range.start.max(*start), range.end.min(start + entry.node.size));
+                            self.range(
+                                &entry.node,
+                                memory.wrapping_offset(entry.offset as isize),
+                                from - start..to - start,
+                                wire_at(from),
+                            )
+                        },
+                    )
+                }
+            }
+        }
+    }
+
+    /// Moves whole copies of a node, with the longest loop innermost.
+    ///
+    /// # Safety
+    ///
+    /// That of [`range`](Self::range), for each copy.
+    unsafe fn whole(&self, node: &Node, copies: Copies<'_>) -> Result<()> {
+        // SAFETY: each call gets a part of the tree at its own addresses.
+        unsafe {
+            match (&node.part, copies.spread) {
+                (Part::Run(scalar), _) => {
+                    self.runs(copies, node.size as usize, self.width(scalar.width()));
+                    Ok(())
+                }
+                (Part::Leaf(map), _) => {
+                    (0..copies.count).try_for_each(|index| self.leaf(map, copies.nth(index)))
+                }
+                (Part::List(entries), _) => copies.batches().try_for_each(|batch| {
+                    entries.iter().try_for_each(|(start, entry)| {
+                        self.whole(&entry.node, batch.inside(entry.offset, *start))
+                    })
+                }),
+                (&Part::Repeat(count @ ..8, stride, ref of), _) if copies.count >= 8 => {
+                    copies.batches().try_for_each(|batch| {
+                        (0..count).try_for_each(|index| {
+                            self.whole(of, batch.inside(stride * index as i64, index * of.size))
+                        })
+                    })
+                }
+                (&Part::Repeat(count, stride, ref of), Spread::Every(step))
+                    if copies.count > 1
+                        && step.unsigned_abs() < 64.min(stride.unsigned_abs() as usize)
+                        && matches!(of.part, Part::Run(_)) =>
+                {
+                    let width = self.width((of.size / of.signature.len) as usize);
+                    let steps = self.steps(stride as isize, of.size as usize);
+                    kernel::blocks(
+                        Tiled { outer: self.strided(copies, step), count: count as usize, steps },
+                        of.size as usize,
+                        width,
+                    );
+                    Ok(())
+                }
+                (Part::Repeat(.., of) | Part::Gather(_, of), _) => (0..copies.count).try_for_each(|index| {
+                    let (memory, wire) = copies.nth(index);
+                    self.whole(of, Copies::within(&node.part, 0..node.size / of.size, memory, wire).1)
+                }),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That of [`range`](Self::range), for a run of `len` bytes at each copy.
+    unsafe fn runs(&self, copies: Copies<'_>, len: usize, width: usize) {
+        // SAFETY: the caller's promise. A view's check has shown that the memory is all numbers.
+        unsafe {
+            match copies.spread {
+                Spread::Every(_) if copies.count == 1 => {
+                    let (src, dst) = self.ends(copies.memory, copies.wire);
+                    kernel::reverse(src, dst, len, width);
+                }
+                Spread::Every(step) => kernel::blocks(self.strided(copies, step), len, width),
+                Spread::At(offsets) => {
+                    let (src, dst) = self.ends(copies.memory, copies.wire);
+                    let places = Gather { src, dst, offsets, step: copies.wire_step };
+                    match self.direction {
+                        Direction::Pack => kernel::blocks(places, len, width),
+                        Direction::Unpack => kernel::blocks(Scatter(places), len, width),
+                    }
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That of [`range`](Self::range), for one leaf.
+    unsafe fn leaf(&self, map: &TypeMap, (memory, wire): (*mut u8, *mut u8)) -> Result<()> {
+        let (Some(codec), len) = (map.codec, map.facts.least as usize) else {
+            unreachable!("a leaf has a codec")
+        };
+        // SAFETY: a view's check has shown that the memory holds a value of the leaf's type.
+        let outcome = unsafe {
+            match self.direction {
+                Direction::Pack => {
+                    (codec.encode)(memory, core::slice::from_raw_parts_mut(wire.cast(), len), self.swap)
+                }
+                Direction::Unpack => {
+                    (codec.decode)(memory, core::slice::from_raw_parts(wire, len), self.swap)
+                }
+            }
+        };
+        outcome.map_err(|error| error.after((wire.addr() - self.wire.addr()) as u64))
+    }
+
+    fn width(&self, scalar_width: usize) -> usize {
+        if self.swap { scalar_width } else { 1 }
+    }
+
+    /// The source and the destination.
+    fn ends(&self, memory: *mut u8, wire: *mut u8) -> (*const u8, *mut u8) {
+        if self.direction == Direction::Pack { (memory, wire) } else { (wire, memory) }
+    }
+
+    fn steps(&self, memory: isize, wire: usize) -> (isize, isize) {
+        if self.direction == Direction::Pack { (memory, wire as isize) } else { (wire as isize, memory) }
+    }
+
+    fn strided(&self, copies: Copies<'_>, step: isize) -> Strided {
+        let (src, dst) = self.ends(copies.memory, copies.wire);
+        Strided { src, dst, count: copies.count, steps: self.steps(step, copies.wire_step) }
+    }
+}

@@ -1,0 +1,281 @@
+//! Views: a layout checked once against a slice, then used as a source or a target.
+#![allow(unsafe_code)]
+
+use super::handle::Layout;
+use super::node::Placed;
+use super::transfer::Transfer;
+use super::{fit, overlap};
+use crate::convert::message::{Message, MessageMut, Outline};
+use crate::describe::{Signature, TypeMap};
+use crate::error::{Result, error};
+use crate::kernel::Direction;
+use crate::verbs::source::{IntoMessage, Source, Target, messages};
+use crate::walk::atom::Out;
+use crate::walk::traits::Datatype;
+use crate::walk::visit::{Flat, FlatMut, Sealed, Visit, VisitMut};
+use core::fmt;
+use core::marker::PhantomData;
+use core::ops::Range;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// A tree over memory that is borrowed as `B` says.
+///
+/// Each entry lies on a valid value of its type. If `B` is a `&mut`, no two overlap, and nothing
+/// else uses them.
+pub struct Viewed<B> {
+    /// An error waits here when the memory has no tree, since making a source cannot fail.
+    tree: Result<Option<Placed>>,
+    origin: *mut u8,
+    borrow: PhantomData<B>,
+}
+
+// SAFETY: the pointer stands for the borrow `B`, and allows no more than it does.
+unsafe impl<B: Send> Send for Viewed<B> {}
+// SAFETY: as above.
+unsafe impl<B: Sync> Sync for Viewed<B> {}
+
+impl<B> Viewed<B> {
+    /// # Safety
+    ///
+    /// The type's invariant must hold for as long as `B` lasts.
+    pub(super) unsafe fn new(tree: Result<Option<Placed>>, origin: *mut u8) -> Self {
+        Self { tree, origin, borrow: PhantomData }
+    }
+
+    fn tree(&self) -> Option<&Placed> {
+        self.tree.as_ref().ok()?.as_ref()
+    }
+
+    /// # Safety
+    ///
+    /// `wire` must be valid for `len` bytes, and to unpack, `B` must be a `&mut`.
+    unsafe fn transfer(
+        &self,
+        direction: Direction,
+        swap: bool,
+        offset: u64,
+        wire: *mut u8,
+        len: usize,
+    ) -> Result<()> {
+        let Some(Placed { offset: start, node }) = self.tree() else { return Ok(()) };
+        let range = offset..offset + len as u64;
+        assert!(range.end <= node.size);
+        // SAFETY: the type's invariant, and the caller's promise.
+        unsafe {
+            Transfer { direction, swap, wire }.range(
+                node,
+                self.origin.wrapping_offset(*start as isize),
+                range,
+                wire,
+            )
+        }
+    }
+}
+
+impl<B> Flat for Viewed<B> {
+    fn size(&self) -> u64 {
+        self.tree().map_or(0, |tree| tree.node.size)
+    }
+
+    fn leaf_at(&self, offset: u64) -> Range<u64> {
+        self.tree().map_or(0..0, |tree| tree.node.leaf_at(offset))
+    }
+
+    fn encode(&self, offset: u64, out: &mut Out, swap: bool) -> Result<()> {
+        // SAFETY: the wire is `out`, and packing only reads the memory.
+        unsafe { self.transfer(Direction::Pack, swap, offset, out.as_mut_ptr().cast(), out.len()) }
+    }
+}
+
+impl<T> FlatMut for Viewed<&mut [T]> {
+    fn decode(&mut self, offset: u64, bytes: &[u8], swap: bool) -> Result<()> {
+        // SAFETY: the wire is `bytes`, which unpacking only reads, and the borrow is a `&mut`.
+        unsafe { self.transfer(Direction::Unpack, swap, offset, bytes.as_ptr().cast_mut(), bytes.len()) }
+    }
+}
+
+impl<B> Sealed for Viewed<B> {}
+
+impl<B> Message for Viewed<B> {
+    fn outline(&self) -> Outline {
+        Outline::Flat(self.tree().map_or(Signature::EMPTY, |tree| tree.node.signature), self.size())
+    }
+
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At> {
+        match &self.tree {
+            Ok(_) => v.flat(at, self),
+            Err(error) => v.fail(at, 0, error.clone()),
+        }
+    }
+
+    fn scalars_in(&self, bytes: u64) -> Option<u64> {
+        self.tree().map_or(Some(0), |tree| tree.node.scalars_in(bytes))
+    }
+}
+
+impl<T> MessageMut for Viewed<&mut [T]> {
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At> {
+        match &self.tree {
+            Ok(_) => v.flat(at, self),
+            Err(error) => v.fail(at, 0, error.clone()),
+        }
+    }
+}
+
+impl<B> fmt::Debug for Viewed<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} packed bytes", self.size())
+    }
+}
+
+/// Copies of a [`Layout`] over a slice, as a source. A reference to it is one too.
+#[derive(Debug)]
+pub struct View<'a, T>(Viewed<&'a [T]>);
+
+/// Copies of a [`Layout`] over a slice, as a target. A `&mut` to it is one too, and a `&` a source.
+#[derive(Debug)]
+pub struct ViewMut<'a, T>(Viewed<&'a mut [T]>);
+
+impl<B> Viewed<B> {
+    /// # Safety
+    ///
+    /// The borrow `C` must allow no more, and last no longer, than the caller's borrow of `self`.
+    unsafe fn lend<C>(&self) -> Viewed<C> {
+        // SAFETY: the caller's promise.
+        unsafe { Viewed::new(self.tree.clone(), self.origin) }
+    }
+}
+
+messages! {
+    ['a, T] View<'a, T> => Viewed<&'a [T]>, |view: Self| view.0;
+    ['a, T] ViewMut<'a, T> => Viewed<&'a mut [T]>, |view: Self| view.0;
+    // SAFETY: a shared borrow for the reference's lifetime.
+    ['b, T] &'b View<'_, T> => Viewed<&'b [T]>, |view: Self| unsafe { view.0.lend() };
+    // SAFETY: a shared borrow for the reference's lifetime.
+    ['b, T] &'b ViewMut<'_, T> => Viewed<&'b [T]>, |view: Self| unsafe { view.0.lend() };
+    // SAFETY: an exclusive borrow for the exclusive reference's lifetime.
+    ['b, T] &'b mut ViewMut<'_, T> => Viewed<&'b mut [T]>, |view: Self| unsafe { view.0.lend() };
+}
+
+impl<T> Source for View<'_, T> {}
+impl<T> Source for &View<'_, T> {}
+impl<T> Source for &ViewMut<'_, T> {}
+impl<T> Target for ViewMut<'_, T> {}
+impl<T> Target for &mut ViewMut<'_, T> {}
+
+impl Layout {
+    /// The tree of `count` copies from the slice's start, once it is known to lie inside a slice of
+    /// `len` elements, and on fields of its own types.
+    fn bind(
+        &self,
+        element: &'static TypeMap,
+        len: usize,
+        count: usize,
+        origin: usize,
+    ) -> Result<Option<Placed>> {
+        let Some(tree) = self.copies(count as u64)?.tree else { return Ok(None) };
+        let tree = tree.moved(origin as i128 * element.extent as i128)?;
+        let (span, size) = (tree.span()?, len * element.extent);
+        if span.start < 0 || span.end as u64 > size as u64 || size == 0 {
+            return Err(error!(Layout, "the view needs bytes {span:?} of a slice of {size} bytes"));
+        }
+        let unit = fit::unit(element);
+        // If each copy meets the elements as the first does, the answer holds for every count.
+        let general = count == 1 || self.extent() % unit.extent as i64 == 0;
+        if !general || self.0.fits.load(Relaxed) != core::ptr::from_ref(unit).addr() {
+            fit::check(&tree, unit)?;
+            self.0.fits.store(core::ptr::from_ref(unit).addr(), Relaxed);
+        }
+        Ok(Some(tree))
+    }
+
+    /// [`bind`](Self::bind), once no byte is known to be touched twice either.
+    fn bind_disjoint(
+        &self,
+        element: &'static TypeMap,
+        len: usize,
+        count: usize,
+        origin: usize,
+    ) -> Result<Option<Placed>> {
+        let tree = self.bind(element, len, count, origin)?;
+        if let Some(tree) = &tree
+            && count > self.0.disjoint_copies.load(Relaxed)
+        {
+            if !overlap::is_disjoint(tree)? {
+                return Err(error!(Layout, "the layout's entries overlap, so it cannot receive"));
+            }
+            self.0.disjoint_copies.store(count, Relaxed);
+        }
+        Ok(tree)
+    }
+
+    /// `count` copies over `slice`, as a source. The origin is the slice's start.
+    ///
+    /// It is an error if an entry is outside the slice, or on anything but a field of its own type.
+    /// Numbers may also lie on bytes, and bytes on numbers. Entries may overlap.
+    pub fn view<'a, T: Datatype + 'static>(&self, slice: &'a [T], count: usize) -> Result<View<'a, T>> {
+        self.view_at(slice, count, 0)
+    }
+
+    /// [`view`](Self::view), with the origin at element `origin`, so displacements may be negative.
+    pub fn view_at<'a, T: Datatype + 'static>(
+        &self,
+        slice: &'a [T],
+        count: usize,
+        origin: usize,
+    ) -> Result<View<'a, T>> {
+        let tree = self.bind(T::TYPE_MAP, slice.len(), count, origin)?;
+        // SAFETY: `bind` has checked the entries, and the view borrows the slice.
+        Ok(View(unsafe { Viewed::new(Ok(tree), slice.as_ptr().cast_mut().cast()) }))
+    }
+
+    /// [`view`](Self::view) as a target. Overlap is an error, and gaps are never written.
+    pub fn view_mut<'a, T: Datatype + 'static>(
+        &self,
+        slice: &'a mut [T],
+        count: usize,
+    ) -> Result<ViewMut<'a, T>> {
+        self.view_mut_at(slice, count, 0)
+    }
+
+    /// [`view_mut`](Self::view_mut), with the origin at element `origin`.
+    pub fn view_mut_at<'a, T: Datatype + 'static>(
+        &self,
+        slice: &'a mut [T],
+        count: usize,
+        origin: usize,
+    ) -> Result<ViewMut<'a, T>> {
+        let tree = self.bind_disjoint(T::TYPE_MAP, slice.len(), count, origin)?;
+        // SAFETY: `bind_disjoint` has checked the entries, and the view borrows the slice alone.
+        Ok(ViewMut(unsafe { Viewed::new(Ok(tree), slice.as_mut_ptr().cast()) }))
+    }
+
+    /// A source and a target in one slice, such as two faces of a grid. Each is one copy from the
+    /// slice's start, and no two of their entries may overlap.
+    ///
+    /// ```
+    /// use dt_core::Layout;
+    ///
+    /// let (cell, mut row) = (Layout::of::<i32>()?, [0, 1, 2, 3, 0]);
+    /// let (last, ghost) = (Layout::indexed_block(1, &[3], &cell)?, Layout::indexed_block(1, &[0], &cell)?);
+    /// let (from, to) = Layout::view_pair(&mut row, &last, &ghost)?;
+    /// dt_core::copy(from, to)?;
+    /// assert_eq!(row, [3, 1, 2, 3, 0]);
+    /// # Ok::<(), dt_core::Error>(())
+    /// ```
+    pub fn view_pair<'a, T: Datatype + 'static>(
+        slice: &'a mut [T],
+        source: &Self,
+        target: &Self,
+    ) -> Result<(View<'a, T>, ViewMut<'a, T>)> {
+        let [from, to] = [source, target].map(|layout| layout.bind_disjoint(T::TYPE_MAP, slice.len(), 1, 0));
+        let (from, to, origin) = (from?, to?, slice.as_mut_ptr().cast());
+        if let (Some(from), Some(to)) = (&from, &to)
+            && !overlap::are_apart(from, to)?
+        {
+            return Err(error!(Layout, "the source and the target overlap"));
+        }
+        // SAFETY: the entries are checked, the two share no byte, and both borrow the slice.
+        Ok(unsafe { (View(Viewed::new(Ok(from), origin)), ViewMut(Viewed::new(Ok(to), origin))) })
+    }
+}

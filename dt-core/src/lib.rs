@@ -1,0 +1,109 @@
+//! MPI-style marshalling: derived type maps, external32 at the speed of `memcpy`, and packing that
+//! stops and resumes at any byte.
+//!
+//! ```
+//! use dt_core::Datatype;
+//!
+//! #[derive(Datatype, Debug, PartialEq)]
+//! struct Row {
+//!     n: u16,
+//!     #[datatype(len = n)]
+//!     values: Vec<f32>,
+//! }
+//!
+//! let row = Row { n: 1, values: vec![1.5] };
+//! let bytes = dt_core::pack(&row)?;
+//! assert_eq!(bytes, [0, 1, 0x3f, 0xc0, 0, 0]);
+//! assert_eq!(dt_core::unpack::<Row>(&bytes)?, row);
+//! # Ok::<(), dt_core::Error>(())
+//! ```
+//!
+//! Every verb takes any [`Source`] or [`Target`]. The free functions use external32 and the default
+//! limits, and [`Config`] has the same verbs for other settings.
+//!
+//! | to | use |
+//! |---|---|
+//! | convert a whole message | [`pack`], [`pack_into`], [`unpack`], [`unpack_into`] |
+//! | work in pieces, seek, and save the position | [`packer`], [`unpacker`], [`Checkpoint`] |
+//! | take fragments in any order | [`assembler`], [`shape`] |
+//! | use streams and files | [`write()`], [`read`], [`save`], [`load`] |
+//! | send part of an array | [`Layout`], [`copy`] |
+//! | send C structs | [`raw`], [`raw_mut`] |
+//! | compare with a peer | [`Definition`], [`Catalogue`], [`ByteSafety`] |
+//!
+//! # Features
+//!
+//! `std` (streams, frames, kernels chosen at run time) and `derive` are on by default. `half`,
+//! `num-complex` and `ndarray` add those crates' types.
+#![no_std]
+#![warn(missing_debug_implementations)]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+// Each module uses only those above it.
+mod error;
+
+mod config;
+mod version;
+
+mod describe;
+
+mod kernel;
+mod walk;
+
+mod convert;
+
+mod verbs;
+
+mod peer;
+
+mod layout;
+mod position;
+
+#[cfg(feature = "std")]
+mod frame;
+
+#[doc(hidden)]
+pub mod __private;
+
+pub use config::{ByteOrder, Config};
+#[cfg(feature = "derive")]
+pub use dt_derive::Datatype;
+pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "std")]
+pub use frame::{load, load_into, read_frame, read_frame_into, save, write_frame};
+pub use layout::arrays::{Distribution, Order};
+pub use layout::handle::Layout;
+pub use layout::view::{View, ViewMut};
+pub use peer::architecture::Architecture;
+pub use peer::catalogue::Catalogue;
+pub use peer::definition::Definition;
+pub use peer::safety::{ByteSafety, Translation};
+pub use position::assembler::{Assembler, assembler};
+pub use position::checkpoint::Checkpoint;
+pub use position::copy::copy;
+pub use position::packer::{Packer, packer};
+pub use position::shape::{Shape, shape};
+#[cfg(feature = "std")]
+pub use position::stream::{read, read_into, write};
+pub use position::unpacker::{Unpacker, unpacker, unpacker_into};
+pub use verbs::messages::Items;
+pub use verbs::raw::{Raw, RawMut, raw, raw_mut};
+pub use verbs::regions::regions;
+pub use verbs::source::{New, Source, Target, blank, items, items_mut};
+pub use verbs::whole::{pack, pack_into, packed_size, unpack, unpack_into, unpack_short};
+pub use walk::f128::F128;
+pub use walk::proxy::Proxy;
+pub use walk::traits::{Datatype, Pack, Unpack, UnpackInto};
+pub use walk::wire::CChar;
+
+#[doc(inline)]
+pub use type_map::TypeMap;
+
+/// The parts of a [`TypeMap`], for programs that inspect one.
+pub mod type_map {
+    pub use crate::describe::{Field, Kind, Pointee, Scalar, Signature, TypeMap, Variant};
+    pub use crate::verbs::regions::Region;
+}

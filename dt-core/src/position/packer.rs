@@ -1,0 +1,142 @@
+//! Packs in pieces.
+
+use super::State;
+use super::checkpoint::{Checkpoint, Stamp};
+use super::index::Index;
+use crate::config::Config;
+use crate::convert::cursor::Cursor;
+use crate::convert::message::{Message, Outcome};
+use crate::convert::pack::Packing;
+use crate::convert::sink::Window;
+use crate::convert::survey::Survey;
+use crate::error::Result;
+use crate::verbs::source::Source;
+use crate::verbs::whole::in_order;
+use crate::walk::atom::as_out;
+use core::cell::OnceCell;
+use core::fmt;
+
+/// Packs a source in windows of any size. Made by [`packer`].
+///
+/// With `std` it is also an `io::Read`.
+pub struct Packer<S: Source> {
+    pub(super) message: S::Message,
+    pub(super) config: Config,
+    pub(super) cursor: Cursor,
+    pub(super) state: State,
+    index: Index,
+    stamp: OnceCell<Stamp>,
+}
+
+#[inline]
+fn fill<const SWAP: bool>(
+    message: &impl Message,
+    cursor: &mut Cursor,
+    config: &Config,
+    window: &mut [u8],
+) -> Result<Outcome> {
+    Packing::new(cursor, config).run(message, Window::<SWAP>(as_out(window)))
+}
+
+impl<S: Source> Packer<S> {
+    /// Fills `window`, unless the message ends first, and tells how many bytes it wrote.
+    ///
+    /// After an error the position is unchanged, and every call repeats the error until a seek.
+    #[inline]
+    pub fn pack(&mut self, window: &mut [u8]) -> Result<usize> {
+        let Self { message, config, cursor, state, .. } = self;
+        let start = cursor.position;
+        state
+            .advance(|| in_order!(config, fill(message, cursor, config, window)))
+            .inspect_err(|_| cursor.position = start)?;
+        Ok((cursor.position - start) as usize)
+    }
+
+    /// Whether the whole message has been packed.
+    pub fn is_done(&self) -> bool {
+        matches!(self.state, State::Done)
+    }
+
+    /// The offset of the next byte.
+    pub fn position(&self) -> u64 {
+        self.cursor.position
+    }
+
+    /// Moves to any offset up to the packed size. After an error the packer is where it was.
+    pub fn seek(&mut self, offset: u64) -> Result<()> {
+        let mut cursor = Cursor::default();
+        self.state = match self.index.seek(&self.message, &self.config, false, &mut cursor, offset)? {
+            Outcome::Done => State::Done,
+            Outcome::Paused => State::Going,
+        };
+        self.cursor = cursor;
+        Ok(())
+    }
+
+    /// Saves the position, with the type, the byte order and the value's counts and tags.
+    ///
+    /// The first call reads all of those counts and tags. Later calls take constant time.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint::new(self.stamp(), self.position(), &[])
+    }
+
+    /// Moves to a checkpoint that a packer of an equal value took, in any process.
+    ///
+    /// Another type, byte order, count or tag is an error. The numbers themselves are not compared.
+    pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        let (position, _) = checkpoint.open(self.stamp())?;
+        self.seek(position)
+    }
+
+    fn stamp(&self) -> Stamp {
+        *self.stamp.get_or_init(|| {
+            // A value that cannot be packed has no size. Its error comes from `pack` or `seek`.
+            let mut survey = Survey::default();
+            let size = survey.run(&self.message, &self.config, true).unwrap_or(u64::MAX);
+            Stamp::packer(self.message.outline(), &self.config, size, survey.hash)
+        })
+    }
+}
+
+impl<S: Source> fmt::Debug for Packer<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Packer")
+            .field("position", &self.position())
+            .field("state", &self.state)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Config {
+    /// [`packer`] with these settings.
+    pub fn packer<S: Source>(&self, source: S) -> Packer<S> {
+        let (message, cursor, index) = (source.into_message(), Cursor::default(), Index::default());
+        let mut packer = Packer::<S> {
+            message,
+            config: *self,
+            cursor,
+            state: State::Going,
+            index,
+            stamp: OnceCell::new(),
+        };
+        if packer.message.outline().least() == 0 {
+            // An empty message is done from the start. An error stays for the first real call.
+            let _ = packer.pack(&mut []);
+        }
+        packer
+    }
+}
+
+/// Starts packing a source as external32, in pieces that may end at any byte.
+///
+/// ```
+/// let mut packer = dt_core::packer(&0x0102_0304_u32);
+/// let mut window = [0; 3];
+/// assert_eq!((packer.pack(&mut window)?, window), (3, [1, 2, 3]));
+/// assert_eq!((packer.pack(&mut window)?, window[0]), (1, 4));
+/// assert!(packer.is_done());
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn packer<S: Source>(source: S) -> Packer<S> {
+    Config::new().packer(source)
+}

@@ -1,0 +1,180 @@
+//! Unpacks in pieces.
+
+use super::State;
+use super::checkpoint::{Checkpoint, Stamp};
+use crate::config::{ByteOrder, Config};
+use crate::convert::cursor::Cursor;
+use crate::convert::message::{Message, MessageMut, Outcome};
+use crate::convert::output;
+use crate::convert::unpack::Intake;
+use crate::describe::Step;
+use crate::error::{Result, error};
+use crate::verbs::source::{New, Target, blank};
+use crate::verbs::whole::{in_order, truncated};
+use crate::walk::traits::Unpack;
+use alloc::vec::Vec;
+use core::fmt;
+
+/// Unpacks from windows of any size. Made by [`unpacker`] or [`unpacker_into`].
+///
+/// `R` is what [`finish`](Self::finish) gives: the new value, or nothing for a target in place.
+pub struct Unpacker<T: Target, R = ()> {
+    pub(super) message: T::Message,
+    config: Config,
+    pub(super) intake: Intake,
+    state: State,
+    result: fn(T::Message) -> R,
+}
+
+#[inline]
+fn feed<const SWAP: bool>(
+    message: &mut impl MessageMut,
+    intake: &mut Intake,
+    config: &Config,
+    window: &[u8],
+) -> Result<Outcome> {
+    intake.run::<SWAP, false>(message, config, window, false)
+}
+
+impl<T: Target, R> Unpacker<T, R> {
+    fn new(target: T, config: &Config, result: fn(T::Message) -> R) -> Self {
+        let (message, intake) = (target.into_message(), Intake::new(config));
+        let mut unpacker = Self { message, config: *config, intake, state: State::Going, result };
+        if unpacker.message.outline().least() == 0 {
+            // An empty message is done from the start. An error stays for the first real call.
+            let _ = unpacker.unpack(&[]);
+        }
+        unpacker
+    }
+
+    /// Takes all of `window`, unless the message ends first, and tells how many bytes it took.
+    ///
+    /// After an error every call repeats it, until a checkpoint is restored.
+    #[inline]
+    pub fn unpack(&mut self, window: &[u8]) -> Result<usize> {
+        let Self { message, config, intake, state, .. } = self;
+        let start = intake.cursor.position;
+        state
+            .advance(|| in_order!(config, feed(message, intake, config, window)))
+            .inspect_err(|_| intake.cursor.position = start)?;
+        Ok((intake.cursor.position - start) as usize)
+    }
+
+    /// Whether the whole message has arrived.
+    pub fn is_done(&self) -> bool {
+        matches!(self.state, State::Done)
+    }
+
+    /// How many bytes have been taken.
+    pub fn position(&self) -> u64 {
+        self.intake.cursor.position
+    }
+
+    /// Ends the unpacking. It is an error if the message has not ended.
+    pub fn finish(mut self) -> Result<R> {
+        self.require_done()?;
+        Ok((self.result)(self.message))
+    }
+
+    pub(super) fn require_done(&mut self) -> Result<()> {
+        self.unpack(&[])?;
+        if self.is_done() {
+            Ok(())
+        } else {
+            Err(self.message.outline().place(truncated(self.position()), &self.intake.cursor))
+        }
+    }
+
+    /// Saves all that has arrived, so the checkpoint is as large as the position.
+    pub fn checkpoint(&self) -> Result<Checkpoint> {
+        self.state.check()?;
+        let Cursor { position, steps, carry } = &self.intake.cursor;
+        // What has arrived is what the half-filled value packs to, but for two things: the carry,
+        // and the counts of the buffers that are still growing.
+        let (mut arrived, len) = (Vec::new(), position - carry.len() as u64);
+        let replay = (&mut Cursor::default(), &self.config);
+        if len > 0 {
+            in_order!(self.config, output::append(&self.message, replay, true, &mut arrived, len))?;
+        }
+        for step in steps {
+            if let Step::Element { count, count_end: Some(end), .. } = *step
+                && let Some(slot) = arrived.get_mut(..end.get() as usize).and_then(<[u8]>::last_chunk_mut)
+            {
+                *slot = if self.config.order == ByteOrder::Big {
+                    count.to_be_bytes()
+                } else {
+                    count.to_le_bytes()
+                };
+            }
+        }
+        arrived.extend_from_slice(carry);
+        Ok(Checkpoint::new(self.stamp(), *position, &arrived))
+    }
+
+    /// Starts again from a checkpoint that an unpacker of the same type took, in any process.
+    ///
+    /// The target need not hold anything yet. Another type or byte order is an error.
+    pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        let (position, arrived) = checkpoint.open(self.stamp())?;
+        (self.intake, self.state) = (Intake::new(&self.config), State::Going);
+        self.unpack(arrived)?;
+        if self.position() != position || arrived.len() as u64 != position {
+            let error = error!(Mismatch, "the checkpoint does not fit this target").after(self.position());
+            self.state = State::Failed(error);
+        }
+        self.state.check()
+    }
+
+    fn stamp(&self) -> Stamp {
+        Stamp::unpacker(self.message.outline(), &self.config)
+    }
+}
+
+impl<T: Target, R> fmt::Debug for Unpacker<T, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Unpacker")
+            .field("position", &self.position())
+            .field("state", &self.state)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Config {
+    /// [`unpacker`] with these settings.
+    pub fn unpacker<T: Unpack>(&self) -> Unpacker<New<T>, T> {
+        Unpacker::new(New(blank()), self, |value| *value.0)
+    }
+
+    /// [`unpacker_into`] with these settings.
+    pub fn unpacker_into<T: Target>(&self, target: T) -> Unpacker<T> {
+        Unpacker::new(target, self, drop)
+    }
+}
+
+/// Starts unpacking a new value from external32, in pieces that may end at any byte.
+///
+/// ```
+/// let mut unpacker = dt_core::unpacker::<u32>();
+/// unpacker.unpack(&[1, 2, 3])?;
+/// assert_eq!(unpacker.unpack(&[4, 5])?, 1);
+/// assert_eq!(unpacker.finish()?, 0x0102_0304);
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn unpacker<T: Unpack>() -> Unpacker<New<T>, T> {
+    Config::new().unpacker()
+}
+
+/// Starts unpacking external32 into a target, in pieces that may end at any byte.
+///
+/// ```
+/// let mut value = 0_u16;
+/// let mut unpacker = dt_core::unpacker_into(&mut value);
+/// unpacker.unpack(&[1])?;
+/// unpacker.unpack(&[2])?;
+/// unpacker.finish()?;
+/// assert_eq!(value, 0x0102);
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn unpacker_into<T: Target>(target: T) -> Unpacker<T> {
+    Config::new().unpacker_into(target)
+}

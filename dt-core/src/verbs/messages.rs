@@ -1,0 +1,133 @@
+//! The messages that values and slices make.
+
+use crate::convert::message::{Message, MessageMut, Outline};
+use crate::walk::atom::{self, Out};
+use crate::walk::form::Plain;
+use crate::walk::traits::Walk;
+use crate::walk::visit::{Rule, Sealed, Visit, VisitMut};
+use core::ops::{Deref, DerefMut};
+
+/// One value, behind any pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct Value<P>(pub(crate) P);
+
+impl<P> Sealed for Value<P> {}
+
+impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
+    #[inline(always)]
+    fn outline(&self) -> Outline {
+        Outline::Value(T::MAP)
+    }
+
+    #[inline(always)]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At> {
+        v.field::<T, Plain>(at, 0, &self.0, ())
+    }
+
+    fn address(&self) -> Option<usize> {
+        // A `Held` slice lives in this message, not in the caller's memory.
+        let held = core::ptr::addr_eq(&raw const self.0, &raw const *self.0) && size_of::<T>() > 0;
+        (!held).then(|| core::ptr::from_ref::<T>(&self.0).addr())
+    }
+
+    #[inline(always)]
+    fn pack_atom<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
+        if const { T::MAP.is_atom() } {
+            let out = out.get_mut(..T::MAP.facts.least as usize)?;
+            return atom::encode::<T, Plain, SWAP>(&self.0, out).ok().map(|()| out.len());
+        }
+        None
+    }
+}
+
+impl<T: Walk, P: DerefMut<Target = T>> MessageMut for Value<P> {
+    #[inline(always)]
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At> {
+        v.field::<T, Plain>(at, 0, &mut self.0, ())
+    }
+
+    #[inline(always)]
+    fn unpack_atom<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
+        if const { T::MAP.is_atom() } {
+            let bytes = bytes.get(..T::MAP.facts.least as usize)?;
+            return atom::decode::<T, Plain, SWAP>(&mut self.0, bytes).ok().map(|()| bytes.len());
+        }
+        None
+    }
+}
+
+/// Holds a value that is itself a borrow, such as a `&str`.
+#[derive(Clone, Copy, Debug)]
+pub struct Held<T>(pub(crate) T);
+
+impl<T> Deref for Held<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Held<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+/// Elements with no count: a source from [`items`](crate::items), or a target from
+/// [`items_mut`](crate::items_mut).
+#[derive(Clone, Copy, Debug)]
+pub struct Items<S>(pub(crate) S);
+
+impl<S> Sealed for Items<S> {}
+
+impl<T: Walk, S: Deref<Target = [T]>> Message for Items<S> {
+    #[inline(always)]
+    fn outline(&self) -> Outline {
+        Outline::Items(T::MAP, self.0.len())
+    }
+
+    #[inline(always)]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At> {
+        v.slice::<T, Plain>(at, &self.0, Rule::exact(self.0.len()), ())
+    }
+}
+
+impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Items<S> {
+    #[inline(always)]
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At> {
+        let rule = Rule::exact(self.0.len());
+        v.slice::<T, Plain>(at, &mut self.0, rule, ())
+    }
+}
+
+/// A message lent as a source or a target, so that it can be used more than once.
+#[derive(Debug)]
+pub struct Again<P>(pub P);
+
+impl<P> Sealed for Again<P> {}
+
+impl<M: Message, P: Deref<Target = M>> Message for Again<P> {
+    #[inline(always)]
+    fn outline(&self) -> Outline {
+        self.0.outline()
+    }
+
+    #[inline(always)]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At> {
+        M::walk(&self.0, v, at)
+    }
+
+    fn scalars_in(&self, bytes: u64) -> Option<u64> {
+        self.0.scalars_in(bytes)
+    }
+}
+
+impl<M: MessageMut, P: DerefMut<Target = M>> MessageMut for Again<P> {
+    #[inline(always)]
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At> {
+        M::walk_mut(&mut self.0, v, at)
+    }
+}

@@ -1,0 +1,65 @@
+//! Lists the memory that a value's message is taken from.
+
+use super::source::Source;
+use crate::config::Config;
+use crate::convert::message::{Message, Outline};
+use crate::convert::survey::Survey;
+use crate::describe::{TypeMap, field_path};
+use crate::error::{Result, error};
+use alloc::string::String;
+use alloc::vec::Vec;
+
+/// A stretch of memory that holds part of a value.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Region {
+    /// The field that points to it, or for the inline part, the type's name.
+    pub path: String,
+    /// Where it starts.
+    pub address: usize,
+    /// Its size in bytes, with any padding.
+    pub len: usize,
+    /// The type of its elements.
+    pub element: &'static TypeMap,
+}
+
+impl Config {
+    /// [`regions`] with these settings.
+    pub fn regions(&self, source: impl Source) -> Result<Vec<Region>> {
+        let message = source.into_message();
+        let (root, items) = match message.outline() {
+            Outline::Value(map) => (map, false),
+            Outline::Items(map, _) => (map, true),
+            Outline::Flat(..) => {
+                return Err(error!(Layout, "a view has no regions of its own; see its layout's bounds"));
+            }
+        };
+        let mut survey = Survey { found: Some(Vec::new()), ..Survey::default() };
+        survey.run(&message, self, false)?;
+        let inline = message.address().map(|address| Region {
+            path: root.name(),
+            address,
+            len: root.extent,
+            element: root,
+        });
+        let buffers = survey.found.into_iter().flatten().map(|found| Region {
+            path: field_path(root, items, found.steps.into_iter()),
+            address: found.address.addr(),
+            len: found.count * found.element.extent,
+            element: found.element,
+        });
+        Ok(inline.into_iter().chain(buffers).collect())
+    }
+}
+
+/// A value's inline part, then each of its sub-buffers and boxes in the order they are sent.
+///
+/// ```
+/// let value = (1_u8, vec![0.0_f32; 5]);
+/// let regions = dt_core::regions(&value)?;
+/// assert_eq!((regions[1].address, regions[1].len), (value.1.as_ptr().addr(), 20));
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn regions(source: impl Source) -> Result<Vec<Region>> {
+    Config::new().regions(source)
+}

@@ -1,0 +1,163 @@
+//! The checked arithmetic behind `len = ...`.
+
+use crate::error::{Error, error};
+use core::num::NonZero;
+
+/// Why a `len` expression has no value.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// The result or a factor is negative.
+    Negative,
+    /// A step does not fit in an `i64`.
+    Overflow,
+    /// A divisor is zero.
+    Division,
+    /// An index is out of range.
+    Index,
+}
+
+/// A step of a `len` expression.
+pub type Term = Result<i64, Fault>;
+
+/// The value of a `len` expression. A fault is only reported when its buffer is reached.
+///
+/// Faults are kept as negative numbers, so that a length is one register and one comparison.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Length(i64);
+
+impl Length {
+    /// Evaluates an expression.
+    #[inline(always)]
+    pub fn new(expression: impl FnOnce() -> Term) -> Self {
+        match expression() {
+            Ok(len) => Self(len.max(-1)),
+            Err(fault) => Self(-1 - fault as i64),
+        }
+    }
+
+    /// The length as a step of another expression, for `len = super`.
+    #[inline(always)]
+    pub fn term(self) -> Term {
+        match self.0 {
+            0.. => Ok(self.0),
+            -1 => Err(Fault::Negative),
+            -2 => Err(Fault::Overflow),
+            -3 => Err(Fault::Division),
+            _ => Err(Fault::Index),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(self) -> Option<u64> {
+        u64::try_from(self.0).ok()
+    }
+
+    pub(crate) fn checked(self) -> Result<u64, Error> {
+        self.term().map(|len| len as u64).map_err(|fault| match fault {
+            Fault::Negative => error!(Length, "len, or a factor of it, is negative"),
+            Fault::Overflow => error!(Length, "len overflows"),
+            Fault::Division => error!(Length, "len divides by zero"),
+            Fault::Index => error!(Length, "len indexes out of range"),
+        })
+    }
+}
+
+/// A type that can be part of a length.
+#[diagnostic::on_unimplemented(
+    message = "`len` is computed from integers, but this is a `{Self}`",
+    label = "not an integer",
+    note = "name an integer field, or a method that returns one, such as `other.len()`"
+)]
+pub trait Operand: Copy {
+    /// Its value.
+    fn term(self) -> Term;
+}
+
+macro_rules! operands {
+    ($($int:ty)*) => {$(
+        impl Operand for $int {
+            #[inline(always)]
+            fn term(self) -> Term {
+                i64::try_from(self).or(Err(Fault::Overflow))
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl Operand for NonZero<$int> {
+            #[inline(always)]
+            fn term(self) -> Term {
+                self.get().term()
+            }
+        }
+    )*};
+}
+
+operands!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+impl Operand for bool {
+    #[inline(always)]
+    fn term(self) -> Term {
+        Ok(self.into())
+    }
+}
+
+/// `a + b`.
+#[inline(always)]
+pub fn add(a: i64, b: i64) -> Term {
+    a.checked_add(b).ok_or(Fault::Overflow)
+}
+
+/// `a - b`.
+#[inline(always)]
+pub fn sub(a: i64, b: i64) -> Term {
+    a.checked_sub(b).ok_or(Fault::Overflow)
+}
+
+/// Two negative sides would multiply to a plausible length, so factors are checked one by one.
+#[inline(always)]
+fn factors(a: i64, b: i64, result: Option<i64>, fault: Fault) -> Term {
+    if a < 0 || b < 0 { Err(Fault::Negative) } else { result.ok_or(fault) }
+}
+
+/// `a * b`.
+#[inline(always)]
+pub fn mul(a: i64, b: i64) -> Term {
+    factors(a, b, a.checked_mul(b), Fault::Overflow)
+}
+
+/// `a / b`.
+#[inline(always)]
+pub fn div(a: i64, b: i64) -> Term {
+    factors(a, b, a.checked_div(b), Fault::Division)
+}
+
+/// `a % b`.
+#[inline(always)]
+pub fn rem(a: i64, b: i64) -> Term {
+    factors(a, b, a.checked_rem(b), Fault::Division)
+}
+
+/// `a << b`.
+#[inline(always)]
+pub fn shl(a: i64, b: i64) -> Term {
+    let factor = if (0..63).contains(&b) { a.checked_mul(1 << b) } else { None };
+    factors(a, b, factor, Fault::Overflow)
+}
+
+/// `a >> b`.
+#[inline(always)]
+pub fn shr(a: i64, b: i64) -> Term {
+    factors(a, b, Some(a >> b.clamp(0, 63)), Fault::Overflow)
+}
+
+/// `items[index]`.
+#[inline(always)]
+pub fn item<T>(items: &[T], index: i64) -> Result<&T, Fault> {
+    usize::try_from(index).ok().and_then(|index| items.get(index)).ok_or(Fault::Index)
+}
+
+/// `items[index]` in a `raw` struct, where the sender must not be able to resize `items`.
+#[inline(always)]
+pub fn array_item<T, const N: usize>(items: &[T; N], index: i64) -> Result<&T, Fault> {
+    item(items, index)
+}

@@ -1,0 +1,66 @@
+//! Walks the structs that cannot use the derive: tuples, `Complex`, and this crate's own.
+#![allow(unsafe_code)]
+
+/// Implements `Walk` for a struct, all of whose fields are listed.
+macro_rules! record {
+    ($type:ident { $($field:tt: $part:ty),* }) => {
+        $crate::walk::record::record!([] $type, $crate::describe::Repr::Rust, (), { $($field: $part),* });
+    };
+    ([$($param:ident)*] $type:ty, $repr:expr, $marker:ty, { $($field:tt: $part:ty),* }) => {
+        #[allow(unsafe_code, unused_imports, unused_variables, unused_mut, unused_unsafe)]
+        const _: () = {
+            use $crate::describe::{Field, TypeMap};
+            use $crate::walk::form::Plain;
+            use $crate::walk::traits::Walk;
+            use $crate::walk::visit::{Visit, VisitMut};
+
+            // SAFETY: the offsets are the compiler's, and every field is listed.
+            #[diagnostic::do_not_recommend]
+            unsafe impl<$($param: Walk),*> Walk for $type {
+                type Marker = $marker;
+                const MAP: &'static TypeMap = &TypeMap::__struct::<Self>($repr, &[$(
+                    Field::__new(stringify!($field), Some(core::mem::offset_of!(Self, $field)), <$part as Walk>::MAP)
+                ),*]);
+
+                #[inline]
+                unsafe fn init(slot: *mut Self) {
+                    // SAFETY: each field is an aligned part of the caller's slot.
+                    unsafe { $(<$part as Walk>::init(&raw mut (*slot).$field);)* }
+                }
+
+                #[cfg_attr(not(debug_assertions), inline(always))]
+                fn walk<V: Visit>(&self, v: &mut V, mut at: V::At, (): ()) -> Option<V::At> {
+                    let mut index = 0_u32..;
+                    $(at = v.field::<$part, Plain>(at, index.next()?, &self.$field, ())?;)*
+                    Some(at)
+                }
+
+                #[cfg_attr(not(debug_assertions), inline(always))]
+                fn walk_mut<V: VisitMut>(&mut self, v: &mut V, mut at: V::At, (): ()) -> Option<V::At> {
+                    let mut index = 0_u32..;
+                    $(at = v.field::<$part, Plain>(at, index.next()?, &mut self.$field, ())?;)*
+                    Some(at)
+                }
+            }
+        };
+    };
+}
+pub(crate) use record;
+
+use crate::describe::Repr;
+
+macro_rules! tuples {
+    ([$($index:tt $param:ident)*] $($next_index:tt $next:ident $($rest:tt)*)?) => {
+        record!([$($param)*] ($($param,)*), Repr::Builtin, ($($param::Marker,)*), { $($index: $param),* });
+        tuples!(@next [$($index $param)*] $($next_index $next $($rest)*)?);
+    };
+    (@next [$($done:tt)*]) => {};
+    (@next [$($done:tt)*] $index:tt $param:ident $($rest:tt)*) => {
+        tuples!([$($done)* $index $param] $($rest)*);
+    };
+}
+
+tuples!([] 0 A 1 B 2 C 3 D 4 E 5 F 6 G 7 H 8 I 9 J 10 K 11 L);
+
+#[cfg(feature = "num-complex")]
+record!([T] num_complex::Complex<T>, Repr::C { packed: 0, align: 1 }, T::Marker, { re: T, im: T });

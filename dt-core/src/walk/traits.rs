@@ -1,0 +1,101 @@
+//! The trait that the derive implements, and the traits that users name.
+#![allow(unsafe_code)]
+
+use super::capability::{Owned, Safe, Writable};
+use super::form::{Form, Plain};
+use super::visit::{Visit, VisitMut};
+use crate::describe::TypeMap;
+
+/// How a type is sent in form `F`: its map, a blank value, and two walks.
+///
+/// # Safety
+///
+/// `MAP` must be true of `Self`, `Marker` must carry the marks of all its parts, `init` must leave
+/// a valid value, and the walks must visit the parts that `MAP` lists, in order. Only this crate
+/// and its derive implement it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a `Datatype`, or not with these attributes",
+    label = "dt cannot send this",
+    note = "derive `Datatype` for it, send it through `#[datatype(with = Proxy)]`, or leave the field out with `#[datatype(skip)]`",
+    note = "`len` and `max_len` need a sub-buffer, `wire` needs scalars, and raw pointers need `len` in a `#[datatype(raw)]` struct"
+)]
+pub unsafe trait Walk<F: Form = Plain>: Sized {
+    /// A type whose auto traits tell the capabilities; see [`capability`](super::capability).
+    type Marker;
+
+    /// The type map.
+    const MAP: &'static TypeMap;
+
+    /// The value that unpacking starts from. Implement this or `init`.
+    #[inline]
+    fn blank() -> Self {
+        let mut slot = core::mem::MaybeUninit::uninit();
+        // SAFETY: the slot is aligned and writable, and `init` leaves a valid value in it.
+        unsafe {
+            <Self as Walk<F>>::init(slot.as_mut_ptr());
+            slot.assume_init()
+        }
+    }
+
+    /// Writes the blank value in place, so that a large one never passes through the stack.
+    ///
+    /// # Safety
+    ///
+    /// `slot` must be aligned and valid for writes.
+    #[inline]
+    unsafe fn init(slot: *mut Self) {
+        // SAFETY: the caller's promise.
+        unsafe { slot.write(<Self as Walk<F>>::blank()) }
+    }
+
+    /// Shows each part to `v`. `None` means that the visitor stopped, and knows why.
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At>;
+
+    /// Lets `v` overwrite each part.
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At>;
+
+    /// Shows this value to `v` as field `index` of another.
+    #[inline(always)]
+    fn visit<V: Visit>(&self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Option<V::At> {
+        v.field::<Self, F>(at, index, self, lens)
+    }
+
+    /// Lets `v` overwrite this value as field `index` of another.
+    #[inline(always)]
+    fn visit_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Option<V::At> {
+        v.field::<Self, F>(at, index, self, lens)
+    }
+}
+
+/// A type with a type map. Derive it; it cannot be implemented by hand.
+///
+/// What can be done with a value is a separate matter: generic code asks for [`Pack`],
+/// [`UnpackInto`] or [`Unpack`], which a `Datatype` has automatically when its fields allow.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a `Datatype`",
+    note = "add `#[derive(Datatype)]` to its definition"
+)]
+pub trait Datatype: Walk {
+    /// Its names, offsets, scalars and sub-buffers.
+    const TYPE_MAP: &'static TypeMap;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Walk> Datatype for T {
+    const TYPE_MAP: &'static TypeMap = T::MAP;
+}
+
+/// A [`Datatype`] that safe code can pack: one that holds no raw pointer.
+pub trait Pack: Datatype<Marker: Send> {}
+
+impl<T: Datatype<Marker: Safe>> Pack for T {}
+
+/// A [`Pack`] type that can be filled in place: one that holds no shared borrow.
+pub trait UnpackInto: Pack<Marker: Sync> {}
+
+impl<T: Pack<Marker: Writable>> UnpackInto for T {}
+
+/// An [`UnpackInto`] type that can be unpacked as a new value: one that borrows nothing.
+pub trait Unpack: UnpackInto<Marker: Unpin> {}
+
+impl<T: UnpackInto<Marker: Owned>> Unpack for T {}

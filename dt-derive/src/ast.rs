@@ -1,0 +1,104 @@
+//! The input as the later stages see it.
+
+use crate::Errors;
+use crate::attr::{self, FieldAttrs, ItemAttrs, Repr};
+use crate::len::Len;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Data, DeriveInput, Expr, Ident, Member, Type};
+
+pub struct Item<'a> {
+    pub input: &'a DeriveInput,
+    pub attrs: ItemAttrs,
+    pub repr: Repr,
+    /// A struct has one, with no name. A union has none.
+    pub variants: Vec<Variant<'a>>,
+}
+
+pub struct Variant<'a> {
+    pub ident: Option<&'a Ident>,
+    pub discriminant: Option<&'a Expr>,
+    pub fields: Vec<Field<'a>>,
+}
+
+pub struct Field<'a> {
+    pub member: Member,
+    pub name: String,
+    pub ty: &'a Type,
+    pub attrs: FieldAttrs,
+    pub lens: Vec<Len>,
+    /// The local variable that refers to it in a walk.
+    pub binding: Ident,
+}
+
+impl<'a> Item<'a> {
+    pub fn new(input: &'a DeriveInput, errors: &mut Errors) -> Self {
+        let attrs = ItemAttrs::parse(&input.attrs, errors);
+        let raw = attrs.raw.is_some();
+        let variants = match &input.data {
+            Data::Struct(data) => {
+                vec![Variant { ident: None, discriminant: None, fields: fields(&data.fields, raw, errors) }]
+            }
+            Data::Enum(data) => data.variants.iter().map(|variant| Variant::new(variant, errors)).collect(),
+            Data::Union(_) => Vec::new(),
+        };
+        Self { input, attrs, repr: Repr::parse(&input.attrs), variants }
+    }
+
+    pub fn is_enum(&self) -> bool {
+        matches!(self.input.data, Data::Enum(_))
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = &Field<'a>> {
+        self.variants.iter().flat_map(|variant| &variant.fields)
+    }
+
+    /// Whether a `len` says `super`, so that the type can only be a field that has a `len`.
+    pub fn inherits_len(&self) -> bool {
+        self.fields().flat_map(|field| &field.lens).any(|len| len.inherits)
+    }
+}
+
+impl<'a> Variant<'a> {
+    fn new(variant: &'a syn::Variant, errors: &mut Errors) -> Self {
+        attr::refuse_on_variant(&variant.attrs, errors);
+        let discriminant = variant.discriminant.as_ref().map(|(_, value)| value);
+        Self { ident: Some(&variant.ident), discriminant, fields: fields(&variant.fields, false, errors) }
+    }
+
+    /// `Self` or `Self::Variant`.
+    pub fn path(&self) -> TokenStream {
+        self.ident.map_or_else(|| quote!(Self), |ident| quote!(Self::#ident))
+    }
+
+    pub fn sent(&self) -> impl Iterator<Item = &Field<'a>> {
+        self.fields.iter().filter(|field| field.is_sent())
+    }
+}
+
+impl Field<'_> {
+    pub fn is_sent(&self) -> bool {
+        self.attrs.skip.is_none()
+    }
+}
+
+fn fields<'a>(input: &'a syn::Fields, raw: bool, errors: &mut Errors) -> Vec<Field<'a>> {
+    let field = |(index, (field, member)): (usize, (&'a syn::Field, Member))| Field {
+        name: field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string()),
+        member,
+        ty: &field.ty,
+        attrs: FieldAttrs::parse(&field.attrs, errors),
+        lens: Vec::new(),
+        binding: format_ident!("__field{index}"),
+    };
+    let mut fields: Vec<_> = input.iter().zip(input.members()).enumerate().map(field).collect();
+    for index in 0..fields.len() {
+        let lens = fields[index].attrs.len.iter().flatten().map(|expr| Len::new(expr, &fields, index, raw));
+        match lens.collect() {
+            Ok(lens) => fields[index].lens = lens,
+            Err(error) => errors.push(error),
+        }
+    }
+    fields
+}

@@ -1,0 +1,164 @@
+//! Generates the impl, and the body of a struct's.
+
+use crate::ast::{Field, Item};
+use crate::expand_fields::{self as fields, Access};
+use crate::types::without_self;
+use crate::{bounds, expand_enum};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse_quote;
+
+/// The parts of the impl that differ between a struct and an enum.
+pub struct Body {
+    /// Items that go beside the impl.
+    pub items: TokenStream,
+    pub map: TokenStream,
+    /// `fn blank` or `fn init`.
+    pub blank: TokenStream,
+    pub walk: TokenStream,
+    pub walk_mut: TokenStream,
+}
+
+pub fn expand(item: &Item<'_>) -> TokenStream {
+    let (vis, name, generics) = (&item.input.vis, &item.input.ident, &item.input.generics);
+    let (params, arguments, _) = generics.split_for_impl();
+    let predicates = bounds::predicates(item);
+    let markers = item.fields().filter(|field| field.is_sent()).map(|field| marker_part(item, field));
+    let body = if item.is_enum() { expand_enum::body(item) } else { struct_body(item) };
+    let marker = quote! {
+        #vis struct __Marker #params (#(#markers,)* __dt::PhantomData<fn() -> #name #arguments>)
+        where #predicates;
+    };
+    let items = body.items;
+    implement(item, &quote!(__Marker #arguments), Body { items: quote!(#marker #items), ..body })
+}
+
+/// A field's marker. It covers the same source as the field's type, so that the compiler's
+/// complaint about it is the same as its others, and is printed once.
+fn marker_part(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
+    let spans: Vec<_> = field.ty.to_token_stream().into_iter().map(|token| token.span()).collect();
+    let (open, close) = (
+        quote_spanned!(spans[0]=> __dt::PhantomData< <),
+        quote_spanned!(spans[spans.len() - 1]=> >::Marker>),
+    );
+    let (ty, form) = (field.ty, fields::form(item, field));
+    without_self(quote!(#open #ty as __dt::Walk<#form> #close), item.input)
+}
+
+/// The errors, with an impl that keeps each use of the type from being one more.
+pub fn stub(item: &Item<'_>, errors: &syn::Error) -> TokenStream {
+    let body = Body {
+        items: errors.to_compile_error(),
+        map: quote!(*<() as __dt::Walk>::MAP),
+        blank: quote!(
+            fn blank() -> Self {
+                ::core::unreachable!()
+            }
+        ),
+        walk: quote!(__dt::None),
+        walk_mut: quote!(__dt::None),
+    };
+    implement(item, &quote!(()), body)
+}
+
+/// The form that the type is implemented for.
+pub fn own_form(item: &Item<'_>) -> TokenStream {
+    match (item.inherits_len(), item.attrs.raw.is_some()) {
+        (false, _) => quote!(__dt::Plain),
+        (true, true) => quote!(__dt::Len<__dt::Plain, true>),
+        (true, false) => quote!(__dt::Len<__dt::Plain, __PINNED>),
+    }
+}
+
+fn implement(item: &Item<'_>, marker: &TokenStream, body: Body) -> TokenStream {
+    let Body { items, map, blank, walk, walk_mut } = body;
+    let krate = item.attrs.krate.clone().unwrap_or_else(|| parse_quote!(::dt_core));
+    let (name, mut generics) = (&item.input.ident, item.input.generics.clone());
+    if item.inherits_len() && item.attrs.raw.is_none() {
+        generics.params.push(parse_quote!(const __PINNED: ::core::primitive::bool));
+    }
+    let (params, arguments) = (generics.split_for_impl().0, item.input.generics.split_for_impl().1);
+    let (form, predicates) = (own_form(item), bounds::predicates(item));
+    let lens = if item.inherits_len() { quote!((__dt::Length, ())) } else { quote!(()) };
+    // An unoptimised build gives every inlined call its own stack slots, which deep values multiply.
+    let inline =
+        quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]);
+    quote! {
+        #[allow(deprecated)]
+        const _: () = {
+            use #krate::__private as __dt;
+            #items
+
+            #[automatically_derived]
+            unsafe impl #params __dt::Walk<#form> for #name #arguments where #predicates {
+                type Marker = #marker;
+                const MAP: &'static __dt::TypeMap = &#map;
+
+                #[inline]
+                #blank
+
+                #inline
+                fn walk<__V: __dt::Visit>(&self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Option<__V::At> {
+                    #walk
+                }
+
+                #inline
+                fn walk_mut<__V: __dt::VisitMut>(&mut self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Option<__V::At> {
+                    #walk_mut
+                }
+            }
+        };
+    }
+}
+
+pub fn repr(item: &Item<'_>) -> TokenStream {
+    let (packed, align) = (item.repr.packed, item.repr.align);
+    if item.repr.ordered || item.repr.int.is_some() {
+        quote!(__dt::Repr::C { packed: #packed, align: #align })
+    } else {
+        quote!(__dt::Repr::Rust)
+    }
+}
+
+fn struct_body(item: &Item<'_>) -> Body {
+    let (variant, packed, repr) = (&item.variants[0], item.repr.packed > 0, repr(item));
+    let entries = variant.fields.iter().map(|field| fields::map_entry(item, field));
+    let inits = variant.fields.iter().map(|field| {
+        let (member, walker, blank) =
+            (&field.member, fields::walker(item, field), fields::blank(item, field));
+        let place = quote!((&raw mut (*__slot).#member));
+        if field.is_sent() && !packed {
+            quote!(#walker::init(#place);)
+        } else {
+            quote!(#place.write_unaligned(#blank);)
+        }
+    });
+    let walk = |access| {
+        // A packed struct's fields may be unaligned, so they are lent as copies.
+        let lend = |Field { member, binding, .. }: &Field<'_>| match access {
+            Access::Read => {
+                quote!(let #binding = unsafe { __dt::read(&raw const self.#member) }; let #binding = &*#binding;)
+            }
+            Access::Write => {
+                quote!(let mut #binding = unsafe { __dt::edit(&raw mut self.#member) }; let #binding = &mut *#binding;)
+            }
+        };
+        let pattern = fields::pattern(variant);
+        let bindings = if packed { variant.sent().map(lend).collect() } else { quote!(let #pattern = self;) };
+        let lines = fields::walk(item, variant, 0, access);
+        quote!(#bindings #lines __dt::Some(__at))
+    };
+    Body {
+        items: if packed {
+            quote!(
+                use __dt::NotCopy as _;
+            )
+        } else {
+            TokenStream::new()
+        },
+        map: quote!(__dt::TypeMap::__struct::<Self>(#repr, &[#(#entries),*])),
+        blank: quote!(unsafe fn init(__slot: *mut Self) { unsafe { #(#inits)* } }),
+        walk: walk(Access::Read),
+        walk_mut: walk(Access::Write),
+    }
+}

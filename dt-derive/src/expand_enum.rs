@@ -1,0 +1,92 @@
+//! Generates the body of an enum's impl.
+
+use crate::ast::{Item, Variant};
+use crate::expand::{Body, own_form, repr};
+use crate::expand_fields::{self as fields, Access};
+use crate::types::without_self;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::Ident;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+/// The type of the tag on the wire, and a constant for each variant's.
+fn tags(item: &Item<'_>) -> (TokenStream, Vec<Ident>, TokenStream) {
+    let declared = item.repr.int.clone().unwrap_or_else(|| format_ident!("isize"));
+    let wire = match item.repr.int.as_ref().map(Ident::to_string).as_deref() {
+        None => format_ident!("i32"),
+        Some("usize") => format_ident!("u64"),
+        Some("isize") => format_ident!("i64"),
+        Some(_) => declared.clone(),
+    };
+    let (declared, wire) = (quote!(::core::primitive::#declared), quote!(::core::primitive::#wire));
+    let (mut names, mut constants, mut next) = (Vec::new(), TokenStream::new(), quote!(0));
+    for (index, variant) in item.variants.iter().enumerate() {
+        let name = format_ident!("__TAG{index}");
+        let value = variant.discriminant.map_or(next, |value| without_self(value, item.input));
+        let check = item.repr.int.is_none().then(|| {
+            let span = variant.discriminant.map_or_else(|| variant.ident.span(), Spanned::span);
+            quote_spanned!(span=> __dt::check_tag(__value);)
+        });
+        constants.extend(
+            quote!(const #name: #wire = { let __value: #declared = #value; #check __value as #wire };),
+        );
+        next = quote!(#name as #declared + 1);
+        names.push(name);
+    }
+    (wire, names, constants)
+}
+
+fn blank(item: &Item<'_>, variant: &Variant<'_>) -> TokenStream {
+    let (path, members) = (variant.path(), variant.fields.iter().map(|field| &field.member));
+    let blanks = variant.fields.iter().map(|field| fields::blank(item, field));
+    quote!(#path { #(#members: #blanks),* })
+}
+
+pub fn body(item: &Item<'_>) -> Body {
+    let (tag, tags, items) = tags(item);
+    let (form, repr, name) = (own_form(item), repr(item), item.input.ident.unraw().to_string());
+    let paths: Vec<_> = item.variants.iter().map(Variant::path).collect();
+    let blanks: Vec<_> = item.variants.iter().map(|variant| blank(item, variant)).collect();
+    let (mut entries, mut reads, mut writes) = (Vec::new(), Vec::new(), Vec::new());
+    // The tag is part 0, and the fields of all variants are numbered after it.
+    let mut first = 1;
+    for (index, variant) in item.variants.iter().enumerate() {
+        let (tag, path, blank, pattern) =
+            (&tags[index], &paths[index], &blanks[index], fields::pattern(variant));
+        let name = variant.ident.map(|ident| ident.unraw().to_string());
+        let field_entries = variant.fields.iter().map(|field| fields::map_entry(item, field));
+        entries.push(quote!(__dt::Variant::__new(#name, #tag as _, &[#(#field_entries),*])));
+        let [read, write] =
+            [Access::Read, Access::Write].map(|access| fields::walk(item, variant, first, access));
+        reads.push(quote!(#pattern => { let __at = __v.tag(__at, #tag)?; #read __dt::Some(__at) }));
+        writes.push(if variant.fields.is_empty() {
+            quote!(#tag => { *self = #blank; __dt::Some(__at) })
+        } else {
+            quote!(#tag => {
+                if !::core::matches!(self, #path { .. }) {
+                    *self = #blank;
+                }
+                let #pattern = self else { return __dt::None };
+                #write
+                __dt::Some(__at)
+            })
+        });
+        first += variant.fields.len() as u32;
+    }
+    let current = quote!(match self { #(#paths { .. } => #tags,)* });
+    let (indices, first_blank) = (0..blanks.len(), &blanks[0]);
+    Body {
+        items,
+        map: quote!(__dt::enum_map::<Self, #form, #tag>(#repr, &[#(#entries),*])),
+        blank: quote!(fn blank() -> Self { match __dt::variant::<Self, #form>() { #(#indices => #blanks,)* _ => #first_blank } }),
+        walk: if first == 1 { quote!(__v.tag(__at, #current)) } else { quote!(match self { #(#reads)* }) },
+        walk_mut: quote! {
+            let (__at, __tag) = __v.tag(__at, || #current)?;
+            match __tag {
+                #(#writes)*
+                _ => __dt::bad_tag(__v, __at, __tag, #name),
+            }
+        },
+    }
+}

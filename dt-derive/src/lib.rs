@@ -1,0 +1,61 @@
+//! The derive macro of `dt-core`. Depend on that crate, which re-exports it.
+
+mod ast;
+mod attr;
+mod bounds;
+mod expand;
+mod expand_enum;
+mod expand_fields;
+mod len;
+mod types;
+mod valid;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, parse_macro_input};
+
+/// Generates the type map of a struct or an enum, which lets it be packed and unpacked.
+///
+/// | on a field | meaning |
+/// |---|---|
+/// | `len = a * b` | the sub-buffer's length comes from earlier fields, so no count is sent |
+/// | `len = [rows, cols]` | the same for a sub-buffer of sub-buffers |
+/// | `len = super` | the length is the `len` of the field that holds this struct |
+/// | `max_len = 100` | a longer sub-buffer is an error |
+/// | `skip` | not sent; `Default` in a new value |
+/// | `wire = i32` | scalars travel as this type, exactly or not at all |
+/// | `with = Proxy` | another crate's type travels as a `Proxy` |
+///
+/// | on the type | meaning |
+/// |---|---|
+/// | `raw` | the struct holds raw pointers, or gives their lengths |
+/// | `bound = "T: Datatype"` | replaces the inferred bounds |
+/// | `crate = path` | where `dt_core` is |
+#[proc_macro_derive(Datatype, attributes(datatype))]
+pub fn derive_datatype(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input as DeriveInput);
+    let mut errors = Errors::default();
+    let item = ast::Item::new(&input, &mut errors);
+    valid::check(&item, &mut errors);
+    match errors.0 {
+        None => expand::expand(&item),
+        Some(errors) => expand::stub(&item, &errors),
+    }
+    .into()
+}
+
+/// Every mistake found, so that one build reports them all.
+#[derive(Default)]
+struct Errors(Option<syn::Error>);
+
+impl Errors {
+    fn push(&mut self, error: syn::Error) {
+        match &mut self.0 {
+            Some(errors) => errors.combine(error),
+            None => self.0 = Some(error),
+        }
+    }
+
+    fn at(&mut self, place: impl quote::ToTokens, message: impl std::fmt::Display) {
+        self.push(syn::Error::new_spanned(place, message));
+    }
+}

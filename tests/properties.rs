@@ -1,0 +1,174 @@
+//! Every way of packing and unpacking random values, against the naive encoder.
+
+mod common;
+
+use common::naive::Naive;
+use common::{ORDERS, config, cuts, pack_in_pieces};
+use dt_core::{ByteOrder, Checkpoint, ErrorKind, Shape, Unpack};
+use fastrand::Rng;
+
+/// Random values with their naive bytes, in each byte order.
+fn samples<T: Naive>(rng: &mut Rng, count: usize) -> Vec<(T, ByteOrder, Vec<u8>)> {
+    let sample = |index: usize| {
+        let value = T::random(rng);
+        let bytes = value.encode(ORDERS[index % 2]);
+        (value, ORDERS[index % 2], bytes)
+    };
+    (0..count).map(sample).collect()
+}
+
+/// Passes a value through its own packed form, as saving it would.
+fn saved<T: Unpack>(value: &T) -> T {
+    dt_core::unpack(&dt_core::pack(value).unwrap()).unwrap()
+}
+
+fn whole<T: Naive + Unpack>(rng: &mut Rng) {
+    for (value, order, bytes) in samples::<T>(rng, 40) {
+        let config = config(order);
+        assert_eq!(config.pack(&value).unwrap(), bytes);
+        assert_eq!(config.packed_size(&value).unwrap(), bytes.len() as u64);
+        let mut out = vec![0xaa; bytes.len() + 3];
+        assert_eq!(config.pack_into(&value, &mut out).unwrap(), bytes.len());
+        assert_eq!(out, [&bytes[..], &[0xaa; 3]].concat());
+        assert_eq!(config.unpack::<T>(&bytes).unwrap().encode(order), bytes);
+        let mut target = T::random(rng);
+        assert_eq!(config.unpack_into(&mut target, &out).unwrap(), bytes.len());
+        assert_eq!(target.encode(order), bytes);
+        assert_eq!(config.unpack::<T>(&out).err().unwrap().kind(), ErrorKind::TrailingBytes);
+    }
+}
+for_each_type!(whole);
+
+fn every_split<T: Naive + Unpack>(rng: &mut Rng) {
+    for (value, order, bytes) in samples::<T>(rng, 4) {
+        let config = config(order);
+        for split in 0..bytes.len() {
+            let (mut packer, mut out) = (config.packer(&value), vec![0; bytes.len()]);
+            assert_eq!(packer.pack(&mut out[..split]).unwrap(), split);
+            assert_eq!((packer.is_done(), packer.position()), (false, split as u64));
+            assert_eq!(packer.pack(&mut out[split..]).unwrap(), bytes.len() - split);
+            assert!(packer.is_done() && out == bytes, "split at {split}");
+
+            let mut unpacker = config.unpacker::<T>();
+            assert_eq!(unpacker.unpack(&bytes[..split]).unwrap(), split);
+            assert!(!unpacker.is_done());
+            assert_eq!(unpacker.unpack(&bytes[split..]).unwrap(), bytes.len() - split);
+            assert!(unpacker.is_done());
+            assert_eq!(unpacker.finish().unwrap().encode(order), bytes, "split at {split}");
+
+            assert_eq!(config.unpack::<T>(&bytes[..split]).err().unwrap().kind(), ErrorKind::Truncated);
+            let short = config.pack_into(&value, &mut out[..split]).unwrap_err();
+            assert_eq!((short.kind(), short.offset()), (ErrorKind::ShortOutput, split as u64));
+        }
+    }
+}
+for_each_type!(every_split);
+
+fn many_pieces<T: Naive + Unpack>(rng: &mut Rng) {
+    for (value, order, bytes) in samples::<T>(rng, 30) {
+        let longest = [1, 3, 20, 700][rng.usize(..4)];
+        assert_eq!(pack_in_pieces(config(order).packer(&value), longest), bytes);
+        let mut target = T::random(rng);
+        let mut unpacker = config(order).unpacker_into(&mut target);
+        for piece in cuts(rng, bytes.len(), longest) {
+            assert_eq!(unpacker.unpack(&[]).unwrap(), 0);
+            assert_eq!(unpacker.unpack(&bytes[piece.clone()]).unwrap(), piece.len());
+        }
+        assert_eq!(unpacker.unpack(b"next").unwrap(), 0);
+        unpacker.finish().unwrap();
+        assert_eq!(target.encode(order), bytes);
+    }
+}
+for_each_type!(many_pieces);
+
+fn seeks<T: Naive + Unpack>(rng: &mut Rng) {
+    // Enough elements for the index to be used.
+    let value: Vec<T> = (0..300).map(|_| T::random(rng)).collect();
+    let bytes = value.encode(ByteOrder::Big);
+    let mut packer = dt_core::packer(&value);
+    for _ in 0..300 {
+        let (offset, mut window) = (rng.usize(..=bytes.len()), vec![0; rng.usize(..90)]);
+        packer.seek(offset as u64).unwrap();
+        if rng.bool() {
+            let checkpoint: Checkpoint = saved(&packer.checkpoint());
+            packer.seek(0).unwrap();
+            packer.restore(&checkpoint).unwrap();
+        }
+        let len = packer.pack(&mut window).unwrap();
+        assert_eq!(window[..len], bytes[offset..bytes.len().min(offset + window.len())]);
+    }
+    packer.seek(bytes.len() as u64).unwrap();
+    assert!(packer.is_done());
+    assert_eq!(packer.seek(bytes.len() as u64 + 1).unwrap_err().kind(), ErrorKind::Position);
+}
+for_each_type!(seeks);
+
+fn saved_unpacks<T: Naive + Unpack>(rng: &mut Rng) {
+    for (_, order, bytes) in samples::<T>(rng, 12) {
+        let mut checkpoint = config(order).unpacker::<T>().checkpoint().unwrap();
+        for piece in cuts(rng, bytes.len(), 1 + bytes.len() / 8) {
+            let mut target = T::random(rng);
+            let mut unpacker = config(order).unpacker_into(&mut target);
+            unpacker.restore(&checkpoint).unwrap();
+            assert_eq!(unpacker.position(), piece.start as u64);
+            unpacker.unpack(&bytes[piece]).unwrap();
+            checkpoint = saved(&unpacker.checkpoint().unwrap());
+        }
+        let mut unpacker = config(order).unpacker::<T>();
+        unpacker.restore(&checkpoint).unwrap();
+        assert_eq!(unpacker.finish().unwrap().encode(order), bytes);
+    }
+}
+for_each_type!(saved_unpacks);
+
+fn any_order<T: Naive + Unpack>(rng: &mut Rng) {
+    for (value, order, bytes) in samples::<T>(rng, 16) {
+        let shape: Shape = saved(&dt_core::shape(&value).unwrap());
+        assert_eq!(shape.packed_size(), bytes.len() as u64);
+        let longest = [1, 5, 40, 900][rng.usize(..4)];
+        let mut pieces = cuts(rng, bytes.len(), longest);
+        let resent = cuts(rng, bytes.len(), longest);
+        pieces.extend(resent.into_iter().filter(|_| rng.u8(..4) == 0));
+        rng.shuffle(&mut pieces);
+
+        let (mut target, mut arrived) = (T::random(rng), vec![false; bytes.len()]);
+        let mut assembler = config(order).assembler(&mut target).with_shape(&shape).unwrap();
+        for piece in pieces {
+            if rng.u8(..64) == 0 {
+                let missing: Vec<_> = (0..bytes.len() as u64).filter(|&at| !arrived[at as usize]).collect();
+                assert_eq!(assembler.missing().flatten().collect::<Vec<_>>(), missing);
+                assert_eq!(assembler.finish().is_ok(), missing.is_empty());
+            }
+            assembler.put(piece.start as u64, &bytes[piece.clone()]).unwrap();
+            arrived[piece].fill(true);
+        }
+        assembler.finish().unwrap();
+        assert_eq!(target.encode(order), bytes);
+    }
+}
+for_each_type!(any_order);
+
+/// Whatever the bytes, one call and many agree.
+fn damaged_input<T: Naive + Unpack>(rng: &mut Rng) {
+    for (_, order, mut bytes) in samples::<T>(rng, 150) {
+        for _ in 0..rng.usize(1..4) {
+            let at = rng.usize(..bytes.len());
+            bytes[at] = [0, 1, 2, 0x80, 0xff, rng.u8(..)][rng.usize(..6)];
+        }
+        let mut target = dt_core::blank::<T>();
+        let at_once = config(order).unpack_into(&mut *target, &bytes).map(|_| target.encode(order));
+        let mut unpacker = config(order).unpacker::<T>();
+        let fed = cuts(rng, bytes.len(), 9)
+            .into_iter()
+            .try_for_each(|piece| unpacker.unpack(&bytes[piece]).map(drop));
+        match (at_once, fed.and_then(|()| unpacker.finish())) {
+            (Ok(expected), Ok(value)) => assert_eq!(value.encode(order), expected),
+            // Only the single call knows that a count is more than the input holds.
+            (Err(a), Err(b)) => {
+                assert!(a.kind() == ErrorKind::Truncated || a.to_string() == b.to_string(), "{a} / {b}")
+            }
+            (a, b) => panic!("{:?} at once, but {:?} in pieces", a.err(), b.err()),
+        }
+    }
+}
+for_each_type!(damaged_input);

@@ -1,0 +1,5 @@
+struct Sample;
+
+fn main() {
+    let _ = dt_core::pack(&Sample);
+}

@@ -1,0 +1,8 @@
+use dt_core::Datatype;
+
+#[derive(Datatype)]
+struct Sample {
+    files: Vec<std::fs::File>,
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+use dt_core::Datatype;
+
+#[derive(Datatype)]
+struct Sample {
+    #[datatype(with = u32)]
+    time: std::time::Duration,
+}
+
+fn main() {}
