@@ -15,6 +15,19 @@ pub use core::option::Option::{self, None, Some};
 pub use core::result::Result::Ok;
 pub use memoffset::offset_of;
 
+/// For `dt-mpi`.
+pub mod transport {
+    pub use crate::convert::message::{Message, MessageMut, Outline};
+    pub use crate::convert::survey::Direct;
+    pub use crate::error::new_error;
+    pub use crate::layout::handle::tree;
+    pub use crate::layout::node::{Node, Part, Placed};
+    pub use crate::position::split::{
+        Split, append, definition, fill_gaps, gaps, pack_gaps, reshape, survey,
+    };
+    pub use crate::verbs::messages::Again;
+}
+
 /// Checks the value of `max_len`.
 pub const fn max_len(max: i128) -> u64 {
     assert!(max >= 0 && max <= u64::MAX as i128, "`max_len` must be between 0 and `u64::MAX`");

@@ -41,6 +41,8 @@ pub enum ErrorKind {
     Damaged,
     /// A format version newer than this release reads.
     Version,
+    /// Another process could not do its part, or MPI cannot do what was asked.
+    Mpi,
     /// A reader or writer failed.
     Io,
 }

@@ -26,7 +26,8 @@ fn tags(item: &Item<'_>) -> (TokenStream, Vec<Ident>, TokenStream) {
         let value = variant.discriminant.map_or(next, |value| without_self(value, item.input));
         let check = item.repr.int.is_none().then(|| {
             let span = variant.discriminant.map_or_else(|| variant.ident.span(), Spanned::span);
-            quote_spanned!(span=> __dt::check_tag(__value);)
+            let value = quote!(__value);
+            quote_spanned!(span=> __dt::check_tag(#value);)
         });
         constants.extend(
             quote!(const #name: #wire = { let __value: #declared = #value; #check __value as #wire };),
@@ -64,7 +65,7 @@ pub fn body(item: &Item<'_>) -> Body {
             quote!(#tag => { *self = #blank; __dt::Some(__at) })
         } else {
             quote!(#tag => {
-                if !::core::matches!(self, #path { .. }) {
+                if __V::REBUILDS || !::core::matches!(self, #path { .. }) {
                     *self = #blank;
                 }
                 let #pattern = self else { return __dt::None };

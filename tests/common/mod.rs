@@ -1,6 +1,8 @@
 //! What the tests share: a naive encoder, random values, and sample types.
 #![allow(dead_code, reason = "each test uses a part")]
 
+pub mod c_data;
+pub mod cases;
 pub mod naive;
 pub mod types;
 

@@ -7,7 +7,7 @@
 use crate::error::Result;
 use crate::kernel::{self, Direction};
 use crate::walk::atom::{self, Out};
-use crate::walk::form::Form;
+use crate::walk::form::{Form, Plain};
 use crate::walk::traits::Walk;
 use alloc::vec::Vec;
 
@@ -179,6 +179,58 @@ unsafe fn decode_each<T: Walk<F>, F: Form, const SWAP: bool>(
         }
     }
     Ok(())
+}
+
+/// Packs small values for as long as the largest would fit, and tells how many and their size. It
+/// stops at a value that is refused, and leaves that to the careful walk.
+#[inline(never)]
+pub(super) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(
+    items: &[T],
+    out: &mut Out,
+) -> (usize, usize) {
+    let (most, mut used) = (T::MAP.facts.most as usize, 0);
+    let Some(last) = out.len().checked_sub(most) else { return (0, 0) };
+    for (index, item) in items.iter().enumerate() {
+        // SAFETY: `most` bytes are left from `used` on.
+        let room = (used <= last).then(|| unsafe { out.get_unchecked_mut(used..).get_unchecked_mut(..most) });
+        match room.and_then(|room| atom::encode_small::<T, F, SWAP>(item, room)) {
+            Some(len) => used += len,
+            None => return (index, used),
+        }
+    }
+    (items.len(), used)
+}
+
+/// The reverse of [`encode_small`].
+#[inline(never)]
+pub(super) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
+    items: &mut [T],
+    bytes: &[u8],
+) -> (usize, usize) {
+    let (most, mut used) = (T::MAP.facts.most as usize, 0);
+    let Some(last) = bytes.len().checked_sub(most) else { return (0, 0) };
+    for (index, item) in items.iter_mut().enumerate() {
+        // SAFETY: `most` bytes are left from `used` on.
+        let room = (used <= last).then(|| unsafe { bytes.get_unchecked(used..).get_unchecked(..most) });
+        match room.and_then(|room| atom::decode_small::<T, F, SWAP>(item, room)) {
+            Some(len) => used += len,
+            None => return (index, used),
+        }
+    }
+    (items.len(), used)
+}
+
+/// Copies the few bytes of a cut atom, with no branch on how many where the processor allows.
+#[inline(always)]
+pub(super) fn copy(bytes: &[u8], out: &mut Out) {
+    let _ = encode::<u8, Plain, false>(bytes, out);
+}
+
+/// Appends as [`copy`] copies.
+#[inline(always)]
+pub(super) fn extend(vec: &mut Vec<u8>, bytes: &[u8]) {
+    vec.reserve(bytes.len());
+    let _ = append::<u8, Plain, false>(vec, bytes.len(), bytes);
 }
 
 /// The bytes as text, if they are UTF-8. Short ASCII is the usual case, and is decided inline.

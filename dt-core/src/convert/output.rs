@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::cursor::Cursor;
-use super::message::{Message, Outcome};
+use super::message::{Message, Outcome, Outline};
 use super::pack::Packing;
 use super::sink::Window;
 use crate::config::Config;
@@ -24,6 +24,18 @@ pub(crate) fn append<const SWAP: bool>(
     // SAFETY: a walk that does not fail writes every byte of its window up to the new position.
     unsafe { vec.set_len(vec.len() + (cursor.position - start) as usize) };
     Ok(outcome)
+}
+
+/// Packs a message that is one valid atom into `vec`, which is empty, and tells whether it is.
+#[inline(always)]
+pub(crate) fn append_atom<const SWAP: bool>(message: &impl Message, vec: &mut Vec<u8>) -> bool {
+    let Outline::Value(map) = message.outline() else { return false };
+    if !map.is_atom() {
+        return false;
+    }
+    *vec = Vec::with_capacity(map.facts.least as usize);
+    // SAFETY: that many bytes at the start have been written.
+    message.pack_atom::<SWAP>(vec.spare_capacity_mut()).inspect(|&len| unsafe { vec.set_len(len) }).is_some()
 }
 
 #[inline]

@@ -190,8 +190,8 @@ impl<'c, S: Sink> Packing<'c, S> {
 
     /// The slow twin of a sequence of atoms.
     #[inline(never)]
-    fn atoms<T: Walk<F>, F: Form>(&mut self, at: S, items: &[T], rule: Rule) -> Option<S> {
-        let (mut at, mut progress) = self.open(at, items.len(), &rule)?;
+    fn atoms<T: Walk<F>, F: Form>(&mut self, at: S, items: &[T], rule: &Rule) -> Option<S> {
+        let (mut at, mut progress) = self.open(at, items.len(), rule)?;
         loop {
             let rest = &items[progress.index as usize..];
             let fit = at.room().checked_div(size::<T, F>() as u64).unwrap_or(u64::MAX).min(rest.len() as u64);
@@ -207,14 +207,19 @@ impl<'c, S: Sink> Packing<'c, S> {
 
     /// A sequence of anything else.
     #[inline(never)]
-    fn elements<T: Walk<F>, F: Form>(&mut self, at: S, items: &[T], rule: Rule, lens: F::Lens) -> Option<S> {
-        let (mut at, progress) = self.open(at, items.len(), &rule)?;
+    fn elements<T: Walk<F>, F: Form>(&mut self, at: S, items: &[T], rule: &Rule, lens: F::Lens) -> Option<S> {
+        let (mut at, progress) = self.open(at, items.len(), rule)?;
         let nests = !matches!(rule.count, Count::Inline);
         if nests && let Err(error) = self.depth.enter() {
             return self.fail(at, 0, error);
         }
         let mut index = progress.index as usize;
-        while let Some(item) = items.get(index) {
+        loop {
+            if const { S::WRITES && T::MAP.is_small() } {
+                let (count, len) = at.put_small::<T, F>(&items[index..]);
+                (at, index) = (at.split(len as u64).1, index + count);
+            }
+            let Some(item) = items.get(index) else { break };
             if const { !S::WRITES && T::MAP.facts.fixed } && at.room() >= T::MAP.facts.least {
                 let fit = (at.room() / T::MAP.facts.least).min((items.len() - index) as u64);
                 (at, index) = (at.split(fit * T::MAP.facts.least).1, index + fit as usize);
@@ -316,7 +321,7 @@ impl<S: Sink> Visit for Packing<'_, S> {
             self.report(|survey| survey.buffer(T::MAP, items.as_ptr().cast(), items.len(), offset));
         }
         if const { !T::MAP.is_atom() } {
-            return self.elements::<T, F>(at, items, rule, lens);
+            return self.elements::<T, F>(at, items, &rule, lens);
         }
         let count = items.len() as u64;
         // No slice of elements this wide in memory is long enough to overflow.
@@ -326,7 +331,7 @@ impl<S: Sink> Visit for Packing<'_, S> {
             count.saturating_mul(size::<T, F>() as u64).saturating_add(rule.head())
         };
         if bytes > at.room() || !rule.admits(count) {
-            return self.atoms::<T, F>(at, items, rule);
+            return self.atoms::<T, F>(at, items, &rule.copied());
         }
         let (head, body) = at.split(rule.head());
         if rule.head() > 0 {

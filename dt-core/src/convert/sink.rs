@@ -33,6 +33,12 @@ pub(crate) trait Sink: Default {
         Ok(())
     }
 
+    /// Packs as many small values as it is sure to hold, and tells how many and their size.
+    #[inline(always)]
+    fn put_small<T: Walk<F>, F: Form>(&mut self, _: &[T]) -> (usize, usize) {
+        (0, 0)
+    }
+
     fn put_bytes(self, _: &[u8]) {}
 
     fn put_flat(self, _: &dyn Flat, _offset: u64) -> Result<()> {
@@ -68,11 +74,14 @@ impl<const SWAP: bool> Sink for Window<'_, SWAP> {
         bulk::encode::<T, F, SWAP>(items, self.0)
     }
 
+    #[inline(always)]
+    fn put_small<T: Walk<F>, F: Form>(&mut self, items: &[T]) -> (usize, usize) {
+        bulk::encode_small::<T, F, SWAP>(items, self.0)
+    }
+
     #[inline]
     fn put_bytes(self, bytes: &[u8]) {
-        for (slot, &byte) in self.0.iter_mut().zip(bytes) {
-            slot.write(byte);
-        }
+        bulk::copy(bytes, self.0);
     }
 
     fn put_flat(self, flat: &dyn Flat, offset: u64) -> Result<()> {

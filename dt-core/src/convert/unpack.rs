@@ -4,7 +4,7 @@
 //! applied, and a window may start anywhere.
 
 use super::budget::Budget;
-use super::bulk::size;
+use super::bulk::{self, size};
 use super::cursor::{Cursor, Depth, changed};
 use super::message::{MessageMut, Outcome, conclude};
 use crate::config::Config;
@@ -107,7 +107,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         if orphaned {
             self.state.orphans = head.len();
         } else {
-            cursor.carry.extend_from_slice(head);
+            bulk::extend(&mut cursor.carry, head);
         }
         done += head.len();
         if done < size {
@@ -231,7 +231,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
         rule: Rule,
         lens: F::Lens,
     ) -> Option<&'a [u8]> {
-        self.fill_slice::<T, F>(at, items, rule, lens)
+        self.fill_slice::<T, F>(at, items, &rule, lens)
     }
 
     #[inline(always)]
@@ -243,7 +243,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
         lens: F::Lens,
     ) -> Option<&'a [u8]> {
         if const { FROZEN } {
-            self.fill_slice::<T, F>(at, vec, rule, lens)
+            self.fill_slice::<T, F>(at, vec, &rule, lens)
         } else {
             self.fill_vec::<T, F>(at, vec, rule, lens)
         }
@@ -258,7 +258,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
         lens: F::Lens,
     ) -> Option<&'a [u8]> {
         if const { FROZEN } {
-            self.fill_slice::<T, F>(at, items, rule, lens)
+            self.fill_slice::<T, F>(at, items, &rule, lens)
         } else {
             self.fill_box::<T, F>(at, items, rule, lens)
         }

@@ -5,10 +5,10 @@ use super::cursor::{Progress, changed};
 use super::unpack::{Unpacking, contradiction};
 use crate::describe::Step;
 use crate::error::{Result, error};
-use crate::walk::blank;
 use crate::walk::form::{Form, Plain};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Count, Rule, Visitor};
+use crate::walk::{atom, blank};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::mem::take;
@@ -61,45 +61,42 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
             Some(Step::Element { index, count, count_end }) if !matches!(holder, Holder::Fixed(len) if len as u64 != count) => {
                 Some((at, Progress { index, count, count_end }))
             }
-            None | Some(Step::Count) => self.count(at, rule, holder),
+            None | Some(Step::Count) => {
+                let mut count = if let Holder::Fixed(len) = holder { len as u64 } else { 0 };
+                let at = self.count(at, rule, holder, &mut count)?;
+                let count_end = NonZeroU64::new(self.position(at)).filter(|_| rule.head() > 0);
+                Some((at, Progress { index: 0, count, count_end }))
+            }
             Some(_) => self.fail(at, 0, changed()),
         }
     }
 
+    /// Sets `count`, which starts as the length of a fixed holder.
     #[inline]
-    fn count(&mut self, mut at: &'a [u8], rule: &Rule, holder: Holder) -> Option<(&'a [u8], Progress)> {
-        let mut progress = Progress::new(if let Holder::Fixed(len) = holder { len as u64 } else { 0 });
-        match rule.count {
-            Count::OnWire => {
-                at = match Self::whole(at, &Rule::new(Count::OnWire, ""), 0) {
-                    Some((count, _, rest)) => {
-                        progress.count = count as u64;
-                        rest
-                    }
-                    None => self
-                        .cut_atom::<u64, Plain>(at, &mut progress.count)
-                        .or_else(|| self.state.cursor.stop(Step::Count))?,
-                };
-                progress.count_end = NonZeroU64::new(self.position(at));
+    fn count(&mut self, mut at: &'a [u8], rule: &Rule, holder: Holder, count: &mut u64) -> Option<&'a [u8]> {
+        match (rule.count, at.split_at_checked(8)) {
+            (Count::OnWire, Some((head, rest))) => {
+                at = atom::decode::<u64, Plain, SWAP>(count, head).ok().map(|()| rest)?
             }
-            // The fields that give the length may not have arrived; they are checked at the end.
-            Count::Given(given) if !FROZEN => match given.checked() {
-                Ok(count) => progress.count = count,
+            (Count::OnWire, None) => {
+                at = self.cut_atom::<u64, Plain>(at, count).or_else(|| self.state.cursor.stop(Step::Count))?
+            }
+            // When frozen, the fields that give the length may not have come. It is checked at the end.
+            (Count::Given(given), _) if !FROZEN => match given.checked() {
+                Ok(given) => *count = given,
                 Err(error) => return self.fail(at, 0, error),
             },
             _ => {}
         }
         let checked = match holder {
-            Holder::Fixed(len) if FROZEN && len as u64 != progress.count => Err(contradiction("count")),
-            Holder::Fixed(len) => {
-                rule.check_equal(progress.count, len as u64).and_then(|()| rule.check_max(progress.count))
-            }
+            Holder::Fixed(len) if FROZEN && len as u64 != *count => Err(contradiction("count")),
+            Holder::Fixed(len) => rule.check_equal(*count, len as u64).and_then(|()| rule.check_max(*count)),
             Holder::Growing(least) => {
-                rule.check_max(progress.count).and_then(|()| self.check_input(at, progress.count, least))
+                rule.check_max(*count).and_then(|()| self.check_input(at, *count, least))
             }
         };
         match checked {
-            Ok(()) => Some((at, progress)),
+            Ok(()) => Some(at),
             Err(error) => self.fail(at, rule.head() as usize, error),
         }
     }
@@ -148,7 +145,13 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
                 }
             }
         } else {
-            while let Some(item) = items.get_mut(index) {
+            loop {
+                if const { !FROZEN && T::MAP.is_small() } {
+                    let (count, len) =
+                        bulk::decode_small::<T, F, SWAP>(items.get_mut(index..).unwrap_or_default(), at);
+                    (at, index) = (&at[len..], index + count);
+                }
+                let Some(item) = items.get_mut(index) else { break };
                 match item.walk_mut(self, at, lens) {
                     Some(rest) => (at, index) = (rest, index + 1),
                     None => return self.stop_at(progress.at(index), least),
@@ -182,11 +185,11 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         &mut self,
         at: &'a [u8],
         items: &mut [T],
-        rule: Rule,
+        rule: &Rule,
         lens: F::Lens,
     ) -> Option<&'a [u8]> {
-        let (at, progress) = self.open(at, &rule, Holder::Fixed(items.len()))?;
-        self.nested::<T, F>(at, &rule, |v| v.fill::<T, F>(at, items, progress, lens))
+        let (at, progress) = self.open(at, rule, Holder::Fixed(items.len()))?;
+        self.nested::<T, F>(at, rule, |v| v.fill::<T, F>(at, items, progress, lens))
     }
 
     #[inline(always)]
@@ -207,7 +210,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
             // A plain type has no value to refuse.
             return bulk::append::<T, F, SWAP>(vec, count, bytes).ok().map(|()| rest);
         }
-        self.grow::<T, F>(at, vec, rule, lens)
+        self.grow::<T, F>(at, vec, &rule.copied(), lens)
     }
 
     #[inline(never)]
@@ -225,19 +228,19 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         &mut self,
         at: &'a [u8],
         vec: &mut Vec<T>,
-        rule: Rule,
+        rule: &Rule,
         lens: F::Lens,
     ) -> Option<&'a [u8]> {
         let least = T::MAP.facts.least;
         let fresh = !matches!(self.state.cursor.steps.last(), Some(Step::Element { .. }));
-        let (at, mut progress) = self.open(at, &rule, Holder::Growing(least))?;
+        let (at, mut progress) = self.open(at, rule, Holder::Growing(least))?;
         if fresh {
             vec.truncate(usize::try_from(progress.count).unwrap_or(usize::MAX));
             if let Err(error) = self.state.budget.charge_empty::<T, F>(progress.count) {
                 return self.fail(at, rule.head() as usize, error);
             }
         }
-        self.nested::<T, F>(at, &rule, |v| {
+        self.nested::<T, F>(at, rule, |v| {
             let mut at = at;
             loop {
                 at = v.fill::<T, F>(at, vec, progress, lens)?;

@@ -53,7 +53,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
             text.push_str(whole);
             return Some(rest);
         }
-        self.fill_text(at, text, rule)
+        self.fill_text(at, text, &rule.copied())
     }
 
     #[inline(never)]
@@ -100,9 +100,9 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
 
     /// The slow twin of [`fill_string`](Self::fill_string). The carry holds a cut character.
     #[inline(never)]
-    fn fill_text(&mut self, at: &'a [u8], text: &mut String, rule: Rule) -> Option<&'a [u8]> {
+    fn fill_text(&mut self, at: &'a [u8], text: &mut String, rule: &Rule) -> Option<&'a [u8]> {
         let holder = if FROZEN { Holder::Fixed(text.len()) } else { Holder::Growing(1) };
-        let (mut at, mut progress) = self.open(at, &rule, holder)?;
+        let (mut at, mut progress) = self.open(at, rule, holder)?;
         if self.state.cursor.steps.pop().is_some() {
             at = take(&mut self.parked);
         } else if !FROZEN {

@@ -42,6 +42,8 @@ pub(crate) struct Facts {
     pub(crate) fixed: bool,
     /// A lower bound on the packed size.
     pub(crate) least: u64,
+    /// An upper bound on it, if the type has no pointer and no array of variable-size elements.
+    pub(crate) most: u64,
     /// Only unconstrained numbers and bools are sent, so packing is a permutation of bytes.
     pub(crate) permutes: bool,
     /// It holds a `bool`.
@@ -60,6 +62,7 @@ impl Facts {
     const NOTHING: Self = Self {
         fixed: true,
         least: 0,
+        most: 0,
         permutes: true,
         bools: false,
         opaque: false,
@@ -68,7 +71,7 @@ impl Facts {
         widths: 0,
     };
     const CHECKED: Self = Self { permutes: false, dense: false, ..Self::NOTHING };
-    const VARIABLE: Self = Self { fixed: false, ..Self::CHECKED };
+    const VARIABLE: Self = Self { fixed: false, most: u64::MAX, ..Self::CHECKED };
 
     const fn of_fields(fields: &[Field]) -> Self {
         let mut all = Self::NOTHING;
@@ -81,6 +84,7 @@ impl Facts {
                     all.dense &= facts.dense && (in_place || *extent == 0);
                     all.fixed &= facts.fixed;
                     all.least = all.least.saturating_add(facts.least);
+                    all.most = all.most.saturating_add(facts.most);
                     all.permutes &= facts.permutes;
                     all.bools |= facts.bools;
                     all.opaque |= facts.opaque;
@@ -102,6 +106,9 @@ impl TypeMap {
     const fn new<T>(kind: Kind, repr: Repr, mut facts: Facts) -> Self {
         let extent = size_of::<T>();
         facts.dense &= extent as u64 == facts.least;
+        if facts.fixed {
+            facts.most = facts.least;
+        }
         Self { identity: identity::<T>, kind, extent, align: align_of::<T>(), repr, facts, codec: None }
     }
 
@@ -126,7 +133,8 @@ impl TypeMap {
     }
 
     pub(crate) const fn array<T>(element: &'static Self, len: usize) -> Self {
-        let facts = Facts { least: element.facts.least.saturating_mul(len as u64), ..element.facts };
+        let facts =
+            Facts { least: element.facts.least.saturating_mul(len as u64), most: u64::MAX, ..element.facts };
         Self::new::<T>(Kind::Array { element, len }, Repr::Builtin, facts)
     }
 
@@ -153,12 +161,16 @@ impl TypeMap {
             facts.fixed &= variants[i].fields.is_empty();
             facts.opaque |= fields.opaque;
             facts.boxed &= fields.boxed;
+            if fields.most > facts.most {
+                facts.most = fields.most;
+            }
             if fields.least < facts.least {
                 facts.least = fields.least;
             }
             i += 1;
         }
         facts.least = facts.least.saturating_add(tag.width() as u64);
+        facts.most = facts.most.saturating_add(tag.width() as u64);
         Self::new::<T>(Kind::Enum { tag, variants }, repr, facts)
     }
 
@@ -175,6 +187,11 @@ impl TypeMap {
     /// Whether values are converted in one step, and held back whole when a window cuts them.
     pub(crate) const fn is_atom(&self) -> bool {
         self.facts.fixed && (self.facts.least <= MAX_ATOM || matches!(self.kind, Kind::Converted(_)))
+    }
+
+    /// Whether values vary in size, but are small enough to be converted in one step given room.
+    pub(crate) const fn is_small(&self) -> bool {
+        !self.facts.fixed && self.facts.most <= MAX_ATOM && !self.facts.opaque
     }
 
     /// Whether unpacking writes all of a value by moving bytes. All zeros is then a valid value.

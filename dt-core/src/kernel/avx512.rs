@@ -12,70 +12,143 @@ fn first(len: usize) -> u64 {
     _bzhi_u64(u64::MAX, len.min(64) as u32)
 }
 
+/// How far ahead a loop asks for its cache lines. Shorter runs do not ask.
+const AHEAD: usize = 1024;
+/// From this many bytes on, the output would only flush the caches, so it goes past them.
+const HUGE: usize = 32 << 20;
+
+/// Asks for the lines that a loop will reach soon. Any address will do.
+#[inline]
+#[target_feature(enable = "sse")]
+fn prefetch(src: *const u8, dst: *mut u8) {
+    _mm_prefetch::<_MM_HINT_T0>(src.wrapping_add(AHEAD).cast());
+    _mm_prefetch::<_MM_HINT_T0>(dst.wrapping_add(AHEAD).cast());
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn control(row: &[u8; 16]) -> __m512i {
+    // SAFETY: the row is 16 bytes.
+    _mm512_broadcast_i32x4(unsafe { _mm_loadu_si128(row.as_ptr().cast()) })
+}
+
 /// # Safety
 ///
 /// That of [`super::reverse`], on a processor with these features.
-#[target_feature(enable = "avx512f,avx512bw,avx512vl,bmi2")]
+#[inline(always)]
 pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
-    // SAFETY: each move covers bytes below `len` on both sides, and starts on a scalar. Masked
-    // lanes are not accessed, so with no lanes any address will do.
+    // SAFETY: the caller's promise.
     unsafe {
-        let control = _mm512_broadcast_i32x4(_mm_loadu_si128(reversal(width).as_ptr().cast()));
-        let part = |src: *const u8, dst: *mut u8, len: usize| {
-            let bytes = _mm512_maskz_loadu_epi8(first(len), src.cast());
-            _mm512_mask_storeu_epi8(dst.cast(), first(len), _mm512_shuffle_epi8(bytes, control));
-        };
-        if len <= 64 {
-            // An empty Vec's address is not mapped, which makes even a masked access slow.
-            let mut spare = core::mem::MaybeUninit::<[u8; 64]>::uninit();
-            let spare = spare.as_mut_ptr().cast::<u8>();
-            return part(
-                select_unpredictable(len == 0, spare, src),
-                select_unpredictable(len == 0, spare, dst),
-                len,
-            );
+        match len {
+            ..=64 => reverse_short(src, dst, len, reversal(width)),
+            _ if width == 1 => dst.copy_from_nonoverlapping(src, len),
+            _ => reverse_long(src, dst, len, width),
         }
+    }
+}
+
+/// Up to 64 bytes, with no branch on how many: ragged data makes that hard to predict.
+///
+/// # Safety
+///
+/// That of [`reverse`].
+#[target_feature(enable = "avx512f,avx512bw,bmi2")]
+unsafe fn reverse_short(src: *const u8, dst: *mut u8, len: usize, row: &[u8; 16]) {
+    // An empty Vec's address is not mapped, which makes even a masked access slow.
+    let mut spare = core::mem::MaybeUninit::<u8>::uninit();
+    let src = select_unpredictable(len == 0, row.as_ptr(), src);
+    let dst = select_unpredictable(len == 0, spare.as_mut_ptr(), dst);
+    let lanes = _bzhi_u64(u64::MAX, len as u32);
+    // SAFETY: only the first `len` bytes are accessed, so with none, any address will do.
+    unsafe {
+        _mm512_mask_storeu_epi8(
+            dst.cast(),
+            lanes,
+            _mm512_shuffle_epi8(_mm512_maskz_loadu_epi8(lanes, src.cast()), control(row)),
+        )
+    }
+}
+
+/// More than 64 bytes.
+///
+/// # Safety
+///
+/// That of [`reverse`].
+#[target_feature(enable = "avx512f,avx512bw")]
+unsafe fn reverse_long(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+    let control = control(reversal(width));
+    // SAFETY: each move covers bytes below `len` on both sides, and starts on a scalar. Streaming
+    // stores are aligned, and are fenced before any other access.
+    unsafe {
         let load = |at: usize| _mm512_shuffle_epi8(_mm512_loadu_si512(src.add(at).cast()), control);
         let line = |at: usize| _mm512_storeu_si512(dst.add(at).cast(), load(at));
         line(0);
         // Step to the next cache line of the destination, or as near as the width allows.
-        let mut at = (64 - dst.addr() % 64) & !(width - 1);
-        while at + 256 <= len {
-            (0..4).for_each(|index| line(at + 64 * index));
-            at += 256;
-        }
-        while at + 64 < len {
-            line(at);
-            at += 64;
+        let lines = ((64 - dst.addr() % 64) & !(width - 1)..len - 64).step_by(64);
+        if len >= HUGE && dst.addr().is_multiple_of(width) {
+            lines.for_each(|at| _mm512_stream_si512(dst.add(at).cast(), load(at)));
+            _mm_sfence();
+        } else if len >= AHEAD {
+            lines.for_each(|at| {
+                prefetch(src.add(at), dst.add(at));
+                line(at);
+            });
+        } else {
+            lines.for_each(line);
         }
         line(len - 64);
     }
 }
 
-/// Does one step, on no byte at or past `src_len` and `dst_len`.
+/// Does one step on `groups` groups, with its tables in registers, and then on the values that are
+/// left, whose bytes on each side `rest` gives. Unless `TWO`, it loads no more than 64 bytes.
 ///
 /// # Safety
 ///
-/// The pointers start a group, which is valid for the step's bytes below those lengths.
+/// The pointers must start that many values of the plan's type.
 #[inline]
 #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,bmi2")]
-unsafe fn step(step: &Step, src: *const u8, dst: *mut u8, (src_len, dst_len): (usize, usize)) {
-    let below = |len: usize, start: usize| first(len.saturating_sub(start));
-    let load = |start: usize, lanes: u64| {
-        // SAFETY: the mask has only bytes of fields that are sent, below the length.
-        unsafe { _mm512_maskz_loadu_epi8(lanes & below(src_len, start), src.wrapping_add(start).cast()) }
+unsafe fn run<const TWO: bool>(
+    plan: &Plan,
+    step: &Step,
+    src: *const u8,
+    dst: *mut u8,
+    groups: usize,
+    rest: (usize, usize),
+) {
+    // SAFETY: the tables are 64 aligned bytes each.
+    let (index, ceiling) = unsafe {
+        (_mm512_load_si512(step.index.as_ptr().cast()), _mm512_load_si512(step.ceiling.as_ptr().cast()))
     };
-    // SAFETY: the tables are 64 aligned bytes each, and the store is masked as the loads are.
-    unsafe {
-        let (index, ceiling) =
-            (_mm512_load_si512(step.index.as_ptr().cast()), _mm512_load_si512(step.ceiling.as_ptr().cast()));
-        let low = load(step.from, step.load as u64);
-        let bytes = match (step.load >> 64) as u64 {
-            0 => _mm512_permutexvar_epi8(index, low),
-            lanes => _mm512_permutex2var_epi8(low, index, load(step.from + 64, lanes)),
+    // SAFETY: the masks have only bytes of fields that are sent, in values that are there.
+    let convert = |src: *const u8, dst: *mut u8, [low, high, store]: [u64; 3]| unsafe {
+        let low = _mm512_maskz_loadu_epi8(low, src.cast());
+        let bytes = if TWO {
+            _mm512_permutex2var_epi8(low, index, _mm512_maskz_loadu_epi8(high, src.wrapping_add(64).cast()))
+        } else {
+            _mm512_permutexvar_epi8(index, low)
         };
-        let lanes = step.store & below(dst_len, step.to);
-        _mm512_mask_storeu_epi8(dst.wrapping_add(step.to).cast(), lanes, _mm512_min_epu8(bytes, ceiling));
+        _mm512_mask_storeu_epi8(dst.cast(), store, _mm512_min_epu8(bytes, ceiling));
+    };
+    let masks @ [low, high, store] = [step.load as u64, (step.load >> 64) as u64, step.store];
+    let (src_step, dst_step) = (plan.group * plan.strides.0, plan.group * plan.strides.1);
+    let (mut src, mut dst) = (src.wrapping_add(step.from), dst.wrapping_add(step.to));
+    for _ in 0..groups {
+        prefetch(src, dst);
+        convert(src, dst, masks);
+        (src, dst) = (src.wrapping_add(src_step), dst.wrapping_add(dst_step));
+    }
+    if rest.0 > 0 {
+        let below = |len: usize, start: usize| first(len.saturating_sub(start));
+        convert(
+            src,
+            dst,
+            [
+                low & below(rest.0, step.from),
+                high & below(rest.0, step.from + 64),
+                store & below(rest.1, step.to),
+            ],
+        );
     }
 }
 
@@ -85,32 +158,25 @@ unsafe fn step(step: &Step, src: *const u8, dst: *mut u8, (src_len, dst_len): (u
 ///
 /// That of [`super::permute`], with the type's plan of 64 lanes, on a processor with these features.
 #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,bmi2")]
-pub(super) unsafe fn permute(plan: &Plan, mut src: *const u8, mut dst: *mut u8, count: usize) -> usize {
-    const WHOLE: (usize, usize) = (usize::MAX, usize::MAX);
-    let (src_step, dst_step) = (plan.group * plan.strides.0, plan.group * plan.strides.1);
-    let mut left = count;
-    macro_rules! groups {
-        ($steps:expr) => {
-            while left >= plan.group {
-                // SAFETY: a whole group is left on both sides.
-                unsafe {
-                    $steps.iter().for_each(|each| step(each, src, dst, WHOLE));
-                    (src, dst, left) = (src.add(src_step), dst.add(dst_step), left - plan.group);
+pub(super) unsafe fn permute(plan: &Plan, src: *const u8, dst: *mut u8, count: usize) -> usize {
+    // Several steps take turns on a few values, which stay in the nearest cache meanwhile.
+    let batch = if plan.steps().len() == 1 { count } else { 16 * plan.group };
+    let mut done = 0;
+    while done < count {
+        let len = batch.min(count - done);
+        let (groups, rest) = if plan.group == 1 { (len, 0) } else { (len / plan.group, len % plan.group) };
+        let rest = (rest * plan.strides.0, rest * plan.strides.1);
+        for step in plan.steps() {
+            // SAFETY: values `done..done + len` are there on both sides.
+            unsafe {
+                let (src, dst) = (src.add(done * plan.strides.0), dst.add(done * plan.strides.1));
+                match step.load >> 64 {
+                    0 => run::<false>(plan, step, src, dst, groups, rest),
+                    _ => run::<true>(plan, step, src, dst, groups, rest),
                 }
             }
-        };
-    }
-    // Copies of the steps of a short plan stay in registers.
-    match *plan.steps() {
-        [a] => groups!([a]),
-        [a, b] => groups!([a, b]),
-        _ => groups!(plan.steps()),
-    }
-    if left > 0 {
-        // SAFETY: the lengths are those of the values that are left.
-        plan.steps()
-            .iter()
-            .for_each(|each| unsafe { step(each, src, dst, (left * plan.strides.0, left * plan.strides.1)) });
+        }
+        done += len;
     }
     count
 }

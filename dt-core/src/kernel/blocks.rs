@@ -36,7 +36,17 @@ impl Strided {
 impl Places for Strided {
     #[inline(always)]
     fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
-        self.in_turn(&mut visit);
+        if self.steps.1 % 512 != 0 {
+            return self.in_turn(&mut visit);
+        }
+        // These stores all fall in a few sets of the cache, and a queue full of them evicts its own
+        // lines before they are written. Stores to one near line between them thin the queue out.
+        let mut spacer = 0_u8;
+        self.in_turn(&mut |src, dst| {
+            // SAFETY: a local variable.
+            (0..2).for_each(|_| unsafe { (&raw mut spacer).write_volatile(0) });
+            visit(src, dst);
+        });
     }
 }
 
@@ -54,6 +64,17 @@ pub(crate) struct Tiled {
 impl Places for Tiled {
     #[inline(always)]
     fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        // The destination's contiguous way goes innermost, so each of its lines is written at once.
+        let Self { outer, count, steps } = self;
+        let turned =
+            Self { outer: Strided { count, steps, ..outer }, count: outer.count, steps: outer.steps };
+        if outer.steps.1.unsigned_abs() < steps.1.unsigned_abs() { turned } else { self }.tiles(&mut visit);
+    }
+}
+
+impl Tiled {
+    #[inline(always)]
+    fn tiles(self, visit: &mut impl FnMut(*const u8, *mut u8)) {
         const SIDE: usize = 8;
         for row in (0..self.outer.count).step_by(SIDE) {
             let rows = self.outer.part(row, SIDE.min(self.outer.count - row));
@@ -62,9 +83,9 @@ impl Places for Tiled {
                 rows.in_turn(&mut |src, dst| {
                     let line = Strided { src, dst, count: 0, steps: self.steps };
                     if columns == SIDE {
-                        line.part(column, SIDE).in_turn(&mut visit);
+                        line.part(column, SIDE).in_turn(visit);
                     } else {
-                        line.part(column, columns).in_turn(&mut visit);
+                        line.part(column, columns).in_turn(visit);
                     }
                 });
             }

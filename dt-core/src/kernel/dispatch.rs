@@ -11,9 +11,7 @@ use crate::describe::TypeMap;
 #[inline(always)]
 pub(crate) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
     // SAFETY: the caller's promise.
-    unsafe {
-        if width == 1 { dst.copy_from_nonoverlapping(src, len) } else { host::reverse(src, dst, len, width) }
-    }
+    unsafe { host::reverse(src, dst, len, width) }
 }
 
 /// Converts the first values of an array of `count`, and tells how many. It may be none.
@@ -98,6 +96,8 @@ mod host {
         unsafe {
             if LEVEL.load(Relaxed) == AVX512 {
                 avx512::reverse(src, dst, len, width);
+            } else if width == 1 {
+                dst.copy_from_nonoverlapping(src, len);
             } else {
                 reverse_narrow(src, dst, len, width);
             }
@@ -108,10 +108,10 @@ mod host {
     unsafe fn reverse_narrow(src: *const u8, dst: *mut u8, len: usize, width: usize) {
         // SAFETY: the caller's promise, and the level shows the instructions.
         unsafe {
-            if level() >= AVX2 {
-                avx2::reverse(src, dst, len, width)
-            } else {
-                portable::reverse(src, dst, len, width)
+            match level() {
+                AVX512 => avx512::reverse(src, dst, len, width),
+                AVX2 => avx2::reverse(src, dst, len, width),
+                _ => portable::reverse(src, dst, len, width),
             }
         }
     }

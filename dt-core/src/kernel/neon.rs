@@ -36,6 +36,10 @@ impl Lanes for Reversal {
 ///
 /// That of [`super::reverse`].
 pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+    if width == 1 {
+        // SAFETY: the caller's promise.
+        return unsafe { dst.copy_from_nonoverlapping(src, len) };
+    }
     let lanes = Reversal::new(width);
     let whole = len - len % 64;
     // SAFETY: each move covers bytes below `len` on both sides, and starts on a scalar.

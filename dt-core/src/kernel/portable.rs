@@ -40,7 +40,12 @@ unsafe fn words<W>(src: *const u8, dst: *mut u8, len: usize, swap: impl Fn(W) ->
 /// # Safety
 ///
 /// That of [`super::reverse`].
+#[inline]
 pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+    if width == 1 {
+        // SAFETY: the caller's promise.
+        return unsafe { dst.copy_from_nonoverlapping(src, len) };
+    }
     // SAFETY: the caller's promise.
     by_width!(width, Word => unsafe { words(src, dst, len, Word::swap_bytes) });
 }

@@ -1,1 +1,250 @@
+//! Each kernel that this processor has, against a byte-by-byte loop: at every length and alignment
+//! near its vector width, and with pages that fault on both sides.
 
+use super::{Direction, Gather, Scatter, Strided, Tiled, portable};
+use crate::describe::{Kind, Scalar, TypeMap};
+use crate::walk::traits::Walk;
+use std::vec::Vec;
+
+const FILL: u8 = 0xa5;
+/// A multiple of every page size in use.
+const PAGE: usize = 1 << 16;
+
+/// Memory between two pages that cannot be touched.
+struct Guarded(*mut u8);
+
+impl Guarded {
+    fn new() -> Self {
+        // SAFETY: a new private mapping, of which the middle is made accessible.
+        unsafe {
+            let start = libc::mmap(
+                core::ptr::null_mut(),
+                3 * PAGE,
+                libc::PROT_NONE,
+                libc::MAP_PRIVATE | libc::MAP_ANON,
+                -1,
+                0,
+            );
+            assert_eq!(libc::mprotect(start.byte_add(PAGE), PAGE, libc::PROT_READ | libc::PROT_WRITE), 0);
+            Self(start.cast::<u8>().add(PAGE))
+        }
+    }
+
+    /// `len` bytes, with up to `gap` more on each side, that start `gap` after the lower guard or end
+    /// `gap` before the upper one.
+    fn area(&mut self, len: usize, gap: usize, upper: bool) -> &mut [u8] {
+        // SAFETY: the middle of the mapping is ours, and is never unmapped.
+        let all = unsafe { core::slice::from_raw_parts_mut(self.0, PAGE) };
+        if upper { &mut all[PAGE - len - 2 * gap..] } else { &mut all[..len + 2 * gap] }
+    }
+}
+
+/// Runs a kernel on `input` at many places, and gives what it leaves in `len` filled bytes.
+fn trial(
+    pages: &mut [Guarded; 2],
+    gaps: &[usize],
+    input: &[u8],
+    len: usize,
+    mut check: impl FnMut(*const u8, *mut u8) -> Vec<Option<u8>>,
+) {
+    for (&gap, upper) in gaps.iter().flat_map(|gap| [(gap, false), (gap, true)]) {
+        let [src, dst] = pages;
+        let (src, dst) =
+            (&mut src.area(input.len(), gap * 7 % 64, upper)[gap * 7 % 64..], dst.area(len, gap, upper));
+        src[..input.len()].copy_from_slice(input);
+        dst.fill(FILL);
+        let expected = check(src.as_ptr(), dst[gap..].as_mut_ptr());
+        let right = dst[gap..gap + len]
+            .iter()
+            .zip(&expected)
+            .all(|(&byte, wanted)| wanted.is_none_or(|wanted| wanted == byte));
+        assert!(
+            right && dst[..gap].iter().chain(&dst[gap + len..]).all(|&byte| byte == FILL),
+            "{len} bytes at {gap}"
+        );
+    }
+}
+
+fn noise(len: usize) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(len as u64);
+    (0..len).map(|_| rng.u8(..)).collect()
+}
+
+type Reverse = unsafe fn(*const u8, *mut u8, usize, usize);
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx2() -> bool {
+    std::is_x86_feature_detected!("avx2")
+}
+
+#[cfg(target_arch = "x86_64")]
+fn has_avx512() -> bool {
+    std::is_x86_feature_detected!("avx512vbmi") && std::is_x86_feature_detected!("avx512vl")
+}
+
+#[test]
+fn runs() {
+    #[allow(unused_mut, reason = "only some hosts add to it")]
+    let mut kernels: Vec<Reverse> = Vec::from([portable::reverse as Reverse, |src, dst, len, width| {
+        // SAFETY: the caller's promise.
+        unsafe { super::reverse(src, dst, len, width) }
+    }]);
+    #[cfg(target_arch = "x86_64")]
+    kernels.extend(
+        [
+            has_avx2().then_some(super::avx2::reverse as Reverse),
+            has_avx512().then_some(super::avx512::reverse),
+        ]
+        .into_iter()
+        .flatten(),
+    );
+    let (mut pages, gaps) = ([Guarded::new(), Guarded::new()], Vec::from_iter(0..64));
+    for width in [1, 2, 4, 8, 16] {
+        for len in (0..140).chain(310..330).chain(570..580).filter(|len| len % width == 0) {
+            let input = noise(len);
+            let expected: Vec<_> =
+                input.chunks(width).flat_map(|scalar| scalar.iter().rev().copied().map(Some)).collect();
+            for kernel in &kernels {
+                trial(&mut pages, if width == 1 { &gaps[..3] } else { &gaps }, &input, len, |src, dst| {
+                    // SAFETY: both sides have `len` bytes.
+                    unsafe { kernel(src, dst, len, width) };
+                    expected.clone()
+                });
+            }
+        }
+    }
+}
+
+#[test]
+fn blocks_leave_their_gaps() {
+    let mut pages = [Guarded::new(), Guarded::new()];
+    for (width, len) in [1, 2, 4, 8, 16]
+        .into_iter()
+        .flat_map(|width| (width..=80).step_by(width).map(move |len| (width, len)))
+    {
+        // Nine blocks by ten, with three bytes between them, transposed or not.
+        let (step, input) = (len + 3, noise(90 * (len + 3) - 3));
+        let offsets: Vec<i64> = (0..90).map(|nth| (nth % 10 * 9 + nth / 10) * step as i64).collect();
+        for order in 0..5 {
+            let mut expected = std::vec![Some(FILL); input.len()];
+            for (nth, &offset) in offsets.iter().enumerate() {
+                let (straight, turned) = (nth * step, offset as usize);
+                let (from, to) = [
+                    (straight, straight),
+                    (straight, straight),
+                    (turned, straight),
+                    (turned, straight),
+                    (straight, turned),
+                ][order];
+                (0..len).for_each(|byte| expected[to + byte] = Some(input[from + (byte ^ (width - 1))]));
+            }
+            trial(&mut pages, &[0, 5], &input, input.len(), |src, dst| {
+                let (gather, by) = (Gather { src, dst, offsets: &offsets, step }, step as isize);
+                let strided = Strided { src, dst, count: 90, steps: (by, by) };
+                let tiled = Tiled {
+                    outer: Strided { count: 9, steps: (by, 10 * by), ..strided },
+                    count: 10,
+                    steps: (9 * by, by),
+                };
+                // SAFETY: all 90 blocks are inside both sides.
+                unsafe {
+                    match order {
+                        0 => portable::blocks(strided, len, width),
+                        1 => super::blocks(strided, len, width),
+                        2 => super::blocks(tiled, len, width),
+                        3 => super::blocks(gather, len, width),
+                        _ => super::blocks(Scatter(gather), len, width),
+                    }
+                }
+                expected.clone()
+            });
+        }
+    }
+}
+
+/// The memory offset of each packed byte, and whether it is a `bool`.
+fn places(map: &TypeMap, at: usize, swap: bool) -> Vec<(usize, bool)> {
+    match map.kind {
+        Kind::Scalar(scalar) => (0..map.extent)
+            .map(|byte| (at + if swap { map.extent - 1 - byte } else { byte }, scalar == Scalar::Bool))
+            .collect(),
+        Kind::Array { element, len } => {
+            (0..len).flat_map(|index| places(element, at + index * element.extent, swap)).collect()
+        }
+        _ => TypeMap::sent(map.fields())
+            .flat_map(|(field, part)| places(part, at + field.offset.unwrap(), swap))
+            .collect(),
+    }
+}
+
+/// A permutation kernel, and whether it leaves padding alone.
+type Permute = (unsafe fn(&'static TypeMap, bool, Direction, *const u8, *mut u8, usize) -> usize, bool);
+
+#[test]
+fn permutations() {
+    #[allow(unused_mut, reason = "only some hosts add to it")]
+    let mut kernels: Vec<Permute> = Vec::from([(
+        // SAFETY: the caller's promise.
+        (|map, swap, direction, src, dst, count| unsafe {
+            super::permute(map, swap, direction, src, dst, count)
+        }) as unsafe fn(_, _, _, _, _, _) -> _,
+        false,
+    )]);
+    #[cfg(target_arch = "x86_64")]
+    {
+        use super::{avx2, avx512, cache::plan};
+        // SAFETY: the caller's promise, and each is added only if the processor has it.
+        unsafe {
+            let narrow: Permute = (
+                |m, s, d, src, dst, n| plan(m, s, d, 16).map_or(0, |plan| avx2::permute(plan, src, dst, n)),
+                false,
+            );
+            let wide: Permute = (
+                |m, s, d, src, dst, n| plan(m, s, d, 64).map_or(0, |plan| avx512::permute(plan, src, dst, n)),
+                true,
+            );
+            kernels
+                .extend([has_avx2().then_some(narrow), has_avx512().then_some(wide)].into_iter().flatten());
+        }
+    }
+    let maps = [
+        <(u8, u16) as Walk>::MAP,
+        <(bool, u8, bool, i16, u8) as Walk>::MAP,
+        <(u8, f64, u16, u32) as Walk>::MAP,
+        <([u8; 9], [u16; 7], bool, [u8; 5]) as Walk>::MAP,
+        <([f64; 6], f32, i32, u8) as Walk>::MAP,
+        <(u8, [u16; 30], u128, [u8; 40], bool) as Walk>::MAP,
+        <[(u16, bool); 100] as Walk>::MAP,
+    ];
+    let (mut pages, mut converted) = ([Guarded::new(), Guarded::new()], 0);
+    for (map, swap, count) in
+        maps.into_iter().flat_map(|map| (0..100).map(move |nth| (map, nth % 2 == 0, nth / 2)))
+    {
+        let places: Vec<_> = (0..count).flat_map(|index| places(map, index * map.extent, swap)).collect();
+        let (packed, mut memory, wire) =
+            (map.facts.least as usize, noise(count * map.extent), noise(places.len()));
+        places.iter().filter(|(_, is_bool)| *is_bool).for_each(|&(at, _)| memory[at] &= 1);
+        for &(kernel, keeps_padding) in &kernels {
+            trial(&mut pages, &[0, 1, 33], &memory, wire.len(), |src, dst| {
+                // SAFETY: both sides have `count` values.
+                let done = unsafe { kernel(map, swap, Direction::Pack, src, dst, count) };
+                converted += done;
+                places[..done * packed].iter().map(|&(at, _)| Some(memory[at])).collect()
+            });
+            trial(&mut pages, &[0, 1, 33], &wire, memory.len(), |src, dst| {
+                // SAFETY: both sides have `count` values.
+                let done = unsafe { kernel(map, swap, Direction::Unpack, src, dst, count) };
+                let mut expected = std::vec![keeps_padding.then_some(FILL); done * map.extent];
+                let bytes = places[..done * packed].iter().zip(&wire);
+                bytes.for_each(|(&(at, is_bool), &byte)| {
+                    expected[at] = Some(if is_bool { byte.min(1) } else { byte })
+                });
+                expected
+            });
+        }
+    }
+    #[cfg(target_arch = "x86_64")]
+    assert_eq!(converted > 0, has_avx2());
+    #[cfg(not(target_arch = "x86_64"))]
+    assert_eq!(converted > 0, cfg!(target_arch = "aarch64"));
+}

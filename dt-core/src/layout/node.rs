@@ -1,7 +1,7 @@
 //! The normalised tree behind a layout. Its size follows the description, not the element count.
 
 use super::overlap;
-use crate::describe::{Scalar, Signature, TypeMap};
+use crate::describe::{Kind, Repr, Scalar, Signature, TypeMap};
 use crate::error::{Error, Result, error};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -79,6 +79,21 @@ impl Node {
     /// Its packed size.
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// Whether any bytes are valid in all of its entries.
+    pub fn is_all_numbers(&self) -> bool {
+        self.numbers
+    }
+
+    /// The scalar that a `Leaf`'s memory is, if it is one.
+    pub fn leaf_scalar(map: &TypeMap) -> Option<Scalar> {
+        match map.kind {
+            Kind::Scalar(scalar) => Some(scalar),
+            Kind::Enum { tag, .. } if map.repr != Repr::Rust => Some(tag),
+            _ => None,
+        }
+        .filter(|scalar| scalar.width() == map.extent)
     }
 
     fn build(part: Part, size: i128, signature: Signature, span: Range<i64>) -> Result<Placed> {

@@ -81,15 +81,26 @@ impl<T: Target> Assembler<T> {
             at = new.end;
             let bytes = &fragment[(new.start - offset) as usize..(new.end - offset) as usize];
             let used = self.write(new.start, bytes)?;
-            self.missing.remove(&gap.start);
-            self.missing.extend(
-                [(gap.start, new.start), (new.end, gap.end)].into_iter().filter(|(start, end)| start < end),
-            );
+            self.arrive(gap, new.clone());
             let [head, tail] =
                 leftovers(new.start, bytes, used).map(|(offset, piece)| self.join(offset, piece));
             head.and(tail)?;
         }
         Ok(())
+    }
+
+    /// Counts a range as arrived, whose whole leaves were written by other means. It is missing now.
+    pub(super) fn skip(&mut self, range: Range<u64>) {
+        if let Some(gap) = self.gap_after(range.start) {
+            self.arrive(gap, range);
+        }
+    }
+
+    fn arrive(&mut self, gap: Range<u64>, part: Range<u64>) {
+        self.missing.remove(&gap.start);
+        self.missing.extend(
+            [(gap.start, part.start), (part.end, gap.end)].into_iter().filter(|(start, end)| start < end),
+        );
     }
 
     /// The ranges of the message that have not arrived, in order.

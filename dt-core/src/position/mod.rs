@@ -6,6 +6,7 @@ pub(crate) mod copy;
 mod index;
 pub(crate) mod packer;
 pub(crate) mod shape;
+pub(crate) mod split;
 #[cfg(feature = "std")]
 pub(crate) mod stream;
 pub(crate) mod unpacker;

@@ -42,14 +42,14 @@ pub(crate) fn measure(message: &impl Message, config: &Config, lenient: bool) ->
     }
 }
 
-/// Appends the message to `bytes`, with one allocation at most.
+/// Appends the message, which has `size` bytes, to `bytes`, with one allocation at most.
 #[inline]
 pub(crate) fn append<const SWAP: bool>(
     message: &impl Message,
     config: &Config,
+    size: u64,
     bytes: &mut Vec<u8>,
 ) -> Result<()> {
-    let size = measure(message, config, false)?;
     match output::append::<SWAP>(message, (&mut Cursor::default(), config), false, bytes, size)? {
         Outcome::Done => Ok(()),
         Outcome::Paused => Err(changed()),
@@ -59,7 +59,10 @@ pub(crate) fn append<const SWAP: bool>(
 #[inline(always)]
 fn to_vec<const SWAP: bool>(message: &impl Message, config: &Config) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    append::<SWAP>(message, config, &mut bytes).map(|()| bytes)
+    if output::append_atom::<SWAP>(message, &mut bytes) {
+        return Ok(bytes);
+    }
+    append::<SWAP>(message, config, measure(message, config, false)?, &mut bytes).map(|()| bytes)
 }
 
 #[inline(always)]
@@ -141,6 +144,14 @@ fn new_value<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Resu
 
 #[inline]
 fn on_stack<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
+    if const { T::MAP.is_atom() } {
+        // A value of its own, whose address no slow path takes, stays in registers.
+        let mut value = T::blank();
+        if bytes.len() as u64 == T::MAP.facts.least && Value(&mut value).unpack_atom::<SWAP>(bytes).is_some()
+        {
+            return Ok(value);
+        }
+    }
     let mut value = T::blank();
     fill_exactly::<T, SWAP>(&mut value, config, bytes)?;
     Ok(value)

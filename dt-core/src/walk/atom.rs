@@ -37,6 +37,25 @@ pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(value: &mut T, bytes
     v.outcome(rest.map(<[u8]>::len))
 }
 
+/// Packs a small value into room for the largest, and tells its size unless it is refused.
+#[inline(always)]
+pub(crate) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut Out) -> Option<usize> {
+    let size = out.len();
+    let mut v = Atom::<&mut Out, SWAP> { size, error: None, at: PhantomData };
+    Some(size - value.walk(&mut v, out, F::Lens::default())?.len())
+}
+
+/// The reverse of [`encode_small`].
+#[inline(always)]
+pub(crate) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
+    value: &mut T,
+    bytes: &[u8],
+) -> Option<usize> {
+    let size = bytes.len();
+    let mut v = Atom::<&[u8], SWAP> { size, error: None, at: PhantomData };
+    Some(size - value.walk_mut(&mut v, bytes, F::Lens::default())?.len())
+}
+
 /// The conversion of `T` with its type erased, for layouts.
 pub(crate) const fn codec<T: Walk<F>, F: Form>() -> Codec {
     Codec {
@@ -144,6 +163,8 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
 }
 
 impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
+    const REBUILDS: bool = true;
+
     #[inline(always)]
     fn scalar<const N: usize>(&mut self, at: &'a [u8]) -> Option<(&'a [u8], [u8; N])> {
         let (head, rest) = at.split_first_chunk::<N>()?;

@@ -45,6 +45,17 @@ impl Rule {
         Self::new(Count::Given(Length::new(|| Ok(len as i64))), "slice")
     }
 
+    /// A copy for a slow path to borrow, which lets the fast path keep the original in registers.
+    #[inline(always)]
+    pub(crate) fn copied(&self) -> Self {
+        let count = match self.count {
+            Count::Given(len) => Count::Given(len),
+            Count::Inline => Count::Inline,
+            Count::OnWire => Count::OnWire,
+        };
+        Self { count, ..*self }
+    }
+
     /// The size of the count on the wire.
     #[inline(always)]
     pub(crate) fn head(&self) -> u64 {
@@ -65,6 +76,7 @@ impl Rule {
         self.check_max(len)
     }
 
+    #[inline]
     pub(crate) fn check_equal(&self, count: u64, len: u64) -> Result<()> {
         let source = if matches!(self.count, Count::Given(_)) { "len" } else { "the count" };
         if count != len {
@@ -73,6 +85,7 @@ impl Rule {
         Ok(())
     }
 
+    #[inline]
     pub(crate) fn check_max(&self, count: u64) -> Result<()> {
         if count > self.max {
             return Err(error!(Limit, "{count} elements are more than the field's max_len of {}", self.max));
@@ -165,6 +178,9 @@ pub trait Visit: Visitor {
 
 /// Overwrites a value, which stays valid throughout.
 pub trait VisitMut: Visitor {
+    /// Whether nothing of an enum's old variant is needed, so that it need not be looked at.
+    const REBUILDS: bool = false;
+
     /// A scalar, as its bytes in native order.
     fn scalar<const N: usize>(&mut self, _: Self::At) -> Option<(Self::At, [u8; N])> {
         unreachable!("a scalar outside an atom")

@@ -1,0 +1,31 @@
+//! The whole comparison, in one run: `cargo bench`, or `cargo bench -- particles` for some rows.
+//!
+//! docs/performance.md explains the method.
+
+mod data;
+mod hand;
+mod layouts;
+mod mpi;
+mod race;
+mod report;
+mod scaling;
+mod sweep;
+mod values;
+
+use race::Session;
+
+fn main() {
+    let filters: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let mut session = Session { filters, libraries: mpi::libraries(), results: Vec::new() };
+    values::run(&mut session);
+    layouts::run(&mut session);
+    sweep::run(&mut session);
+    report::print(&session.results);
+    if session.wants("scaling") {
+        scaling::run();
+    }
+    let chart = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("speed.svg");
+    std::fs::write(&chart, report::chart(&session.results)).expect("the target folder is writable");
+    println!("\nThe chart is in {}.", chart.display());
+}

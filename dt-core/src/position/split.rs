@@ -1,0 +1,89 @@
+//! For transports that move large sub-buffers straight from and into their own memory.
+//!
+//! The message on the wire is the ordinary packed one, in native order. Each side cuts it into its
+//! own direct sub-buffers and the gaps between them, so the two need not agree on those.
+
+use crate::config::Config;
+use crate::convert::message::{Message, MessageMut, Outline};
+use crate::convert::reshape::Reshape;
+use crate::convert::survey::{Direct, Survey};
+use crate::describe::TypeMap;
+use crate::error::Result;
+use crate::peer::definition::Definition;
+use crate::verbs::messages::Again;
+use crate::verbs::whole::{self, in_order};
+use alloc::vec::Vec;
+use core::ops::Range;
+
+/// A message's size and direct sub-buffers.
+#[derive(Debug)]
+pub struct Split {
+    /// The packed size.
+    pub size: u64,
+    /// In order of offset.
+    pub direct: Vec<Direct>,
+}
+
+/// The fingerprint of a type's definition.
+pub fn definition(map: &'static TypeMap) -> u64 {
+    Definition::of_outline(Outline::Value(map)).fingerprint()
+}
+
+/// Appends the whole packed message, of `size` bytes, to `bytes`.
+#[inline]
+pub fn append(message: &impl Message, config: &Config, size: u64, bytes: &mut Vec<u8>) -> Result<()> {
+    in_order!(config, whole::append(message, config, size, bytes))
+}
+
+/// Finds the sub-buffers of at least `threshold` bytes, and the entries of the shape.
+pub fn survey(message: &impl Message, config: &Config, threshold: usize) -> Result<(Split, Vec<u8>)> {
+    let mut survey =
+        Survey { entries: Some(Vec::new()), direct: Some((threshold, Vec::new())), ..Survey::default() };
+    let size = survey.run(message, config, false)?;
+    Ok((Split { size, direct: survey.direct.unwrap_or_default().1 }, survey.entries.unwrap_or_default()))
+}
+
+/// Gives a target the shape of a message that is on its way. The direct sub-buffers may be written
+/// with any bytes, until the target is next used.
+pub fn reshape(
+    message: &mut impl MessageMut,
+    config: &Config,
+    entries: &[u8],
+    size: u64,
+    threshold: usize,
+) -> Result<Split> {
+    Ok(Split { size, direct: Reshape::new(entries, size, config).announced(threshold).run(message)? })
+}
+
+/// The packed range before each direct sub-buffer, and the one after the last.
+pub fn gaps(split: &Split) -> impl Iterator<Item = Range<u64>> {
+    let starts = [0].into_iter().chain(split.direct.iter().map(|direct| direct.offset + direct.len as u64));
+    starts
+        .zip(split.direct.iter().map(|direct| direct.offset).chain([split.size]))
+        .map(|(start, end)| start..end)
+}
+
+/// Packs the gaps, one after another, into all of `out`.
+pub fn pack_gaps(message: &impl Message, config: &Config, split: &Split, mut out: &mut [u8]) -> Result<()> {
+    let mut packer = config.packer(Again(message));
+    for gap in gaps(split).filter(|gap| !gap.is_empty()) {
+        packer.seek(gap.start)?;
+        packer.pack(out.split_off_mut(..(gap.end - gap.start) as usize).unwrap_or_default())?;
+    }
+    Ok(())
+}
+
+/// Completes a target whose direct sub-buffers have arrived, with the bytes of its gaps.
+pub fn fill_gaps(
+    message: &mut impl MessageMut,
+    config: &Config,
+    split: &Split,
+    mut bytes: &[u8],
+) -> Result<()> {
+    let mut assembler = config.assembler(Again(message));
+    split.direct.iter().for_each(|direct| assembler.skip(direct.offset..direct.offset + direct.len as u64));
+    for gap in gaps(split) {
+        assembler.put(gap.start, bytes.split_off(..(gap.end - gap.start) as usize).unwrap_or_default())?;
+    }
+    assembler.finish()
+}

@@ -1,0 +1,30 @@
+use crate::on_ranks;
+use dt_mpi::CommunicatorExt;
+use mpi::traits::*;
+
+/// More bytes than an `int` counts: with no copy, packed whole, and in a collective.
+#[test]
+fn messages_over_two_gib() {
+    const LEN: usize = (1 << 28) + 1000;
+    const MARKS: [usize; 4] = [0, 1 << 27, 1 << 28, LEN - 1];
+    on_ranks(2, |world| {
+        let mut value: Vec<u64> = Vec::new();
+        if world.rank() == 0 {
+            value = vec![0; LEN];
+        }
+        for (round, dt) in
+            [world.dt(), world.dt().zero_copy_from(usize::MAX), world.dt()].into_iter().enumerate()
+        {
+            if world.rank() == 0 {
+                MARKS.into_iter().for_each(|at| value[at] = (at + round) as u64);
+            }
+            match (round, world.rank()) {
+                (2, _) => dt.broadcast(&mut value, 0)?,
+                (_, 0) => dt.send(&value, 1, 0)?,
+                _ => _ = dt.receive_into(&mut value, 0, 0)?,
+            }
+            assert_eq!((value.len(), MARKS.map(|at| value[at])), (LEN, MARKS.map(|at| (at + round) as u64)));
+        }
+        Ok(())
+    });
+}

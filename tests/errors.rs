@@ -1,0 +1,163 @@
+//! Bad input gives an error with the field and the offset.
+
+mod common;
+
+use common::types::{Checked, Color, Event, Particle, Tile, tile};
+use common::{failure, hex, kind};
+use dt_core::{Config, Datatype, ErrorKind, Unpack};
+
+/// The error of one call, which must also be that of unpacking a byte at a time.
+#[track_caller]
+fn refused<T: Unpack>(bytes: &str) -> String {
+    let (bytes, mut unpacker) = (hex(bytes), dt_core::unpacker::<T>());
+    let in_pieces = bytes.chunks(1).try_for_each(|byte| unpacker.unpack(byte).map(drop));
+    let at_once = failure(dt_core::unpack::<T>(&bytes));
+    assert_eq!(failure(in_pieces), at_once);
+    assert_eq!(failure(unpacker.finish()), at_once, "the error must stay");
+    at_once
+}
+
+#[test]
+fn a_len_that_disagrees() {
+    let mut tile = tile().0;
+    (tile.region.length, tile.red) = ([2, 3], vec![0.0; 4]);
+    let error = dt_core::pack(&tile).unwrap_err();
+    assert_eq!(error.to_string(), "Tile.red: len is 6 but the Vec holds 4 (at byte 16)");
+    assert_eq!((error.kind(), error.path(), error.offset()), (ErrorKind::Length, "Tile.red", 16));
+    assert_eq!(failure(dt_core::pack_into(&tile, &mut [0; 99])), error.to_string());
+    assert_eq!(failure(dt_core::packed_size(&tile)), error.to_string());
+
+    let mut packer = dt_core::packer(&tile);
+    assert_eq!(packer.pack(&mut [0; 10]).unwrap(), 10);
+    assert_eq!(failure(packer.pack(&mut [0; 10])), error.to_string());
+    assert_eq!((packer.position(), failure(packer.pack(&mut [0; 10]))), (10, error.to_string()));
+}
+
+#[test]
+fn a_len_with_no_value() {
+    let negative = "Tile.red: len, or a factor of it, is negative (at byte 16)";
+    assert_eq!(refused::<Tile>("0000000000000000 ffffffff 00000001"), negative);
+    assert_eq!(refused::<Tile>("0000000000000000 fffffffe fffffffd"), negative);
+
+    #[derive(Datatype)]
+    struct Odd(
+        u64,
+        u8,
+        #[datatype(len = self.0 * self.0 / self.1)] Vec<u8>,
+        #[datatype(len = self.2[0])] Vec<u8>,
+    );
+    assert_eq!(refused::<Odd>("0000000100000000 01"), "Odd.2: len overflows (at byte 9)");
+    assert_eq!(refused::<Odd>("0000000000000001 00"), "Odd.2: len divides by zero (at byte 9)");
+    assert_eq!(refused::<Odd>("0000000000000000 01"), "Odd.3: len indexes out of range (at byte 9)");
+}
+
+#[test]
+fn short_buffers() {
+    let (tile, bytes) = tile();
+    assert_eq!(
+        failure(dt_core::unpack::<Tile>(&bytes[..13])),
+        "Tile.region.length[1]: the input ends before the message (at byte 13)"
+    );
+    assert_eq!(
+        failure(dt_core::unpack::<Tile>(&bytes[..34])),
+        "Tile.samples: 1 elements need at least 4 bytes, but the input has only 2 more (at byte 24)"
+    );
+    assert_eq!(
+        failure(dt_core::pack_into(&tile, &mut [0; 21])),
+        "Tile.red[1]: the output ends before the message; packed_size tells how much it needs (at byte 21)"
+    );
+    assert_eq!(
+        failure(dt_core::unpack::<u8>(&[0; 3])),
+        "u8: 2 bytes are left over after the message (at byte 1)"
+    );
+    let outcome = dt_core::unpack_into(dt_core::items_mut(&mut [Particle::default(); 3]), &[0; 57 + 49]);
+    assert_eq!(failure(outcome), "[Particle][1].mass: the input ends before the message (at byte 106)");
+    assert_eq!(kind(dt_core::unpacker::<u8>().finish()), ErrorKind::Truncated);
+}
+
+#[test]
+fn invalid_values() {
+    assert_eq!(
+        refused::<(u8, Option<u8>)>("00 02"),
+        "(u8, Option<u8>).1: 2 is not a tag of Option (at byte 1)"
+    );
+    assert_eq!(
+        refused::<[Event; 2]>("00000000 00000009"),
+        "[Event; 2][1]: 9 is not a tag of Event (at byte 4)"
+    );
+    assert_eq!(
+        refused::<Vec<Color>>("0000000000000002 fffe 0000"),
+        "Vec<Color>[1]: 0 is not a tag of Color (at byte 10)"
+    );
+    assert_eq!(refused::<[char; 2]>("00000041 0000d800"), "[char; 2][1]: 0xd800 is not a char (at byte 4)");
+    assert_eq!(
+        refused::<Checked>(&format!("00000041 0000 {:036}", 0)),
+        "Checked.n: 0 is not a NonZero (at byte 4)"
+    );
+}
+
+#[test]
+fn bad_text() {
+    let note = |text: &str| refused::<Event>(&format!("00000002 0000000000000004 {text} 0000000000000000"));
+    for text in ["61 80 61 61", "61 e2 82 61", "61 f0 9f a6", "61 ed a0 80", "61 c0 80 61"] {
+        assert_eq!(note(text), "Event::Note.text: the text is not UTF-8 (at byte 13)");
+    }
+}
+
+#[test]
+#[cfg(target_pointer_width = "32")]
+fn a_usize_that_this_host_cannot_hold() {
+    assert_eq!(
+        refused::<usize>("0000000100000000"),
+        "usize: 4294967296 does not fit this host's 32 bits (at byte 0)"
+    );
+}
+
+#[test]
+fn max_len_holds_in_both_directions() {
+    #[derive(Datatype)]
+    struct Short(u8, #[datatype(max_len = 2)] Option<String>);
+    let message = "Short.1: 3 elements are more than the field's max_len of 2 (at byte 2)";
+    assert_eq!(failure(dt_core::pack(&Short(0, Some("abc".into())))), message);
+    assert_eq!(refused::<Short>("00 01 0000000000000003 616263"), message);
+}
+
+#[derive(Datatype, Default)]
+struct List(u8, Option<Box<List>>);
+
+#[derive(Datatype)]
+enum Nest {
+    Deeper(Vec<Nest>),
+}
+
+#[test]
+fn endless_nesting() {
+    let deep = || {
+        let error = dt_core::unpack::<List>(&[1; 100_000]).err().unwrap();
+        assert_eq!((error.kind(), error.offset()), (ErrorKind::Limit, 2050));
+        assert!(
+            error.to_string().contains("raise it with Config::max_depth") && error.path().len() < 100,
+            "{error}"
+        );
+        let nested = hex("00000000 0000000000000001").repeat(5000);
+        assert_eq!(kind(dt_core::unpack::<Nest>(&nested)), ErrorKind::Limit);
+        assert_eq!(kind(dt_core::unpacker::<Nest>().unpack(&nested)), ErrorKind::Limit);
+
+        let list = (0..1024).fold(List::default(), |tail, _| List(7, Some(Box::new(tail))));
+        let bytes = dt_core::pack(&list).unwrap();
+        assert_eq!(dt_core::pack(&dt_core::unpack::<List>(&bytes).unwrap()).unwrap(), bytes);
+        let longer = List(7, Some(Box::new(list)));
+        assert_eq!(kind(dt_core::pack(&longer)), ErrorKind::Limit);
+        assert_eq!(Config::new().max_depth(1025).pack(&longer).unwrap().len(), 2 * 1026);
+    };
+    // The default depth fits a thread's default stack. Sanitizers ask for more with RUST_MIN_STACK.
+    std::thread::spawn(deep).join().unwrap();
+}
+
+#[test]
+fn empty_messages_are_done_from_the_start() {
+    let none: [String; 0] = [];
+    assert!(dt_core::packer(dt_core::items(&none)).is_done() && dt_core::packer(&()).is_done());
+    assert!(dt_core::unpacker::<()>().is_done());
+    assert!(dt_core::assembler(&mut ()).finish().is_ok());
+}
