@@ -20,7 +20,7 @@ pub trait CommunicatorExt: Communicator {
     fn dt(&self) -> Channel<'_, Self> {
         Channel {
             comm: self,
-            settings: Settings { limits: Config::new(), order: ByteOrder::NATIVE, zero_copy_from: 16 << 10 },
+            settings: Settings { limits: Config::new(), order: ByteOrder::NATIVE, zero_copy_from: 32 << 10 },
         }
     }
 }
@@ -51,7 +51,7 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
         self
     }
 
-    /// Sets the size from which a sub-buffer of numbers travels with no copy. The default is 16 KiB.
+    /// Sets the size from which a sub-buffer of numbers travels with no copy. The default is 32 KiB.
     /// The two sides need not agree.
     pub fn zero_copy_from(mut self, bytes: usize) -> Self {
         self.settings.zero_copy_from = bytes;

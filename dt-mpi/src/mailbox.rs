@@ -234,6 +234,11 @@ pub(crate) fn wait(request: &mut Request) {
     spin(|| test(request).then_some(()));
 }
 
+/// Whether a call may block inside MPI, with no receive to serve and no thread to keep out.
+pub(crate) fn is_idle() -> bool {
+    !sys::has_threads() && lock(&MAILBOX).waiting.is_empty()
+}
+
 /// Starts a value's one or two messages, with no other thread's between them.
 ///
 /// # Safety

@@ -87,7 +87,7 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
     /// Sends a source. After an error, nothing has been sent.
     pub fn send(&self, source: impl Source, to: Rank, tag: Tag) -> Result<()> {
         if let Some(to) = self.destination(to, tag)? {
-            Outgoing::new(&source.into_message(), &self.settings)?.start(to, tag, self.raw()).wait();
+            Outgoing::new(&source.into_message(), &self.settings)?.send(to, tag, self.raw());
         }
         Ok(())
     }

@@ -3,9 +3,10 @@
 
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
 use mpi::traits::AsRaw;
-use mpi::{Rank, Tag};
+use mpi::{Rank, Tag, Threading};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::sync::LazyLock;
 
 /// Runs an MPI call that writes one result.
 ///
@@ -23,6 +24,20 @@ pub(crate) unsafe fn output<T>(call: impl FnOnce(*mut T) -> i32) -> T {
 pub(crate) fn is_running() -> bool {
     // SAFETY: both calls are allowed at any time.
     unsafe { output(|flag| ffi::MPI_Initialized(flag)) != 0 && output(|flag| ffi::MPI_Finalized(flag)) == 0 }
+}
+
+/// Whether other threads may be in MPI calls while this one is.
+pub(crate) fn has_threads() -> bool {
+    static LEVEL: LazyLock<Threading> = LazyLock::new(mpi::environment::threading_support);
+    *LEVEL == Threading::Multiple
+}
+
+/// Sends bytes that an `int` can count, and waits until they have left.
+pub(crate) fn send(bytes: &[u8], to: Rank, tag: Tag, comm: Comm) {
+    // SAFETY: no more than the slice is read.
+    unsafe {
+        ffi::MPI_Send(address(bytes.as_ptr(), bytes.is_empty()), bytes.len() as i32, byte(), to, tag, comm.0)
+    };
 }
 
 pub(crate) fn byte() -> MPI_Datatype {

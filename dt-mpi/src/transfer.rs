@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::envelope::{self, Body, Head};
-use crate::handles::span;
+use crate::handles::{GROUP, span};
 use crate::mailbox::{self, Arrival, Scratch};
 use crate::sys::{self, Comm, Request};
 use dt_core::__private::transport::{self, Again, Message, MessageMut, Outline, Split};
@@ -84,6 +84,16 @@ impl<'a> Outgoing<'a> {
             }
         }
         Outgoing::of_size(message, settings, size)
+    }
+
+    /// Sends it, and waits until it has left.
+    pub(crate) fn send(self, to: Rank, tag: Tag, comm: Comm) {
+        // A small blocking send can return at once, where a request waits to hear from the receiver.
+        if self.second.is_none() && self.first.len() as u64 <= GROUP && mailbox::is_idle() {
+            sys::send(&self.first, to, tag, comm);
+        } else {
+            self.start(to, tag, comm).wait();
+        }
     }
 
     /// Starts sending. The result must not be leaked unless `'a` is `'static`.

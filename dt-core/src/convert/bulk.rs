@@ -14,12 +14,12 @@ use alloc::vec::Vec;
 /// Fewer values than this are not worth finding a permutation for.
 const FEW: usize = 4;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn size<T: Walk<F>, F: Form>() -> usize {
     const { T::MAP.facts.least as usize }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
     assert!(out.len() == items.len().wrapping_mul(size::<T, F>()));
     if const { T::MAP.facts.least == 0 } {
@@ -35,7 +35,7 @@ pub(super) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &m
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn width<T: Walk<F>, F: Form, const SWAP: bool>() -> usize {
     const { if let Some(width) = T::MAP.run_width(SWAP) { width } else { 1 } }
 }
@@ -58,7 +58,7 @@ fn encode_records<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut 
     .map_err(|error| error.after((done * size) as u64))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn encode_each<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
     let size = size::<T, F>();
     for (index, item) in items.iter().enumerate() {
@@ -71,7 +71,7 @@ fn encode_each<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out
     Ok(())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(items: &mut [T], bytes: &[u8]) -> Result<()> {
     assert!(bytes.len() == items.len().wrapping_mul(size::<T, F>()));
     // SAFETY: the items are valid values, and the sizes agree.
@@ -79,7 +79,7 @@ pub(super) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(items: &mut [T], byt
 }
 
 /// Unpacks `count` more elements into the spare capacity, which must hold them.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn append<T: Walk<F>, F: Form, const SWAP: bool>(
     vec: &mut Vec<T>,
     count: usize,
@@ -110,7 +110,7 @@ pub(super) fn append<T: Walk<F>, F: Form, const SWAP: bool>(
 ///
 /// `items` must be valid for writing `count` values, whose packed size `bytes` has. They must be
 /// valid values, unless the type is plain.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn decode_to<T: Walk<F>, F: Form, const SWAP: bool>(
     items: *mut T,
     count: usize,
@@ -159,7 +159,7 @@ unsafe fn decode_records<T: Walk<F>, F: Form, const SWAP: bool>(
 /// # Safety
 ///
 /// The slots must hold valid values unless the type is plain, and `bytes` have their packed size.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn decode_each<T: Walk<F>, F: Form, const SWAP: bool>(
     slots: &mut [core::mem::MaybeUninit<T>],
     bytes: &[u8],
@@ -221,20 +221,20 @@ pub(super) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
 }
 
 /// Copies the few bytes of a cut atom, with no branch on how many where the processor allows.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn copy(bytes: &[u8], out: &mut Out) {
     let _ = encode::<u8, Plain, false>(bytes, out);
 }
 
 /// Appends as [`copy`] copies.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn extend(vec: &mut Vec<u8>, bytes: &[u8]) {
     vec.reserve(bytes.len());
     let _ = append::<u8, Plain, false>(vec, bytes.len(), bytes);
 }
 
 /// The bytes as text, if they are UTF-8. Short ASCII is the usual case, and is decided inline.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn text(bytes: &[u8]) -> Option<&str> {
     if bytes.len() <= 64 && bytes.is_ascii() {
         // SAFETY: ASCII is UTF-8.

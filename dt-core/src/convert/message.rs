@@ -30,6 +30,7 @@ impl Outline {
     }
 
     /// A lower bound on the packed size.
+    #[inline]
     pub(crate) fn least(self) -> u64 {
         match self {
             Self::Value(map) => map.facts.least,
@@ -61,10 +62,13 @@ impl Outline {
 
 /// Something to pack.
 pub trait Message: Sealed {
+    /// Whether it is one atom, which can skip the engine.
+    const IS_ATOM: bool = false;
+
     /// Its type.
     fn outline(&self) -> Outline;
 
-    /// Walks it. The first level is a field for a value, and a slice for items.
+    /// Walks it. An atom is walked as field 0, and items as a slice.
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At>;
 
     /// Where its inline part is, if it has one.
@@ -72,7 +76,7 @@ pub trait Message: Sealed {
         None
     }
 
-    /// Packs it with no engine, if it is one atom that fits and is valid.
+    /// Packs it, given that it is one atom, if it fits and is valid.
     #[inline(always)]
     fn pack_atom<const SWAP: bool>(&self, _: &mut Out) -> Option<usize> {
         None
@@ -92,7 +96,7 @@ pub trait MessageMut: Message {
     /// Walks it.
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At>;
 
-    /// Unpacks it with no engine, if it is one atom whose bytes are there and valid.
+    /// Unpacks it, given that it is one atom, if its bytes are there and valid.
     #[inline(always)]
     fn unpack_atom<const SWAP: bool>(&mut self, _: &[u8]) -> Option<usize> {
         None
@@ -109,13 +113,13 @@ pub(crate) enum Outcome {
 /// Concludes a walk that returned `finished`, leaving `error` behind.
 #[inline(always)]
 pub(super) fn conclude(
-    message: &impl Message,
+    outline: impl FnOnce() -> Outline,
     finished: bool,
     error: Option<Error>,
     cursor: &Cursor,
 ) -> Result<Outcome> {
     match error {
-        Some(error) => Err(message.outline().place(error, cursor)),
+        Some(error) => Err(outline().place(error, cursor)),
         None if !finished => Ok(Outcome::Paused),
         None if cursor.resuming() => Err(super::cursor::changed()),
         None => Ok(Outcome::Done),

@@ -2,17 +2,16 @@
 #![allow(unsafe_code)]
 
 use super::cursor::Cursor;
-use super::message::{Message, Outcome, Outline};
-use super::pack::Packing;
+use super::message::{Message, Outcome};
+use super::pack::{Packing, Writes};
 use super::sink::Window;
 use crate::config::Config;
 use crate::error::{Result, error};
 use alloc::vec::Vec;
 
 /// Appends the next `len` bytes of the message to `vec`, or fewer if it ends.
-#[inline]
 pub(crate) fn append<const SWAP: bool>(
-    message: &impl Message,
+    message: Writes<'_, SWAP>,
     (cursor, config): (&mut Cursor, &Config),
     lenient: bool,
     vec: &mut Vec<u8>,
@@ -26,16 +25,14 @@ pub(crate) fn append<const SWAP: bool>(
     Ok(outcome)
 }
 
-/// Packs a message that is one valid atom into `vec`, which is empty, and tells whether it is.
-#[inline(always)]
-pub(crate) fn append_atom<const SWAP: bool>(message: &impl Message, vec: &mut Vec<u8>) -> bool {
-    let Outline::Value(map) = message.outline() else { return false };
-    if !map.is_atom() {
-        return false;
-    }
-    *vec = Vec::with_capacity(map.facts.least as usize);
+/// The bytes of a message that is one atom, if it is valid.
+#[inline]
+pub(crate) fn atom<M: Message, const SWAP: bool>(message: &M) -> Option<Vec<u8>> {
+    let mut vec = Vec::with_capacity(message.outline().least() as usize);
+    let len = message.pack_atom::<SWAP>(vec.spare_capacity_mut())?;
     // SAFETY: that many bytes at the start have been written.
-    message.pack_atom::<SWAP>(vec.spare_capacity_mut()).inspect(|&len| unsafe { vec.set_len(len) }).is_some()
+    unsafe { vec.set_len(len) };
+    Some(vec)
 }
 
 #[inline]

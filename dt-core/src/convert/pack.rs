@@ -2,7 +2,7 @@
 
 use super::bulk::size;
 use super::cursor::{Cursor, Depth, Progress, changed};
-use super::message::{Message, Outcome, conclude};
+use super::message::{Message, Outcome, Outline, conclude};
 use super::sink::{Sink, Window};
 use super::survey::Survey;
 use crate::config::Config;
@@ -16,6 +16,25 @@ use core::mem::take;
 
 /// How many variable-size elements and boxes a sink that `PAUSES` passes between two pauses.
 const STRIDE: u32 = 256;
+
+/// A message with its type erased, so that all but its walk is compiled once for all types.
+pub(crate) trait Packs<S> {
+    fn describe(&self) -> Outline;
+    fn pack(&self, v: &mut Packing<'_, S>, at: S) -> Option<S>;
+}
+
+impl<M: Message, S: Sink> Packs<S> for M {
+    fn describe(&self) -> Outline {
+        self.outline()
+    }
+
+    fn pack(&self, v: &mut Packing<'_, S>, at: S) -> Option<S> {
+        self.walk(v, at)
+    }
+}
+
+/// [`Packs`] into any window.
+pub(crate) type Writes<'m, const SWAP: bool> = &'m dyn for<'w> Packs<Window<'w, SWAP>>;
 
 pub(crate) struct Packing<'c, S> {
     cursor: &'c mut Cursor,
@@ -32,7 +51,7 @@ pub(crate) struct Packing<'c, S> {
 }
 
 impl<'c, S: Sink> Packing<'c, S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(cursor: &'c mut Cursor, config: &Config) -> Self {
         let depth = Depth(config.max_depth);
         Self {
@@ -47,7 +66,7 @@ impl<'c, S: Sink> Packing<'c, S> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn lenient(self, lenient: bool) -> Self {
         Self { lenient, ..self }
     }
@@ -57,31 +76,31 @@ impl<'c, S: Sink> Packing<'c, S> {
     }
 
     /// Goes on from the cursor until the message or the sink ends, and moves the cursor.
-    #[inline(always)]
-    pub(crate) fn run(mut self, message: &impl Message, mut sink: S) -> Result<Outcome> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn run(mut self, message: &dyn Packs<S>, mut sink: S) -> Result<Outcome> {
         self.end = self.cursor.position + sink.room();
         if self.cursor.resuming() {
             self.parked = take(&mut sink);
         }
-        let rest = message.walk(&mut self, sink);
+        let rest = message.pack(&mut self, sink);
         let finished = rest.is_some();
         self.cursor.position = self.position(&rest.unwrap_or_default());
-        conclude(message, finished, self.error, self.cursor)
+        conclude(|| message.describe(), finished, self.error, self.cursor)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn position(&self, at: &S) -> u64 {
         self.end - at.room() - self.parked.room()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn report(&mut self, note: impl FnOnce(&mut Survey)) {
         if let (true, Some(survey)) = (S::SURVEYS, &mut self.survey) {
             note(survey);
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pause_is_due(&mut self) -> bool {
         if !S::PAUSES || self.cursor.resuming() {
             return false;
@@ -121,9 +140,26 @@ impl<'c, S: Sink> Packing<'c, S> {
         Some(rest)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn cut_atom<T: Walk<F>, F: Form>(&mut self, at: S, value: &T) -> Option<S> {
         self.cut(at, size::<T, F>(), &|out| encode::<T, F, S>(value, out))
+    }
+
+    /// A field that is no atom. All structs share this call, which keeps their walks quick to build.
+    #[inline(never)]
+    fn larger_field<T: Walk<F>, F: Form>(
+        &mut self,
+        at: S,
+        index: u32,
+        value: &T,
+        lens: F::Lens,
+    ) -> Option<S> {
+        self.part(
+            at,
+            index,
+            #[inline(always)]
+            |v, at| value.walk(v, at, lens),
+        )
     }
 
     /// The slow twin of an atom's field.
@@ -144,7 +180,7 @@ impl<'c, S: Sink> Packing<'c, S> {
     }
 
     /// Checks a sequence and sends its count, or finds the element at which it stopped.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn open(&mut self, at: S, len: usize, rule: &Rule) -> Option<(S, Progress)> {
         let progress = Progress::new(len as u64);
         match self.cursor.steps.pop() {
@@ -176,7 +212,7 @@ impl<'c, S: Sink> Packing<'c, S> {
     }
 
     /// Sends atoms that are known to fit.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run_of<T: Walk<F>, F: Form>(&mut self, at: S, items: &[T], from: Progress) -> Option<S> {
         let bytes = items.len() as u64 * size::<T, F>() as u64;
         let (head, rest) = at.split(bytes);
@@ -262,7 +298,7 @@ impl<S> Sealed for Packing<'_, S> {}
 impl<S: Sink> Visitor for Packing<'_, S> {
     type At = S;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn part(&mut self, at: S, index: u32, walk: impl FnOnce(&mut Self, S) -> Option<S>) -> Option<S> {
         if self.cursor.passed(index) {
             return Some(at);
@@ -285,7 +321,7 @@ impl<S: Sink> Visitor for Packing<'_, S> {
 }
 
 impl<S: Sink> Visit for Packing<'_, S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(&mut self, at: S, index: u32, value: &T, lens: F::Lens) -> Option<S> {
         if const { T::MAP.is_atom() } {
             let size = size::<T, F>();
@@ -299,12 +335,11 @@ impl<S: Sink> Visit for Packing<'_, S> {
             }
             Some(rest)
         } else {
-            // The walk is always inlined; the closure lets the compiler keep a call.
-            self.part(at, index, |v, at| value.walk(v, at, lens))
+            self.larger_field::<T, F>(at, index, value, lens)
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tag<T: Walk>(&mut self, at: S, tag: T) -> Option<S> {
         self.report(|survey| survey.tag(&tag));
         if at.room() < size::<T, Plain>() as u64 {
@@ -314,7 +349,7 @@ impl<S: Sink> Visit for Packing<'_, S> {
         self.field::<T, Plain>(at, 0, &tag, ())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn slice<T: Walk<F>, F: Form>(&mut self, at: S, items: &[T], rule: Rule, lens: F::Lens) -> Option<S> {
         if S::SURVEYS && !matches!(rule.count, Count::Inline) {
             let offset = self.position(&at) + rule.head();

@@ -51,7 +51,7 @@ impl<'a> Reshape<'a> {
 
     pub(crate) fn run(mut self, message: &mut impl MessageMut) -> Result<Vec<Direct>> {
         let end = message.walk_mut(&mut self, 0);
-        conclude(message, true, self.error, &self.cursor)?;
+        conclude(|| message.outline(), true, self.error, &self.cursor)?;
         if end != Some(self.size) || !self.entries.is_empty() {
             return Err(damaged());
         }

@@ -23,18 +23,18 @@ pub(crate) trait Sink: Default {
     /// The first `len` bytes, which must fit, and the rest.
     fn split(self, len: u64) -> (Self, Self);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn put_atom<T: Walk<F>, F: Form>(self, _: &T) -> Result<()> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn put_atoms<T: Walk<F>, F: Form>(self, _: &[T]) -> Result<()> {
         Ok(())
     }
 
     /// Packs as many small values as it is sure to hold, and tells how many and their size.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn put_small<T: Walk<F>, F: Form>(&mut self, _: &[T]) -> (usize, usize) {
         (0, 0)
     }
@@ -53,28 +53,28 @@ impl<const SWAP: bool> Sink for Window<'_, SWAP> {
     const WRITES: bool = true;
     const SWAP: bool = SWAP;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn room(&self) -> u64 {
         self.0.len() as u64
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn split(self, len: u64) -> (Self, Self) {
         let (head, rest) = self.0.split_at_mut(len as usize);
         (Self(head), Self(rest))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn put_atom<T: Walk<F>, F: Form>(self, value: &T) -> Result<()> {
         atom::encode::<T, F, SWAP>(value, self.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn put_atoms<T: Walk<F>, F: Form>(self, items: &[T]) -> Result<()> {
         bulk::encode::<T, F, SWAP>(items, self.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn put_small<T: Walk<F>, F: Form>(&mut self, items: &[T]) -> (usize, usize) {
         bulk::encode_small::<T, F, SWAP>(items, self.0)
     }
@@ -100,12 +100,12 @@ impl<const PAUSES: bool, const SURVEYS: bool> Sink for Tally<PAUSES, SURVEYS> {
     const PAUSES: bool = PAUSES;
     const SURVEYS: bool = SURVEYS;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn room(&self) -> u64 {
         self.0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn split(self, len: u64) -> (Self, Self) {
         (Self(len), Self(self.0 - len))
     }

@@ -1,8 +1,7 @@
 //! Collects what varies between values of one type: counts, tags, and where the sub-buffers are.
 
 use super::cursor::Cursor;
-use super::message::Message;
-use super::pack::Packing;
+use super::pack::{Packing, Packs};
 use super::sink::{Sink, Surveyed, Window};
 use crate::config::Config;
 use crate::describe::{Step, TypeMap};
@@ -71,7 +70,12 @@ pub(crate) const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
 
 impl Survey {
     /// Surveys a message and gives its packed size.
-    pub(crate) fn run(&mut self, message: &impl Message, config: &Config, lenient: bool) -> Result<u64> {
+    pub(crate) fn run(
+        &mut self,
+        message: &dyn Packs<Surveyed>,
+        config: &Config,
+        lenient: bool,
+    ) -> Result<u64> {
         let mut cursor = Cursor::default();
         self.hash = FNV_START;
         Packing::<Surveyed>::new(&mut cursor, config)

@@ -6,7 +6,7 @@
 use super::budget::Budget;
 use super::bulk::{self, size};
 use super::cursor::{Cursor, Depth, changed};
-use super::message::{MessageMut, Outcome, conclude};
+use super::message::{MessageMut, Outcome, Outline, conclude};
 use crate::config::Config;
 use crate::describe::Step;
 use crate::error::{Error, Result, error};
@@ -18,6 +18,22 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem::take;
+
+/// A message with its type erased, so that all but its walk is compiled once for all types.
+pub(crate) trait Unpacks<const SWAP: bool, const FROZEN: bool = false> {
+    fn describe(&self) -> Outline;
+    fn unpack<'a>(&mut self, v: &mut Unpacking<'_, 'a, SWAP, FROZEN>, at: &'a [u8]) -> Option<&'a [u8]>;
+}
+
+impl<M: MessageMut, const SWAP: bool, const FROZEN: bool> Unpacks<SWAP, FROZEN> for M {
+    fn describe(&self) -> Outline {
+        self.outline()
+    }
+
+    fn unpack<'a>(&mut self, v: &mut Unpacking<'_, 'a, SWAP, FROZEN>, at: &'a [u8]) -> Option<&'a [u8]> {
+        self.walk_mut(v, at)
+    }
+}
 
 /// What unpacking keeps from one window to the next.
 #[derive(Clone, Debug)]
@@ -31,17 +47,17 @@ pub(crate) struct Intake {
 }
 
 impl Intake {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(config: &Config) -> Self {
         Self { cursor: Cursor::default(), budget: Budget::new(config), needed: 0, orphans: 0 }
     }
 
     /// Goes on from the cursor until the message or the window ends, and moves the cursor. A
     /// `complete` window is known to be all the input there is.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn run<const SWAP: bool, const FROZEN: bool>(
         &mut self,
-        message: &mut impl MessageMut,
+        message: &mut dyn Unpacks<SWAP, FROZEN>,
         config: &Config,
         window: &[u8],
         complete: bool,
@@ -57,13 +73,13 @@ impl Intake {
             complete,
             error: None,
         };
-        let rest = message.walk_mut(&mut v, at);
+        let rest = message.unpack(&mut v, at);
         v.state.cursor.position = v.position(rest.unwrap_or_default());
-        conclude(message, rest.is_some(), v.error, &v.state.cursor)
+        conclude(|| message.describe(), rest.is_some(), v.error, &v.state.cursor)
     }
 }
 
-pub(super) struct Unpacking<'s, 'a, const SWAP: bool, const FROZEN: bool> {
+pub(crate) struct Unpacking<'s, 'a, const SWAP: bool, const FROZEN: bool> {
     pub(super) state: &'s mut Intake,
     /// The window, while the walk is finding its way back to where it stopped.
     pub(super) parked: &'a [u8],
@@ -80,7 +96,7 @@ pub(super) fn contradiction(what: &str) -> Error {
 }
 
 impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn position(&self, at: &[u8]) -> u64 {
         self.end - (at.len() + self.parked.len()) as u64
     }
@@ -122,9 +138,26 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         Some(rest)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn cut_atom<T: Walk<F>, F: Form>(&mut self, at: &'a [u8], value: &mut T) -> Option<&'a [u8]> {
         self.cut(at, size::<T, F>(), &mut |bytes| atom::decode::<T, F, SWAP>(value, &bytes[..size::<T, F>()]))
+    }
+
+    /// A field that is no atom. All structs share this call, which keeps their walks quick to build.
+    #[inline(never)]
+    fn larger_field<T: Walk<F>, F: Form>(
+        &mut self,
+        at: &'a [u8],
+        index: u32,
+        value: &mut T,
+        lens: F::Lens,
+    ) -> Option<&'a [u8]> {
+        self.part(
+            at,
+            index,
+            #[inline(always)]
+            |v, at| value.walk_mut(v, at, lens),
+        )
     }
 
     /// The slow twin of an atom's field.
@@ -155,7 +188,7 @@ impl<const SWAP: bool, const FROZEN: bool> Sealed for Unpacking<'_, '_, SWAP, FR
 impl<'a, const SWAP: bool, const FROZEN: bool> Visitor for Unpacking<'_, 'a, SWAP, FROZEN> {
     type At = &'a [u8];
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn part(
         &mut self,
         at: &'a [u8],
@@ -181,7 +214,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Visitor for Unpacking<'_, 'a, SWA
 }
 
 impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SWAP, FROZEN> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a [u8],
@@ -199,12 +232,11 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
             }
             Some(rest)
         } else {
-            // The walk is always inlined; the closure lets the compiler keep a call.
-            self.part(at, index, |v, at| value.walk_mut(v, at, lens))
+            self.larger_field::<T, F>(at, index, value, lens)
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tag<T: Walk + Copy + PartialEq>(
         &mut self,
         at: &'a [u8],
@@ -223,7 +255,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
         Some((rest, tag))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn slice<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a [u8],
@@ -234,7 +266,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
         self.fill_slice::<T, F>(at, items, &rule, lens)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn vec<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a [u8],
@@ -264,7 +296,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn string(&mut self, at: &'a [u8], text: &mut String, rule: Rule) -> Option<&'a [u8]> {
         self.fill_string(at, text, rule)
     }

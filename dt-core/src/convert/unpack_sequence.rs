@@ -25,7 +25,7 @@ pub(super) enum Holder {
 
 impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
     /// The count, the elements' bytes and what follows, if all are in the window and are allowed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn whole(at: &'a [u8], rule: &Rule, size: usize) -> Option<(usize, &'a [u8], &'a [u8])> {
         let (count, body) = match rule.count {
             Count::OnWire => {
@@ -55,7 +55,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
     }
 
     /// Reads and checks a sequence's count, or finds the element at which it stopped.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn open(&mut self, at: &'a [u8], rule: &Rule, holder: Holder) -> Option<(&'a [u8], Progress)> {
         match self.state.cursor.steps.pop() {
             Some(Step::Element { index, count, count_end }) if !matches!(holder, Holder::Fixed(len) if len as u64 != count) => {
@@ -109,7 +109,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         self.state.cursor.stop(progress.step())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn check_run(&mut self, outcome: Result<()>, at: &[u8], size: usize, from: Progress) -> Option<()> {
         let Err(error) = outcome else { return Some(()) };
         let start = self.position(at);
@@ -162,7 +162,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
     }
 
     /// Runs `body` one level deeper, if the sequence is one that counts as a level.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn nested<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a [u8],
@@ -192,7 +192,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         self.nested::<T, F>(at, rule, |v| v.fill::<T, F>(at, items, progress, lens))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn fill_vec<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a [u8],

@@ -38,7 +38,7 @@ fn overwrite(text: &mut String, start: usize, piece: &str) {
 }
 
 impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn fill_string(&mut self, at: &'a [u8], text: &mut String, rule: Rule) -> Option<&'a [u8]> {
         if !FROZEN
             && let Some((count, bytes, rest)) = Self::whole(at, &rule, 1)

@@ -8,15 +8,15 @@
 use super::node::{Node, Part};
 use crate::describe::TypeMap;
 use crate::error::Result;
-use crate::kernel::{self, Direction, Gather, Scatter, Strided, Tiled};
+use crate::kernel::{self, Gather, Scatter, Strided, Tiled};
 use core::ops::Range;
 
 /// Records are converted one field at a time, this many at once: few enough to stay in the cache,
 /// and enough to make the choice of kernel free.
 const BATCH: usize = 128;
 
-pub(super) struct Transfer {
-    pub(super) direction: Direction,
+/// The direction is a parameter also so that only programs with layouts have to build this.
+pub(super) struct Transfer<const PACK: bool> {
     pub(super) swap: bool,
     /// The start of the wire's bytes, from which errors count.
     pub(super) wire: *mut u8,
@@ -100,7 +100,7 @@ impl<'a> Copies<'a> {
     }
 }
 
-impl Transfer {
+impl<const PACK: bool> Transfer<PACK> {
     /// Moves the packed bytes `range` of a node, which start at `wire` and cut no leaf.
     ///
     /// # Safety
@@ -227,9 +227,10 @@ impl Transfer {
                 Spread::At(offsets) => {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
                     let places = Gather { src, dst, offsets, step: copies.wire_step };
-                    match self.direction {
-                        Direction::Pack => kernel::blocks(places, len, width),
-                        Direction::Unpack => kernel::blocks(Scatter(places), len, width),
+                    if PACK {
+                        kernel::blocks(places, len, width)
+                    } else {
+                        kernel::blocks(Scatter(places), len, width)
                     }
                 }
             }
@@ -245,13 +246,9 @@ impl Transfer {
         };
         // SAFETY: a view's check has shown that the memory holds a value of the leaf's type.
         let outcome = unsafe {
-            match self.direction {
-                Direction::Pack => {
-                    (codec.encode)(memory, core::slice::from_raw_parts_mut(wire.cast(), len), self.swap)
-                }
-                Direction::Unpack => {
-                    (codec.decode)(memory, core::slice::from_raw_parts(wire, len), self.swap)
-                }
+            match PACK {
+                true => (codec.encode)(memory, core::slice::from_raw_parts_mut(wire.cast(), len), self.swap),
+                false => (codec.decode)(memory, core::slice::from_raw_parts(wire, len), self.swap),
             }
         };
         outcome.map_err(|error| error.after((wire.addr() - self.wire.addr()) as u64))
@@ -263,11 +260,11 @@ impl Transfer {
 
     /// The source and the destination.
     fn ends(&self, memory: *mut u8, wire: *mut u8) -> (*const u8, *mut u8) {
-        if self.direction == Direction::Pack { (memory, wire) } else { (wire, memory) }
+        if PACK { (memory, wire) } else { (wire, memory) }
     }
 
     fn steps(&self, memory: isize, wire: usize) -> (isize, isize) {
-        if self.direction == Direction::Pack { (memory, wire as isize) } else { (wire as isize, memory) }
+        if PACK { (memory, wire as isize) } else { (wire as isize, memory) }
     }
 
     fn strided(&self, copies: Copies<'_>, step: isize) -> Strided {

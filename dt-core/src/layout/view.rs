@@ -8,7 +8,6 @@ use super::{fit, overlap};
 use crate::convert::message::{Message, MessageMut, Outline};
 use crate::describe::{Signature, TypeMap};
 use crate::error::{Result, error};
-use crate::kernel::Direction;
 use crate::verbs::source::{IntoMessage, Source, Target, messages};
 use crate::walk::atom::Out;
 use crate::walk::traits::Datatype;
@@ -49,9 +48,8 @@ impl<B> Viewed<B> {
     /// # Safety
     ///
     /// `wire` must be valid for `len` bytes, and to unpack, `B` must be a `&mut`.
-    unsafe fn transfer(
+    unsafe fn transfer<const PACK: bool>(
         &self,
-        direction: Direction,
         swap: bool,
         offset: u64,
         wire: *mut u8,
@@ -62,7 +60,7 @@ impl<B> Viewed<B> {
         assert!(range.end <= node.size);
         // SAFETY: the type's invariant, and the caller's promise.
         unsafe {
-            Transfer { direction, swap, wire }.range(
+            Transfer::<PACK> { swap, wire }.range(
                 node,
                 self.origin.wrapping_offset(*start as isize),
                 range,
@@ -83,14 +81,14 @@ impl<B> Flat for Viewed<B> {
 
     fn encode(&self, offset: u64, out: &mut Out, swap: bool) -> Result<()> {
         // SAFETY: the wire is `out`, and packing only reads the memory.
-        unsafe { self.transfer(Direction::Pack, swap, offset, out.as_mut_ptr().cast(), out.len()) }
+        unsafe { self.transfer::<true>(swap, offset, out.as_mut_ptr().cast(), out.len()) }
     }
 }
 
 impl<T> FlatMut for Viewed<&mut [T]> {
     fn decode(&mut self, offset: u64, bytes: &[u8], swap: bool) -> Result<()> {
         // SAFETY: the wire is `bytes`, which unpacking only reads, and the borrow is a `&mut`.
-        unsafe { self.transfer(Direction::Unpack, swap, offset, bytes.as_ptr().cast_mut(), bytes.len()) }
+        unsafe { self.transfer::<false>(swap, offset, bytes.as_ptr().cast_mut(), bytes.len()) }
     }
 }
 

@@ -7,8 +7,8 @@ use super::index::Index;
 use super::shape::Shape;
 use crate::config::Config;
 use crate::convert::cursor::Cursor;
-use crate::convert::message::{Message, MessageMut};
-use crate::convert::unpack::Intake;
+use crate::convert::message::Message;
+use crate::convert::unpack::{Intake, Unpacks};
 use crate::error::{Error, Result, error};
 use crate::verbs::source::Target;
 use crate::verbs::whole::{in_order, measure};
@@ -32,7 +32,7 @@ pub struct Assembler<T: Target> {
 }
 
 fn overwrite<const SWAP: bool>(
-    message: &mut impl MessageMut,
+    message: &mut dyn Unpacks<SWAP, true>,
     intake: &mut Intake,
     config: &Config,
     bytes: &[u8],

@@ -5,8 +5,8 @@
 
 use crate::config::Config;
 use crate::convert::cursor::Cursor;
-use crate::convert::message::{Message, Outcome};
-use crate::convert::pack::Packing;
+use crate::convert::message::Outcome;
+use crate::convert::pack::{Packing, Packs};
 use crate::convert::sink::{Seek, Tally};
 use crate::describe::Step;
 use crate::error::{Result, error};
@@ -22,7 +22,7 @@ impl Index {
     /// Puts `cursor` at `offset`, and tells whether that is the end of the message.
     pub(super) fn seek(
         &mut self,
-        message: &impl Message,
+        message: &dyn Packs<Seek>,
         config: &Config,
         lenient: bool,
         cursor: &mut Cursor,

@@ -6,7 +6,7 @@ use super::index::Index;
 use crate::config::Config;
 use crate::convert::cursor::Cursor;
 use crate::convert::message::{Message, Outcome};
-use crate::convert::pack::Packing;
+use crate::convert::pack::{Packing, Writes};
 use crate::convert::sink::Window;
 use crate::convert::survey::Survey;
 use crate::error::Result;
@@ -28,9 +28,8 @@ pub struct Packer<S: Source> {
     stamp: OnceCell<Stamp>,
 }
 
-#[inline]
 fn fill<const SWAP: bool>(
-    message: &impl Message,
+    message: Writes<'_, SWAP>,
     cursor: &mut Cursor,
     config: &Config,
     window: &mut [u8],

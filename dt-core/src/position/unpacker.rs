@@ -4,9 +4,9 @@ use super::State;
 use super::checkpoint::{Checkpoint, Stamp};
 use crate::config::{ByteOrder, Config};
 use crate::convert::cursor::Cursor;
-use crate::convert::message::{Message, MessageMut, Outcome};
+use crate::convert::message::{Message, Outcome};
 use crate::convert::output;
-use crate::convert::unpack::Intake;
+use crate::convert::unpack::{Intake, Unpacks};
 use crate::describe::Step;
 use crate::error::{Result, error};
 use crate::verbs::source::{New, Target, blank};
@@ -26,9 +26,8 @@ pub struct Unpacker<T: Target, R = ()> {
     result: fn(T::Message) -> R,
 }
 
-#[inline]
 fn feed<const SWAP: bool>(
-    message: &mut impl MessageMut,
+    message: &mut dyn Unpacks<SWAP>,
     intake: &mut Intake,
     config: &Config,
     window: &[u8],

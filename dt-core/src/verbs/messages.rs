@@ -14,6 +14,8 @@ pub struct Value<P>(pub(crate) P);
 impl<P> Sealed for Value<P> {}
 
 impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
+    const IS_ATOM: bool = T::MAP.is_atom();
+
     #[inline(always)]
     fn outline(&self) -> Outline {
         Outline::Value(T::MAP)
@@ -21,7 +23,11 @@ impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
 
     #[inline(always)]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At> {
-        v.field::<T, Plain>(at, 0, &self.0, ())
+        if const { T::MAP.is_atom() } {
+            v.field::<T, Plain>(at, 0, &self.0, ())
+        } else {
+            <T as Walk>::walk(&self.0, v, at, ())
+        }
     }
 
     fn address(&self) -> Option<usize> {
@@ -32,27 +38,25 @@ impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
 
     #[inline(always)]
     fn pack_atom<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
-        if const { T::MAP.is_atom() } {
-            let out = out.get_mut(..T::MAP.facts.least as usize)?;
-            return atom::encode::<T, Plain, SWAP>(&self.0, out).ok().map(|()| out.len());
-        }
-        None
+        let out = out.get_mut(..T::MAP.facts.least as usize)?;
+        atom::encode::<T, Plain, SWAP>(&self.0, out).ok().map(|()| out.len())
     }
 }
 
 impl<T: Walk, P: DerefMut<Target = T>> MessageMut for Value<P> {
     #[inline(always)]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At> {
-        v.field::<T, Plain>(at, 0, &mut self.0, ())
+        if const { T::MAP.is_atom() } {
+            v.field::<T, Plain>(at, 0, &mut self.0, ())
+        } else {
+            <T as Walk>::walk_mut(&mut self.0, v, at, ())
+        }
     }
 
     #[inline(always)]
     fn unpack_atom<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
-        if const { T::MAP.is_atom() } {
-            let bytes = bytes.get(..T::MAP.facts.least as usize)?;
-            return atom::decode::<T, Plain, SWAP>(&mut self.0, bytes).ok().map(|()| bytes.len());
-        }
-        None
+        let bytes = bytes.get(..T::MAP.facts.least as usize)?;
+        atom::decode::<T, Plain, SWAP>(&mut self.0, bytes).ok().map(|()| bytes.len())
     }
 }
 

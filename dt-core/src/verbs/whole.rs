@@ -6,9 +6,9 @@ use crate::config::Config;
 use crate::convert::cursor::{Cursor, changed};
 use crate::convert::message::{Message, MessageMut, Outcome};
 use crate::convert::output;
-use crate::convert::pack::Packing;
+use crate::convert::pack::{Packing, Packs, Writes};
 use crate::convert::sink::{Measure, Tally, Window};
-use crate::convert::unpack::Intake;
+use crate::convert::unpack::{Intake, Unpacks};
 use crate::describe::Step;
 use crate::error::{Error, Result, error};
 use crate::walk::atom::{Out, as_out};
@@ -30,9 +30,8 @@ macro_rules! in_order {
 }
 pub(crate) use in_order;
 
-#[inline]
-pub(crate) fn measure(message: &impl Message, config: &Config, lenient: bool) -> Result<u64> {
-    if let Some(size) = message.outline().size() {
+pub(crate) fn measure(message: &dyn Packs<Measure>, config: &Config, lenient: bool) -> Result<u64> {
+    if let Some(size) = message.describe().size() {
         return Ok(size);
     }
     let mut cursor = Cursor::default();
@@ -43,9 +42,8 @@ pub(crate) fn measure(message: &impl Message, config: &Config, lenient: bool) ->
 }
 
 /// Appends the message, which has `size` bytes, to `bytes`, with one allocation at most.
-#[inline]
 pub(crate) fn append<const SWAP: bool>(
-    message: &impl Message,
+    message: Writes<'_, SWAP>,
     config: &Config,
     size: u64,
     bytes: &mut Vec<u8>,
@@ -57,29 +55,45 @@ pub(crate) fn append<const SWAP: bool>(
 }
 
 #[inline(always)]
-fn to_vec<const SWAP: bool>(message: &impl Message, config: &Config) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if output::append_atom::<SWAP>(message, &mut bytes) {
+fn to_vec<M: Message, const SWAP: bool>(message: &M, config: &Config) -> Result<Vec<u8>> {
+    if M::IS_ATOM
+        && let Some(bytes) = output::atom::<M, SWAP>(message)
+    {
         return Ok(bytes);
     }
-    append::<SWAP>(message, config, measure(message, config, false)?, &mut bytes).map(|()| bytes)
-}
-
-#[inline(always)]
-fn to_slice<const SWAP: bool>(message: &impl Message, config: &Config, bytes: &mut [u8]) -> Result<usize> {
-    let out = as_out(bytes);
-    match message.pack_atom::<SWAP>(out) {
-        Some(len) => Ok(len),
-        None => walk_to_slice::<SWAP>(message, config, out),
-    }
+    walk_to_vec::<SWAP>(message, message, config)
 }
 
 #[inline(never)]
-fn walk_to_slice<const SWAP: bool>(message: &impl Message, config: &Config, out: &mut Out) -> Result<usize> {
+fn walk_to_vec<const SWAP: bool>(
+    message: Writes<'_, SWAP>,
+    same: &dyn Packs<Measure>,
+    config: &Config,
+) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    append(message, config, measure(same, config, false)?, &mut bytes).map(|()| bytes)
+}
+
+#[inline(always)]
+fn to_slice<M: Message, const SWAP: bool>(message: &M, config: &Config, bytes: &mut [u8]) -> Result<usize> {
+    if M::IS_ATOM
+        && let Some(len) = message.pack_atom::<SWAP>(as_out(bytes))
+    {
+        return Ok(len);
+    }
+    walk_to_slice::<SWAP>(message, config, as_out(bytes))
+}
+
+#[inline(never)]
+fn walk_to_slice<const SWAP: bool>(
+    message: Writes<'_, SWAP>,
+    config: &Config,
+    out: &mut Out,
+) -> Result<usize> {
     let mut cursor = Cursor::default();
     match Packing::new(&mut cursor, config).run(message, Window::<SWAP>(out))? {
         Outcome::Done => Ok(cursor.position as usize),
-        Outcome::Paused => Err(message.outline().place(short_output(cursor.position), &cursor)),
+        Outcome::Paused => Err(message.describe().place(short_output(cursor.position), &cursor)),
     }
 }
 
@@ -99,67 +113,76 @@ pub(crate) fn trailing(used: usize, len: usize) -> Error {
 }
 
 #[inline(always)]
-fn from_slice<const SWAP: bool>(
-    message: &mut impl MessageMut,
+fn from_slice<M: MessageMut, const SWAP: bool>(
+    message: &mut M,
     config: &Config,
     bytes: &[u8],
 ) -> Result<usize> {
-    match message.unpack_atom::<SWAP>(bytes) {
-        Some(len) => Ok(len),
-        None => walk_from_slice::<SWAP>(message, config, bytes),
+    if M::IS_ATOM
+        && let Some(len) = message.unpack_atom::<SWAP>(bytes)
+    {
+        return Ok(len);
     }
+    walk_from_slice::<SWAP>(message, config, bytes)
 }
 
 #[inline(never)]
 fn walk_from_slice<const SWAP: bool>(
-    message: &mut impl MessageMut,
+    message: &mut dyn Unpacks<SWAP>,
     config: &Config,
     bytes: &[u8],
 ) -> Result<usize> {
     let mut intake = Intake::new(config);
     match intake.run::<SWAP, false>(message, config, bytes, true)? {
         Outcome::Done => Ok(intake.cursor.position as usize),
-        Outcome::Paused => Err(message.outline().place(truncated(intake.cursor.position), &intake.cursor)),
+        Outcome::Paused => Err(message.describe().place(truncated(intake.cursor.position), &intake.cursor)),
     }
 }
 
-#[inline(always)]
-fn fill_exactly<T: Unpack, const SWAP: bool>(value: &mut T, config: &Config, bytes: &[u8]) -> Result<()> {
-    let mut message = Value(value);
-    match from_slice::<SWAP>(&mut message, config, bytes)? {
+#[inline(never)]
+fn fill_exactly<const SWAP: bool>(
+    message: &mut dyn Unpacks<SWAP>,
+    config: &Config,
+    bytes: &[u8],
+) -> Result<()> {
+    match walk_from_slice(message, config, bytes)? {
         used if used == bytes.len() => Ok(()),
-        used => Err(message.outline().place(trailing(used, bytes.len()), &Cursor::default())),
-    }
-}
-
-#[inline(always)]
-fn new_value<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
-    // Each branch is its own function, so that a large value has no slot in this frame.
-    if const { size_of::<T>() <= 4096 } {
-        on_stack::<T, SWAP>(config, bytes)
-    } else {
-        on_heap::<T, SWAP>(config, bytes)
+        used => Err(message.describe().place(trailing(used, bytes.len()), &Cursor::default())),
     }
 }
 
 #[inline]
-fn on_stack<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
-    if const { T::MAP.is_atom() } {
-        // A value of its own, whose address no slow path takes, stays in registers.
-        let mut value = T::blank();
-        if bytes.len() as u64 == T::MAP.facts.least && Value(&mut value).unpack_atom::<SWAP>(bytes).is_some()
-        {
-            return Ok(value);
-        }
+fn new_value<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
+    // Each branch is its own function, so that a large value has no slot in this frame.
+    if const { size_of::<T>() > 4096 } {
+        on_heap::<T, SWAP>(config, bytes)
+    } else if const { T::MAP.is_atom() } {
+        in_registers::<T, SWAP>(config, bytes)
+    } else {
+        on_stack::<T, SWAP>(config, bytes)
     }
+}
+
+#[inline]
+fn in_registers<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = T::blank();
-    fill_exactly::<T, SWAP>(&mut value, config, bytes)?;
-    Ok(value)
+    if bytes.len() as u64 == T::MAP.facts.least && Value(&mut value).unpack_atom::<SWAP>(bytes).is_some() {
+        return Ok(value);
+    }
+    on_stack::<T, SWAP>(config, bytes)
+}
+
+fn on_stack<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
+    let mut value = T::blank();
+    match fill_exactly::<SWAP>(&mut Value(&mut value), config, bytes) {
+        Ok(()) => Ok(value),
+        Err(error) => Err(error),
+    }
 }
 
 fn on_heap<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = super::source::blank::<T>();
-    match fill_exactly::<T, SWAP>(&mut value, config, bytes) {
+    match fill_exactly::<SWAP>(&mut Value(&mut *value), config, bytes) {
         Ok(()) => Ok(*value),
         Err(error) => Err(error),
     }
@@ -191,13 +214,13 @@ impl Config {
     /// [`pack`] with these settings.
     #[inline]
     pub fn pack(&self, source: impl Source) -> Result<Vec<u8>> {
-        in_order!(self, to_vec(&source.into_message(), self))
+        in_order!(self, to_vec<_>(&source.into_message(), self))
     }
 
     /// [`pack_into`] with these settings.
     #[inline]
     pub fn pack_into(&self, source: impl Source, bytes: &mut [u8]) -> Result<usize> {
-        in_order!(self, to_slice(&source.into_message(), self, bytes))
+        in_order!(self, to_slice<_>(&source.into_message(), self, bytes))
     }
 
     /// [`packed_size`] with these settings.
@@ -215,7 +238,7 @@ impl Config {
     /// [`unpack_into`] with these settings.
     #[inline]
     pub fn unpack_into(&self, target: impl Target, bytes: &[u8]) -> Result<usize> {
-        in_order!(self, from_slice(&mut target.into_message(), self, bytes))
+        in_order!(self, from_slice<_>(&mut target.into_message(), self, bytes))
     }
 
     /// [`unpack_short`] with these settings.
@@ -232,7 +255,7 @@ impl Config {
 /// ```
 #[inline]
 pub fn pack(source: impl Source) -> Result<Vec<u8>> {
-    to_vec::<EXTERNAL32>(&source.into_message(), &const { Config::new() })
+    to_vec::<_, EXTERNAL32>(&source.into_message(), &const { Config::new() })
 }
 
 /// Packs a source into the start of `bytes`, and tells how many it wrote. It allocates nothing.
@@ -245,7 +268,7 @@ pub fn pack(source: impl Source) -> Result<Vec<u8>> {
 /// ```
 #[inline]
 pub fn pack_into(source: impl Source, bytes: &mut [u8]) -> Result<usize> {
-    to_slice::<EXTERNAL32>(&source.into_message(), &const { Config::new() }, bytes)
+    to_slice::<_, EXTERNAL32>(&source.into_message(), &const { Config::new() }, bytes)
 }
 
 /// How many bytes a source packs to. It checks lengths, but not the values that `wire` or `with`
@@ -284,7 +307,7 @@ pub fn unpack<T: Unpack>(bytes: &[u8]) -> Result<T> {
 /// ```
 #[inline]
 pub fn unpack_into(target: impl Target, bytes: &[u8]) -> Result<usize> {
-    from_slice::<EXTERNAL32>(&mut target.into_message(), &const { Config::new() }, bytes)
+    from_slice::<_, EXTERNAL32>(&mut target.into_message(), &const { Config::new() }, bytes)
 }
 
 /// Unpacks a message that may be shorter than its fixed-size target, as an MPI receive does, and

@@ -14,7 +14,7 @@ use core::mem::MaybeUninit;
 pub(crate) type Out = [MaybeUninit<u8>];
 
 /// Lends initialised bytes as an output.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn as_out(bytes: &mut [u8]) -> &mut Out {
     // SAFETY: the layouts are equal, and nothing in this crate stores an uninitialised byte in an
     // `Out`: the encoders write numbers, and the kernels select no byte of padding.
@@ -22,7 +22,7 @@ pub(crate) fn as_out(bytes: &mut [u8]) -> &mut Out {
 }
 
 /// Packs `value` into all of `out`. An error's offset counts from the start of the atom.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut Out) -> Result<()> {
     let mut v = Atom::<&mut Out, SWAP> { size: out.len(), error: None, at: PhantomData };
     let rest = value.walk(&mut v, out, F::Lens::default());
@@ -30,7 +30,7 @@ pub(crate) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut
 }
 
 /// Unpacks all of `bytes` into `value`. An error's offset counts from the start of the atom.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(value: &mut T, bytes: &[u8]) -> Result<()> {
     let mut v = Atom::<&[u8], SWAP> { size: bytes.len(), error: None, at: PhantomData };
     let rest = value.walk_mut(&mut v, bytes, F::Lens::default());
@@ -38,7 +38,7 @@ pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(value: &mut T, bytes
 }
 
 /// Packs a small value into room for the largest, and tells its size unless it is refused.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut Out) -> Option<usize> {
     let size = out.len();
     let mut v = Atom::<&mut Out, SWAP> { size, error: None, at: PhantomData };
@@ -46,7 +46,7 @@ pub(crate) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out
 }
 
 /// The reverse of [`encode_small`].
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
     value: &mut T,
     bytes: &[u8],
@@ -84,7 +84,7 @@ struct Atom<At, const SWAP: bool> {
 }
 
 impl<At, const SWAP: bool> Atom<At, SWAP> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn outcome(self, left: Option<usize>) -> Result<()> {
         match (self.error, left) {
             (Some(error), _) => Err(error),
@@ -95,7 +95,7 @@ impl<At, const SWAP: bool> Atom<At, SWAP> {
 }
 
 /// Reverses through integers, which compile to one instruction each.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn ordered<const N: usize, const SWAP: bool>(mut bytes: [u8; N]) -> [u8; N] {
     macro_rules! reverse_as {
         ($($int:ty)*) => {$(
@@ -113,7 +113,7 @@ impl<At, const SWAP: bool> Sealed for Atom<At, SWAP> {}
 impl<At: core::ops::Deref<Target = [B]>, B, const SWAP: bool> Visitor for Atom<At, SWAP> {
     type At = At;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn fail<R>(&mut self, at: At, back: usize, error: Error) -> Option<R> {
         self.error = Some(error.after((self.size - at.len() - back) as u64));
         None
@@ -121,7 +121,7 @@ impl<At: core::ops::Deref<Target = [B]>, B, const SWAP: bool> Visitor for Atom<A
 }
 
 impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn scalar<const N: usize>(&mut self, at: &'a mut Out, bytes: [u8; N]) -> Option<&'a mut Out> {
         let (head, rest) = at.split_first_chunk_mut::<N>()?;
         // SAFETY: `head` is `N` writable bytes, and an array of bytes needs no alignment.
@@ -129,7 +129,7 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
         Some(rest)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a mut Out,
@@ -140,7 +140,7 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
         value.walk(self, at, lens)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn slice<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a mut Out,
@@ -165,13 +165,13 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
 impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
     const REBUILDS: bool = true;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn scalar<const N: usize>(&mut self, at: &'a [u8]) -> Option<(&'a [u8], [u8; N])> {
         let (head, rest) = at.split_first_chunk::<N>()?;
         Some((rest, ordered::<N, SWAP>(*head)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a [u8],
@@ -182,13 +182,13 @@ impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
         value.walk_mut(self, at, lens)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tag<T: Walk>(&mut self, at: &'a [u8], _: impl FnOnce() -> T) -> Option<(&'a [u8], T)> {
         let mut tag = T::blank();
         Some((tag.walk_mut(self, at, ())?, tag))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn slice<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a [u8],

@@ -24,7 +24,7 @@ macro_rules! buffers {
                 Self::default()
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At> {
                 let (rule, lens) = F::split(lens, $holder);
                 v.slice::<T, F::Element>(at, self, rule, lens)
@@ -34,7 +34,7 @@ macro_rules! buffers {
         }
     )*};
     (@walk_mut $holder:literal $fill:ident) => {
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At> {
             let (rule, lens) = F::split(lens, $holder);
             v.$fill::<T, F::Element>(at, self, rule, lens)
@@ -65,12 +65,12 @@ unsafe impl<F: Nested<Element = Plain>> Walk<F> for String {
         Self::new()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At> {
         v.slice::<u8, Plain>(at, self.as_bytes(), F::split(lens, "String").0, ())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At> {
         v.string(at, self, F::split(lens, "String").0)
     }
@@ -87,7 +87,7 @@ unsafe impl<F: Nested<Element = Plain>> Walk<F> for &str {
         ""
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At> {
         v.slice::<u8, Plain>(at, self.as_bytes(), F::split(lens, "str").0, ())
     }

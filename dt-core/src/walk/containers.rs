@@ -17,7 +17,7 @@ pub(super) fn map_of<T: Walk<F>, F: Form>() -> &'static TypeMap {
 }
 
 /// Stops at a tag that has just been read and is no variant's.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn bad_tag<V: Visitor, Tag: Display + Walk>(v: &mut V, at: V::At, tag: Tag, of: &str) -> Option<V::At> {
     v.fail(at, Tag::MAP.facts.least as usize, error!(InvalidValue, "{tag} is not a tag of {of}"))
 }
@@ -42,12 +42,12 @@ unsafe impl<T: Walk<F::Content>, F: Nested, const N: usize> Walk<F> for [T; N] {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At> {
         v.slice::<T, F::Content>(at, self, ARRAY, lens)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At> {
         v.slice::<T, F::Content>(at, self, ARRAY, lens)
     }
@@ -115,17 +115,17 @@ unsafe impl<T: ?Sized> Walk<Plain> for PhantomData<T> {
     type Marker = ();
     const MAP: &'static TypeMap = &TypeMap::__struct::<Self>(Repr::Builtin, &[]);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn blank() -> Self {
         Self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk<V: Visit>(&self, _: &mut V, at: V::At, (): ()) -> Option<V::At> {
         Some(at)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk_mut<V: VisitMut>(&mut self, _: &mut V, at: V::At, (): ()) -> Option<V::At> {
         Some(at)
     }

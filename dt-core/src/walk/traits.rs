@@ -55,13 +55,13 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At>;
 
     /// Shows this value to `v` as field `index` of another.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn visit<V: Visit>(&self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Option<V::At> {
         v.field::<Self, F>(at, index, self, lens)
     }
 
     /// Lets `v` overwrite this value as field `index` of another.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn visit_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Option<V::At> {
         v.field::<Self, F>(at, index, self, lens)
     }

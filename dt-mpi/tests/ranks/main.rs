@@ -44,7 +44,9 @@ fn run_rank(body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
         eprintln!("{panic}");
         std::process::exit(1);
     }));
-    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Multiple).unwrap();
+    let has_threads = std::thread::current().name().is_some_and(|test| test.contains("concurrent"));
+    let level = if has_threads { mpi::Threading::Multiple } else { mpi::Threading::Single };
+    let (universe, _) = mpi::initialize_with_threading(level).unwrap();
     body(&universe.world()).unwrap();
     drop(universe);
     println!("this rank has finished");

@@ -11,8 +11,7 @@ static void change(void) {
 }
 
 int main(int argc, char **argv) {
-    int level;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+    MPI_Init(&argc, &argv);
     MPI_Aint offsets[] = {0, offsetof(struct particle, mass), offsetof(struct particle, id), offsetof(struct particle, kind)};
     MPI_Datatype types[] = {MPI_DOUBLE, MPI_FLOAT, MPI_INT32_T, MPI_UINT8_T}, loose, type;
     MPI_Type_create_struct(4, (int[]){3, 1, 1, 1}, offsets, types, &loose);

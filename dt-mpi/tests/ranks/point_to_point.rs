@@ -166,7 +166,7 @@ fn concurrent_senders_and_receivers_never_mix_their_parts() {
     on_ranks(3, |world| {
         let rank = world.rank();
         let work = move |thread: i32| {
-            let (world, size) = (SimpleCommunicator::world(), |seed: i32| [9, 6000][seed as usize % 2]);
+            let (world, size) = (SimpleCommunicator::world(), |seed: i32| [9, 10_000][seed as usize % 2]);
             if rank > 0 {
                 let seeds = (0..10).map(|nth| 100 * rank + 10 * thread + nth);
                 return seeds
