@@ -134,7 +134,7 @@ enum Nest {
 fn endless_nesting() {
     let deep = || {
         let error = dt_core::unpack::<List>(&[1; 100_000]).err().unwrap();
-        assert_eq!((error.kind(), error.offset()), (ErrorKind::Limit, 2050));
+        assert_eq!((error.kind(), error.offset()), (ErrorKind::Limit, 1026));
         assert!(
             error.to_string().contains("raise it with Config::max_depth") && error.path().len() < 100,
             "{error}"
@@ -143,12 +143,12 @@ fn endless_nesting() {
         assert_eq!(kind(dt_core::unpack::<Nest>(&nested)), ErrorKind::Limit);
         assert_eq!(kind(dt_core::unpacker::<Nest>().unpack(&nested)), ErrorKind::Limit);
 
-        let list = (0..1024).fold(List::default(), |tail, _| List(7, Some(Box::new(tail))));
+        let list = (0..512).fold(List::default(), |tail, _| List(7, Some(Box::new(tail))));
         let bytes = dt_core::pack(&list).unwrap();
         assert_eq!(dt_core::pack(&dt_core::unpack::<List>(&bytes).unwrap()).unwrap(), bytes);
         let longer = List(7, Some(Box::new(list)));
         assert_eq!(kind(dt_core::pack(&longer)), ErrorKind::Limit);
-        assert_eq!(Config::new().max_depth(1025).pack(&longer).unwrap().len(), 2 * 1026);
+        assert_eq!(Config::new().max_depth(513).pack(&longer).unwrap().len(), 2 * 514);
     };
     // The default depth fits a thread's default stack. Sanitizers ask for more with RUST_MIN_STACK.
     std::thread::spawn(deep).join().unwrap();

@@ -47,7 +47,7 @@ impl Config {
     /// External32 and the default limits, as the free functions use.
     #[inline]
     pub const fn new() -> Self {
-        Self { order: ByteOrder::Big, max_depth: 1024, max_memory: None, max_gaps: 1 << 22 }
+        Self { order: ByteOrder::Big, max_depth: 512, max_memory: None, max_gaps: 1 << 22 }
     }
 
     /// Sets the byte order. Widths and field order stay those of external32.
@@ -57,7 +57,7 @@ impl Config {
         self
     }
 
-    /// Sets how deep boxes and sub-buffers of variable-size elements may nest. The default is 1,024.
+    /// Sets how deep boxes and sub-buffers of variable-size elements may nest. The default is 512.
     ///
     /// Each level takes stack, so a much higher limit needs a larger stack too.
     pub const fn max_depth(mut self, levels: u32) -> Self {
