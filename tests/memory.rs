@@ -234,14 +234,13 @@ mod large {
         assert!(dt_core::read::<Vec<String>>(dt_core::packer(&value)).unwrap() == value);
     }
 
-#[test]
-#[ignore = "an unoptimised build copies the value once more"]
-fn a_value_with_a_large_array_is_returned_on_a_2_mib_stack() {
-    let work = || {
-        let outcome = dt_core::unpack::<Big>(&vec![0; 8 + (1 << 20)]);
-        assert!(matches!(&outcome, Ok(big) if big.name.is_empty()));
-    };
-    std::thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap().join().unwrap();
-}
-
+    #[test]
+    #[ignore = "an unoptimised build copies the value once more"]
+    fn a_value_with_a_large_array_is_returned_on_a_2_mib_stack() {
+        let work = || {
+            let outcome = dt_core::unpack::<Big>(&vec![0; 8 + (1 << 20)]);
+            assert!(matches!(&outcome, Ok(big) if big.name.is_empty()));
+        };
+        std::thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap().join().unwrap();
+    }
 }

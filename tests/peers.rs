@@ -78,7 +78,10 @@ fn fingerprints_have_golden_values_on_every_host() {
     assert_eq!(signature::<Particle>().fingerprint(), 0xc691c5474f09f5b);
     let definitions =
         [Definition::of::<Particle>(), Definition::of::<Tile>(), Definition::of::<Everything>()];
-    assert_eq!(definitions.map(|definition| definition.fingerprint()), [0x997b183e67584209, 0xd539cf19df71362f, 0x942c89241b9d38cc]);
+    assert_eq!(
+        definitions.map(|definition| definition.fingerprint()),
+        [0x997b183e67584209, 0xd539cf19df71362f, 0x942c89241b9d38cc]
+    );
     assert_eq!(<[u8; 4]>::TYPE_MAP.memory_fingerprint(), 0xfe9b7e5fb2463243);
 }
 

@@ -50,3 +50,7 @@ macro_rules! error {
     };
 }
 use error;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/mpi.md")]
+mod manual {}

@@ -9,13 +9,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if config.unpack_into(&mut value, input).is_err() {
         return;
     }
-    let (bytes, shape, mut target) = (config.pack(&value).unwrap(), config.shape(&value).unwrap(), Value::Nothing);
+    let (bytes, shape, mut target) =
+        (config.pack(&value).unwrap(), config.shape(&value).unwrap(), Value::Nothing);
     let mut assembler = config.max_memory(1 << 24).assembler(&mut target).with_shape(&shape).unwrap();
     let mut honest = true;
     while !script.is_empty() {
         let (start, len) = (usize::from(byte(&mut script)) % bytes.len(), byte(&mut script));
         if len < 200 {
-            let outcome = assembler.put(start as u64, &bytes[start..bytes.len().min(start + usize::from(len))]);
+            let outcome =
+                assembler.put(start as u64, &bytes[start..bytes.len().min(start + usize::from(len))]);
             assert!(outcome.is_ok() || !honest, "{outcome:?}");
         } else {
             honest = false;

@@ -29,8 +29,15 @@ fn layout(input: &mut &[u8], depth: u32) -> Result<Layout> {
     let choice = byte(input);
     if depth == 0 || choice < 64 {
         let some_fields = || Layout::fields::<Cell>(&["color", "wide", "numbers"]);
-        return [Layout::of::<u8>, Layout::of::<u16>, Layout::of::<f64>, Layout::of::<bool>, Layout::of::<Color>, Layout::of::<()>, some_fields]
-            [usize::from(choice % 7)]();
+        return [
+            Layout::of::<u8>,
+            Layout::of::<u16>,
+            Layout::of::<f64>,
+            Layout::of::<bool>,
+            Layout::of::<Color>,
+            Layout::of::<()>,
+            some_fields,
+        ][usize::from(choice % 7)]();
     }
     let (of, len) = (&layout(input, depth - 1)?, byte(input) % 4);
     let order = if choice & 64 == 0 { Order::C } else { Order::Fortran };
@@ -41,11 +48,30 @@ fn layout(input: &mut &[u8], depth: u32) -> Result<Layout> {
         2 => Layout::subarray(&list(), &list(), &list(), order, of),
         3 => {
             let (sizes, procs, blocks) = (list(), list(), list());
-            let kinds = |&block: &i64| [Distribution::Block, Distribution::None, Distribution::Cyclic(block as u64 / 4), Distribution::BlockOf(block as u64)][(block & 3) as usize];
+            let kinds = |&block: &i64| {
+                [
+                    Distribution::Block,
+                    Distribution::None,
+                    Distribution::Cyclic(block as u64 / 4),
+                    Distribution::BlockOf(block as u64),
+                ][(block & 3) as usize]
+            };
             let size = procs.iter().fold(1_i64, |size, &procs| size.wrapping_mul(procs));
-            Layout::darray(size, number(input), &sizes, &blocks.iter().map(kinds).collect::<Vec<_>>(), &procs, order, of)
+            Layout::darray(
+                size,
+                number(input),
+                &sizes,
+                &blocks.iter().map(kinds).collect::<Vec<_>>(),
+                &procs,
+                order,
+                of,
+            )
         }
-        4 => Layout::structure(&list(), &list(), &(0..len).map(|_| layout(input, depth - 1)).collect::<Result<Vec<_>>>()?),
+        4 => Layout::structure(
+            &list(),
+            &list(),
+            &(0..len).map(|_| layout(input, depth - 1)).collect::<Result<Vec<_>>>()?,
+        ),
         5 => Layout::indexed_block(len, &list(), of),
         6 => Layout::hindexed_block(len, &list(), of),
         7 => Layout::contiguous(number(input), of),
@@ -56,7 +82,13 @@ fn layout(input: &mut &[u8], depth: u32) -> Result<Layout> {
 }
 
 /// Packs through a view, and if it may receive, fills it and reads that back.
-fn exercise<T: Datatype + 'static>(layout: &Layout, slice: &mut [T], count: usize, origin: usize, window: usize) {
+fn exercise<T: Datatype + 'static>(
+    layout: &Layout,
+    slice: &mut [T],
+    count: usize,
+    origin: usize,
+    window: usize,
+) {
     let Ok(view) = layout.view_at(slice, count, origin) else { return };
     let size = dt_core::packed_size(&view).unwrap();
     assert_eq!(size, layout.size() * count as u64);
@@ -75,18 +107,22 @@ fn exercise<T: Datatype + 'static>(layout: &Layout, slice: &mut [T], count: usiz
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut input = input;
-    let (count, origin, window) = (number(&mut input) as usize, number(&mut input) as usize, 1 + usize::from(byte(&mut input)));
+    let (count, origin, window) =
+        (number(&mut input) as usize, number(&mut input) as usize, 1 + usize::from(byte(&mut input)));
     let Ok(first) = layout(&mut input, 4) else { return };
     exercise(&first, &mut vec![0_u8; 3000], count, origin, window);
 
-    let cell = |_| Cell { numbers: [0; 3], flag: false, color: Color::Red, wide: 0.0, name: "name".into(), kept: 7 };
+    let cell =
+        |_| Cell { numbers: [0; 3], flag: false, color: Color::Red, wide: 0.0, name: "name".into(), kept: 7 };
     let mut cells: Vec<_> = (0..60).map(cell).collect();
     exercise(&first, &mut cells, count, origin, window);
     assert_eq!(dt_core::unpack::<Vec<Cell>>(&dt_core::pack(&cells).unwrap()).unwrap().len(), 60);
     assert!(cells.iter().all(|cell| cell.name == "name" && cell.kept == 7 && u8::from(cell.flag) <= 1));
 
     let mut bytes = vec![0_u8; 3000];
-    if let Ok((source, target)) = layout(&mut input, 3).and_then(|second| Layout::view_pair(&mut bytes, &first, &second)) {
+    if let Ok((source, target)) =
+        layout(&mut input, 3).and_then(|second| Layout::view_pair(&mut bytes, &first, &second))
+    {
         let size = dt_core::packed_size(&target).unwrap() as usize;
         dt_core::unpack_into(target, &vec![1; size]).unwrap();
         assert!(dt_core::pack(source).unwrap().iter().all(|&byte| byte == 0));

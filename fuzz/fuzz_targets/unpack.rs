@@ -6,7 +6,8 @@ use dt_fuzz::{Value, byte, config, is_stable, piece};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut input = input;
-    let (config, window, earlier) = (config(&mut input), 1 + usize::from(byte(&mut input)), piece(&mut input));
+    let (config, window, earlier) =
+        (config(&mut input), 1 + usize::from(byte(&mut input)), piece(&mut input));
     let mut whole = Value::Nothing;
     let at_once = config.unpack_into(&mut whole, input).map(|used| (used as u64, is_stable(&whole, &config)));
 
@@ -26,7 +27,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         }
         // A used target needs less memory, and growing in steps may need more.
         (Err(error), _) | (_, Err(error)) if error.kind() == ErrorKind::Limit => {}
-        (Err(a), Err(b)) => assert!(a.kind() == ErrorKind::Truncated || a.to_string() == b.to_string(), "{a} / {b}"),
+        (Err(a), Err(b)) => {
+            assert!(a.kind() == ErrorKind::Truncated || a.to_string() == b.to_string(), "{a} / {b}")
+        }
         (a, b) => panic!("{a:?} / {b:?}"),
     }
 });

@@ -100,6 +100,21 @@ impl Definition {
         fnv(FNV_START, &pack(&self.nodes).unwrap_or_default())
     }
 
+    /// The fingerprint of a message's definition. That of a value's type is remembered, since it
+    /// takes microseconds.
+    pub(crate) fn fingerprint_of(outline: Outline) -> u64 {
+        let compute = || Self::of_outline(outline).fingerprint();
+        #[cfg(feature = "std")]
+        if let Outline::Value(map) = outline {
+            std::thread_local!(static KNOWN: core::cell::RefCell<BTreeMap<usize, u64>> = Default::default());
+            let address = core::ptr::from_ref(map).addr();
+            return KNOWN
+                .try_with(|known| *known.borrow_mut().entry(address).or_insert_with(compute))
+                .unwrap_or_else(|_| compute());
+        }
+        compute()
+    }
+
     pub(super) fn flat_signature(&self) -> Option<Signature> {
         self.signature.map(|(hash, len)| Signature { hash, len })
     }

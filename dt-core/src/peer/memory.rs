@@ -21,7 +21,7 @@ impl TypeMap {
     /// Only this can show that a `repr(Rust)` type has the same memory in two programs; see
     /// [`ByteSafety::given_fingerprint`](crate::ByteSafety::given_fingerprint).
     pub fn memory_fingerprint(&'static self) -> u64 {
-        self.mix_memory(mix(FNV_START, &[Definition::of_outline(Outline::Value(self)).fingerprint()]))
+        self.mix_memory(mix(FNV_START, &[Definition::fingerprint_of(Outline::Value(self))]))
     }
 
     fn mix_memory(&self, hash: u64) -> u64 {

@@ -54,7 +54,7 @@ record!(Stamp { unpacking: bool, big_endian: bool, definition: u64, size: u64, s
 
 impl Stamp {
     pub(super) fn packer(outline: Outline, config: &Config, size: u64, shape: u64) -> Self {
-        let definition = Definition::of_outline(outline).fingerprint();
+        let definition = Definition::fingerprint_of(outline);
         Self { unpacking: false, big_endian: config.order == ByteOrder::Big, definition, size, shape }
     }
 

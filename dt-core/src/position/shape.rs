@@ -33,7 +33,7 @@ impl Shape {
 
     pub(super) fn apply(&self, message: &mut impl MessageMut, config: &Config) -> Result<()> {
         version::check("shape", self.version, VERSION)?;
-        if self.definition != Definition::of_outline(message.outline()).fingerprint() {
+        if self.definition != Definition::fingerprint_of(message.outline()) {
             return Err(error!(Mismatch, "the shape is of another type"));
         }
         Reshape::new(&self.entries, self.size, config).run(message).map(drop)
@@ -46,7 +46,7 @@ impl Config {
         let message = source.into_message();
         let mut survey = Survey { entries: Some(Vec::new()), ..Survey::default() };
         let size = survey.run(&message, self, false)?;
-        let definition = Definition::of_outline(message.outline()).fingerprint();
+        let definition = Definition::fingerprint_of(message.outline());
         Ok(Shape { version: VERSION, definition, size, entries: survey.entries.unwrap_or_default() })
     }
 }

@@ -26,7 +26,7 @@ pub struct Split {
 
 /// The fingerprint of a type's definition.
 pub fn definition(map: &'static TypeMap) -> u64 {
-    Definition::of_outline(Outline::Value(map)).fingerprint()
+    Definition::fingerprint_of(Outline::Value(map))
 }
 
 /// Appends the whole packed message, of `size` bytes, to `bytes`.

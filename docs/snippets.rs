@@ -1,0 +1,18 @@
+//! Makes every Rust snippet of the manual a doctest. Those of docs/mpi.md are dt-mpi's.
+#![cfg(doctest)]
+
+macro_rules! pages {
+    ($($name:ident = $path:literal;)*) => {$(
+        #[doc = include_str!($path)]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme = "../README.md";
+    from_c = "from-c.md";
+    layouts = "layouts.md";
+    machines = "machines.md";
+    resuming = "resuming.md";
+    types = "types.md";
+}
