@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme = "../README.md";
+    files = "files.md";
     from_c = "from-c.md";
     layouts = "layouts.md";
     machines = "machines.md";

@@ -52,6 +52,23 @@ fn a_len_with_no_value() {
 }
 
 #[test]
+fn standard_methods_and_arguments_are_checked_too() {
+    #[derive(Datatype)]
+    struct Square(u16, #[datatype(len = self.0.pow(2))] Vec<()>, u8);
+    assert_eq!(dt_core::unpack::<Square>(&[1, 0, 0]).unwrap().1.len(), 65_536);
+    #[derive(Datatype)]
+    struct Cube([u32; 3], #[datatype(len = self.0.iter().product::<u32>())] Vec<u8>);
+    assert_eq!(refused::<Cube>("80000000 80000000 80000000"), "Cube.1: len overflows (at byte 12)");
+    #[derive(Datatype)]
+    struct Bits(u8, u8, #[datatype(len = (self.0 as usize).div_ceil(self.1))] Vec<u8>);
+    assert_eq!(dt_core::unpack::<Bits>(&[9, 8, 1, 2]).unwrap().2, [1, 2]);
+    assert_eq!(refused::<Bits>("01 00"), "Bits.2: len divides by zero (at byte 2)");
+    #[derive(Datatype)]
+    struct Call(i8, #[datatype(len = u8::checked_add(self.0 * 2, self.0 as u8))] Vec<u8>);
+    assert_eq!(refused::<Call>("7f"), "Call.1: len overflows (at byte 1)");
+}
+
+#[test]
 fn short_buffers() {
     let (tile, bytes) = tile();
     assert_eq!(

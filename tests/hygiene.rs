@@ -14,6 +14,7 @@
 
 extern crate alloc;
 
+#[allow(clippy::redundant_pub_crate)]
 mod renamed {
     pub(super) use dt_core as inner;
 }
@@ -58,7 +59,7 @@ mod hostile {
 
     #[derive(::dt_core::Datatype, ::core::fmt::Debug)]
     pub(crate) enum Choice {
-        MAP,
+        Map,
         Marker(Tight),
     }
 

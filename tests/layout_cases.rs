@@ -21,7 +21,7 @@ fn run(case: &Value) -> Result<()> {
     let swapped =
         config(if ByteOrder::NATIVE == ByteOrder::Big { ByteOrder::Little } else { ByteOrder::Big });
 
-    let view = layout.view_at(&memory, count, origin)?;
+    let view = layout.view_at(&memory, origin, count)?;
     assert_eq!(swapped.pack(&view)?, expected, "{name}");
     for window in [1, 3, 7, 64] {
         assert_eq!(
@@ -34,7 +34,7 @@ fn run(case: &Value) -> Result<()> {
     for window in [expected.len().max(1), 1, 5] {
         // No byte of the memory is 255.
         let mut target = vec![255; memory.len()];
-        let view = match layout.view_mut_at(&mut target, count, origin) {
+        let view = match layout.view_mut_at(&mut target, origin, count) {
             Err(error) if case["overlaps"] == true && error.kind() == ErrorKind::Layout => return Ok(()),
             view => view?,
         };
@@ -44,7 +44,7 @@ fn run(case: &Value) -> Result<()> {
         unpacker.finish()?;
         let written: Vec<_> = target.iter().zip(&memory).filter(|&(&new, _)| new != 255).collect();
         assert!(written.len() == expected.len() && written.iter().all(|(new, old)| new == old), "{name}");
-        assert_eq!(swapped.pack(layout.view_at(&target, count, origin)?)?, expected, "{name}");
+        assert_eq!(swapped.pack(layout.view_at(&target, origin, count)?)?, expected, "{name}");
     }
     Ok(())
 }

@@ -116,14 +116,14 @@ fn layouts_agree_with_the_flat_type_map() {
             bytes
         };
         let expected: Vec<u8> = entries.iter().flat_map(scalar).collect();
-        let view = layout.view_at(&memory, count, origin).unwrap();
+        let view = layout.view_at(&memory, origin, count).unwrap();
         assert_eq!(dt_core::pack(&view).unwrap(), expected);
         assert_eq!(pack_in_pieces(dt_core::packer(&view), rng.usize(1..200)), expected);
         assert_eq!(layout.signature().scalars() as usize * count, entries.len());
-        assert!(entries.is_empty() || layout.view_at(&memory[..memory.len() - 1], count, origin).is_err());
+        assert!(entries.is_empty() || layout.view_at(&memory[..memory.len() - 1], origin, count).is_err());
 
         let (touched, mut target): (HashSet<i64>, _) = (bytes_of(&entries).collect(), vec![0; memory.len()]);
-        let view = layout.view_mut_at(&mut target, count, origin);
+        let view = layout.view_mut_at(&mut target, origin, count);
         assert_eq!(view.is_ok(), touched.len() == expected.len());
         if let Ok(view) = view {
             let longest = [3, 50, 5000][rng.usize(..3)];

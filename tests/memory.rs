@@ -163,6 +163,19 @@ fn a_shape_is_under_the_limits_too() {
 }
 
 #[test]
+fn a_shapes_boxes_are_charged_before_they_are_made() {
+    let shape = dt_core::shape(&vec![Box::new([0_u8; 4096]); 2000]).unwrap();
+    let used = usage(|| {
+        let mut target: Vec<Box<[u8; 4096]>> = Vec::new();
+        assert_eq!(
+            kind(Config::new().max_memory(1 << 20).assembler(&mut target).with_shape(&shape)),
+            ErrorKind::Limit
+        );
+    });
+    assert!(used.peak < 20_000, "{used:?}");
+}
+
+#[test]
 fn assembling_and_copying_do_not_stage_the_message() {
     let (value, mut target) = (vec![1.5_f64; 100_000], vec![0.0_f64; 100_000]);
     let bytes = dt_core::pack(&value).unwrap();

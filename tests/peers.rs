@@ -126,6 +126,7 @@ fn a_mismatch_names_the_field() {
         mismatch!(S: struct S(#[datatype(len = 2)] Vec<u8>); struct S(Vec<u8>);),
         "S.0: the peer has no len, we have len = 2"
     );
+    assert_eq!(mismatch!(S: struct S { a: u8, b: u8 } struct S { b: u8 }), "S: only we have field `a`");
     assert_eq!(mismatch!(E: enum E { A, B } enum E { A, B = 5 }), "E::B: the peer has tag 5, we have tag 1");
     assert_eq!(
         mismatch!(E: enum E { A { x: u8 } } enum E { A { x: i8 } }),

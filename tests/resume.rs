@@ -263,3 +263,23 @@ fn packers_and_unpackers_move_between_threads() {
     });
     assert_eq!((read, unpacker.finish().unwrap()), (bytes, tile.clone()));
 }
+
+#[test]
+fn a_len_that_may_be_slow_is_not_computed_for_each_window() {
+    thread_local!(static CALLS: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
+    fn total(counts: &[u8]) -> usize {
+        CALLS.set(CALLS.get() + 1);
+        counts.iter().map(|&count| usize::from(count)).sum()
+    }
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Rows(
+        Vec<u8>,
+        #[datatype(len = total(&self.0))] Vec<u16>,
+        #[datatype(len = self.0.iter().sum())] String,
+    );
+    let rows = Rows(vec![3; 100], vec![7; 300], "é".repeat(150));
+    let (bytes, mut unpacker) =
+        (common::pack_in_pieces(dt_core::packer(&rows), 1), dt_core::unpacker::<Rows>());
+    bytes.chunks(1).for_each(|byte| _ = unpacker.unpack(byte).unwrap());
+    assert_eq!((unpacker.finish().unwrap(), CALLS.get()), (rows, 2));
+}

@@ -20,7 +20,7 @@ fn encode<T: Naive>(values: impl IntoIterator<Item = T>) -> Vec<u8> {
 /// Sends `0, 1, 2, ...` through a layout in pieces, every second one swapped with its mirror.
 fn scenario<T>(layout: &Layout, count: usize, piece: usize, picked: &[usize]) -> Result<()>
 where
-    T: Datatype + Naive + From<i32> + Copy + PartialEq + 'static,
+    T: dt_core::Pack + Naive + From<i32> + Copy + PartialEq + 'static,
 {
     let source: Vec<T> = (0..=picked[picked.len() - 1]).map(|index| T::from(index as i32)).collect();
     let bytes = pack_in_pieces(dt_core::packer(layout.view(&source, count)?), piece);
@@ -84,11 +84,11 @@ fn sizes_are_64_bit_and_overflow_is_an_error() -> Result<()> {
     );
     assert_eq!(
         failure(Layout::subarray(&[4], &[3], &[2], Order::C, &of::<u8>())),
-        "dimension 0 has 4 elements, so 3 from 2 on do not fit"
+        "in dimension 0, start 2 plus subsize 3 is more than the size, 4"
     );
     assert_eq!(
         failure(huge.view(&[0.0_f32; 4], 1)),
-        "the view needs bytes 0..61440000000 of a slice of 16 bytes"
+        "the view needs bytes 0..61440000000 of a slice of 16 bytes (4 elements)"
     );
     Ok(())
 }
@@ -139,16 +139,16 @@ fn a_short_message_fills_a_prefix() -> Result<()> {
     let bytes = encode([Mixed::default(); 2]);
     let expected = [Mixed::default(), old, Mixed { a: 0, b: 0.0, ..old }];
     let (every_other, mut target) = (Layout::vector(2, 1, 2, &of::<Mixed>())?, [old; 3]);
-    assert_eq!(dt_core::unpack_short(every_other.view_mut(&mut target, 1)?, &bytes[..24])?, 6);
+    assert_eq!(dt_core::unpack_partial(every_other.view_mut(&mut target, 1)?, &bytes[..24])?, 6);
     assert_eq!(target, expected);
     let mut target = [old; 2];
-    assert_eq!(dt_core::unpack_short(dt_core::items_mut(&mut target), &bytes[..24])?, 6);
+    assert_eq!(dt_core::unpack_partial(dt_core::items_mut(&mut target), &bytes[..24])?, 6);
     assert_eq!(target, [expected[0], expected[2]]);
     assert_eq!(
-        failure(dt_core::unpack_short(&mut target, &bytes[..23])),
+        failure(dt_core::unpack_partial(&mut target, &bytes[..23])),
         "the input ends inside a scalar (at byte 23)"
     );
-    assert_eq!(kind(dt_core::unpack_short(&mut target[0], &bytes)), ErrorKind::TrailingBytes);
+    assert_eq!(kind(dt_core::unpack_partial(&mut target[0], &bytes)), ErrorKind::TrailingBytes);
     Ok(())
 }
 
@@ -212,9 +212,23 @@ fn an_entry_lands_only_on_a_field_of_its_type() -> Result<()> {
     assert!(drifting.view_mut(&mut bodies, 1).is_ok());
     assert_eq!(
         failure(drifting.view_mut(&mut bodies, 2)),
-        "the layout puts bool at byte 1 of a Body, which has none there"
+        "the layout has a bool at byte 1 of an element, but the slice's Body has none there"
     );
     assert!(of::<bool>().view(&[7_u8], 1).is_err() && of::<u8>().view_mut(&mut [true], 1).is_err());
+    Ok(())
+}
+
+#[test]
+fn an_entry_with_no_memory_may_end_its_struct() -> Result<()> {
+    #[derive(Datatype, Clone, Copy)]
+    enum One {
+        Only = 7,
+    }
+    #[derive(Datatype, Clone, Copy)]
+    #[repr(C)]
+    struct Last(u8, One);
+    assert_eq!(dt_core::pack(of::<Last>().view(&[Last(1, One::Only)], 1)?)?, [1, 0, 0, 0, 7]);
+    assert_eq!(dt_core::packed_size(of::<([Last; 2],)>().view(&[([Last(1, One::Only); 2],)], 1)?)?, 10);
     Ok(())
 }
 
@@ -225,6 +239,9 @@ fn a_periodic_halo_within_one_grid() -> Result<()> {
     let (from, to) = Layout::view_pair(&mut grid, &face(2)?, &face(0)?)?;
     dt_core::copy(from, to)?;
     assert_eq!(grid, [2, 1, 2, 3, 6, 5, 6, 7, 10, 9, 10, 11]);
+    let (from, to) = Layout::view_pair_at(&mut grid, (&face(0)?, 1), (&face(0)?, 3))?;
+    dt_core::copy(from, to)?;
+    assert_eq!(grid[..8], [2, 1, 2, 1, 6, 5, 6, 5]);
     let row = Layout::contiguous(3, &of::<u8>())?;
     assert_eq!(failure(Layout::view_pair(&mut grid, &face(2)?, &row)), "the source and the target overlap");
     Ok(())

@@ -5,7 +5,7 @@ pub use crate::describe::{Field, LenPart, Repr, TypeMap, Variant};
 pub use crate::walk::blank::{enum_map, variant};
 pub use crate::walk::containers::bad_tag;
 pub use crate::walk::form::{Each, Len, Max, Plain, Wire, With};
-pub use crate::walk::length::{Fault, Length, Operand, add, array_item, div, item, mul, rem, shl, shr, sub};
+pub use crate::walk::length::*;
 pub use crate::walk::pointer::keep;
 pub use crate::walk::traits::Walk;
 pub use crate::walk::unaligned::{NotCopy, Probe, edit, lendable, read};
@@ -23,7 +23,7 @@ pub mod transport {
     pub use crate::layout::handle::tree;
     pub use crate::layout::node::{Node, Part, Placed};
     pub use crate::position::split::{
-        Split, append, definition, fill_gaps, gaps, pack_gaps, reshape, survey,
+        Split, append, append_small, definition, fill_gaps, gaps, pack_gaps, reshape, survey,
     };
     pub use crate::verbs::messages::Again;
 }

@@ -93,7 +93,7 @@ pub use verbs::messages::Items;
 pub use verbs::raw::{Raw, RawMut, raw, raw_mut};
 pub use verbs::regions::regions;
 pub use verbs::source::{New, Source, Target, blank, items, items_mut};
-pub use verbs::whole::{pack, pack_into, packed_size, unpack, unpack_into, unpack_short};
+pub use verbs::whole::{pack, pack_into, packed_size, unpack, unpack_into, unpack_partial};
 pub use walk::f128::F128;
 pub use walk::proxy::Proxy;
 pub use walk::traits::{Datatype, Pack, Unpack, UnpackInto};

@@ -143,10 +143,10 @@ fn struct_body(item: &Item<'_>) -> Body {
                 quote!(let mut #binding = unsafe { __dt::edit(&raw mut self.#member) }; let #binding = &mut *#binding;)
             }
         };
-        let pattern = fields::pattern(variant);
-        let bindings = if packed { variant.sent().map(lend).collect() } else { quote!(let #pattern = self;) };
+        let pattern = fields::pattern(variant, !packed);
+        let bindings = variant.sent().filter(|_| packed).map(lend);
         let lines = fields::walk(item, variant, 0, access);
-        quote!(#bindings #lines __dt::Some(__at))
+        quote!(let #pattern = self; #(#bindings)* #lines __dt::Some(__at))
     };
     Body {
         items: if packed {

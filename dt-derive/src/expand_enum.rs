@@ -54,7 +54,7 @@ pub fn body(item: &Item<'_>) -> Body {
     let mut first = 1;
     for (index, variant) in item.variants.iter().enumerate() {
         let (tag, path, blank, pattern) =
-            (&tags[index], &paths[index], &blanks[index], fields::pattern(variant));
+            (&tags[index], &paths[index], &blanks[index], fields::pattern(variant, true));
         let name = variant.ident.map(|ident| ident.unraw().to_string());
         let field_entries = variant.fields.iter().map(|field| fields::map_entry(item, field));
         entries.push(quote!(__dt::Variant::__new(#name, #tag as _, &[#(#field_entries),*])));

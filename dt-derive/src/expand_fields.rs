@@ -4,7 +4,7 @@ use crate::ast::{Field, Item, Variant};
 use crate::len::Part;
 use crate::types::layers;
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -72,7 +72,7 @@ pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     quote!(#entry.__bounded(&[#(&[#(#rules),*]),*], #max))
 }
 
-/// Through `i128`, so that a large literal is not taken for an `i32`, nor a negative one for huge.
+/// Through `i128`, so that a negative value is not taken for a huge one.
 fn max_len(max: &syn::Expr) -> TokenStream {
     quote!(const { __dt::max_len((#max) as _) })
 }
@@ -82,28 +82,35 @@ pub fn blank(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     if field.is_sent() { quote!(#walker::blank()) } else { quote!(<#ty as __dt::Skipped>::skipped()) }
 }
 
-/// A pattern that binds the fields that are sent.
-pub fn pattern(variant: &Variant<'_>) -> TokenStream {
-    let (path, bindings) =
-        (variant.path(), variant.sent().map(|Field { member, binding, .. }| quote!(#member: #binding)));
-    quote!(#path { #(#bindings,)* .. })
+/// A pattern that binds the fields that are sent, if `bind`. It names every field, so one that a
+/// later macro adds is a compile error, and is not left uninitialised.
+pub fn pattern(variant: &Variant<'_>, bind: bool) -> TokenStream {
+    let (path, members) = (variant.path(), variant.fields.iter().map(|field| &field.member));
+    let binding =
+        |field: &Field<'_>| if bind && field.is_sent() { field.binding.to_token_stream() } else { quote!(_) };
+    let bindings = variant.fields.iter().map(binding);
+    quote!(#path { #(#members: #bindings),* })
 }
 
 /// The statements that walk the bound fields, which are numbered from `first`.
 pub fn walk(item: &Item<'_>, variant: &Variant<'_>, first: u32, access: Access) -> TokenStream {
     let line = |(nth, field): (usize, &Field<'_>)| {
         let (index, binding, walker) = (first + nth as u32, &field.binding, walker(item, field));
-        let mut lens = field.lens.iter().rev().fold(quote!(()), |rest, len| {
+        let mut lens = field.lens.iter().enumerate().rev().fold(quote!(()), |rest, (level, len)| {
             let value = &len.value;
-            quote!((__dt::Length::new(|| __dt::Ok(#value)), #rest))
+            let length = quote!(__dt::Length::new(|| { let __len = #value; __dt::Ok(__len) }));
+            if len.calls && level == 0 {
+                return quote!((if __v.needs_len(#index, #walker::MAP) { #length } else { __dt::Length::UNUSED }, #rest));
+            }
+            quote!((#length, #rest))
         });
         if let Some(max) = field.attrs.max_len.as_ref().map(max_len) {
             lens = quote!((#max, #lens));
         }
         if access == Access::Read {
-            return quote!(let __at = #walker::visit(#binding, __v, __at, #index, #lens)?;);
+            return quote!(let __lens_here = #lens; let __at = #walker::visit(#binding, __v, __at, #index, __lens_here)?;);
         }
-        let mut step = quote!(#walker::visit_mut(#binding, __v, __at, #index, #lens));
+        let mut step = quote!(#walker::visit_mut(#binding, __v, __at, #index, __lens_here));
         let mut kept = Vec::new();
         for place in variant.fields.iter().flat_map(|field| &field.lens).flat_map(|len| &len.places) {
             let (name, suffix) = (&place.name, &place.suffix);
@@ -120,7 +127,7 @@ pub fn walk(item: &Item<'_>, variant: &Variant<'_>, first: u32, access: Access) 
                 };
             }
         }
-        quote!(let __at = #step?;)
+        quote!(let __lens_here = #lens; let __at = #step?;)
     };
     variant.fields.iter().enumerate().filter(|(_, field)| field.is_sent()).map(line).collect()
 }

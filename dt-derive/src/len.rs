@@ -5,7 +5,9 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, Ident, Lit, Member, Result, UnOp};
+use syn::{BinOp, Error, Expr, ExprMethodCall, Ident, Lit, Member, Result, UnOp};
+
+const NO_CALLS: &str = "in a `raw` struct, `len` cannot call anything; name the integer fields themselves";
 
 #[derive(Default)]
 pub struct Len {
@@ -16,6 +18,8 @@ pub struct Len {
     /// The places that it reads, in a `raw` struct.
     pub places: Vec<Place>,
     pub inherits: bool,
+    /// Whether it has a call, which may take any time.
+    pub calls: bool,
 }
 
 pub enum Part {
@@ -72,6 +76,26 @@ fn is_path(expr: &Expr, name: &str) -> bool {
     matches!(expr, Expr::Path(path) if path.path.is_ident(name))
 }
 
+/// The `items` of `items.iter()`, with or without `.copied()`.
+fn iterated(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::MethodCall(call) if call.method == "iter" => Some(&call.receiver),
+        Expr::MethodCall(call) if call.method == "copied" || call.method == "cloned" => {
+            iterated(&call.receiver)
+        }
+        _ => None,
+    }
+}
+
+/// Whether it is one of the standard methods that could overflow or panic, which have checked twins.
+fn is_checked(call: &ExprMethodCall) -> bool {
+    match call.method.to_string().as_str() {
+        "pow" | "div_ceil" => call.args.len() == 1,
+        "sum" | "product" => iterated(&call.receiver).is_some(),
+        _ => false,
+    }
+}
+
 fn member_name(member: &Member) -> String {
     match member {
         Member::Named(ident) => ident.unraw().to_string(),
@@ -122,6 +146,7 @@ impl Translator<'_> {
                 let function = Ident::new(function, Span::call_site());
                 Ok(quote!(__dt::#function(#left, #right)?))
             }
+            Expr::MethodCall(call) if is_checked(call) => self.checked_call(call),
             _ if is_path(expr, "super") => {
                 self.text("super");
                 self.len.inherits = true;
@@ -138,6 +163,24 @@ impl Translator<'_> {
                 Ok(quote!({ let #operand = #code; __dt::Operand::term(#operand)? }))
             }
         }
+    }
+
+    fn checked_call(&mut self, call: &ExprMethodCall) -> Result<TokenStream> {
+        let function = Ident::new(&call.method.to_string(), Span::call_site());
+        if let Some(items) = iterated(&call.receiver) {
+            if self.raw {
+                return Err(Error::new_spanned(call, NO_CALLS));
+            }
+            let items = self.base(items, true)?.code;
+            self.text(&format!(".iter().{function}()"));
+            self.len.calls = true;
+            return Ok(quote!(__dt::#function(&#items)?));
+        }
+        let receiver = self.term(&call.receiver, 4)?;
+        self.text(&format!(".{function}("));
+        let argument = self.term(&call.args[0], 0)?;
+        self.text(")");
+        Ok(quote!(__dt::#function(#receiver, #argument)?))
     }
 
     /// Whether it is a constant or a part of one. Like the compiler, this goes by the capital.
@@ -200,10 +243,7 @@ impl Translator<'_> {
                 let place = place.map(|(root, suffix)| (root, quote!(#suffix[#index])));
                 Ok(Operand { code: quote!((*__dt::#item(&#code, #position)?)), place })
             }
-            Expr::Call(_) | Expr::MethodCall(_) if self.raw => Err(Error::new_spanned(
-                expr,
-                "in a `raw` struct, `len` cannot call anything; name the integer fields themselves",
-            )),
+            Expr::Call(_) | Expr::MethodCall(_) if self.raw => Err(Error::new_spanned(expr, NO_CALLS)),
             Expr::Call(call) => {
                 let function = &call.func;
                 self.text(&squeezed(function));
@@ -217,19 +257,28 @@ impl Translator<'_> {
                 let arguments = self.arguments(&call.args)?;
                 Ok(Operand { code: quote!(#receiver.#method #turbofish(#arguments)), place: None })
             }
+            Expr::Cast(cast) if !self.raw => {
+                let (value, ty) = (self.term(&cast.expr, 4)?, &cast.ty);
+                Ok(Operand { code: quote!(__dt::cast::<#ty>(#value)?), place: None })
+            }
+            Expr::Binary(_) if !self.raw => {
+                let value = self.term(expr, 4)?;
+                Ok(Operand { code: quote!(__dt::cast(#value)?), place: None })
+            }
             Expr::Reference(reference) if reference.mutability.is_none() && !self.raw => {
                 let code = self.base(&reference.expr, spell)?.code;
                 Ok(Operand { code: quote!((&#code)), place: None })
             }
             _ => Err(Error::new_spanned(
                 expr,
-                "`len` cannot check this; write it with earlier fields, constants and calls, and do arithmetic outside the calls",
+                "`len` cannot check this; write it with earlier fields, constants, arithmetic and calls",
             )),
         }
     }
 
     fn arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e Expr>) -> Result<TokenStream> {
         let mut code = Vec::new();
+        self.len.calls = true;
         self.text("(");
         for argument in arguments {
             self.text(if code.is_empty() { "" } else { ", " });

@@ -39,9 +39,11 @@ fn tile(len: i32) -> Tile {
 /// Sends the value if told `true`, and else receives into it.
 type Contestant<'a, T> = Box<dyn FnMut(&mut T, bool) + 'a>;
 
-fn dt<'a, T: Unpack>(world: &'a SimpleCommunicator, zero_copy_from: Option<usize>) -> Contestant<'a, T> {
-    let (dt, other) =
-        (zero_copy_from.map_or(world.dt(), |bytes| world.dt().zero_copy_from(bytes)), 1 - world.rank());
+fn dt<'a, T: Unpack>(world: &'a SimpleCommunicator, zero_copy_threshold: Option<usize>) -> Contestant<'a, T> {
+    let (dt, other) = (
+        zero_copy_threshold.map_or(world.dt(), |bytes| world.dt().zero_copy_threshold(bytes)),
+        1 - world.rank(),
+    );
     Box::new(move |value, sends| {
         if sends {
             dt.send(&*value, other, 0).unwrap()

@@ -1,7 +1,7 @@
 //! A communicator with dt's settings.
 
 use crate::error;
-use crate::sys::{Comm, Filter};
+use crate::sys::{self, Comm, Filter};
 use crate::transfer::Settings;
 use dt_core::{ByteOrder, Config, Result};
 use mpi::traits::Communicator;
@@ -20,7 +20,11 @@ pub trait CommunicatorExt: Communicator {
     fn dt(&self) -> Channel<'_, Self> {
         Channel {
             comm: self,
-            settings: Settings { limits: Config::new(), order: ByteOrder::NATIVE, zero_copy_from: 32 << 10 },
+            settings: Settings {
+                limits: Config::new(),
+                order: ByteOrder::NATIVE,
+                zero_copy_threshold: 32 << 10,
+            },
         }
     }
 }
@@ -53,8 +57,8 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
 
     /// Sets the size from which a sub-buffer of numbers travels with no copy. The default is 32 KiB.
     /// The two sides need not agree.
-    pub fn zero_copy_from(mut self, bytes: usize) -> Self {
-        self.settings.zero_copy_from = bytes;
+    pub fn zero_copy_threshold(mut self, bytes: usize) -> Self {
+        self.settings.zero_copy_threshold = bytes;
         self
     }
 
@@ -87,7 +91,8 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
 }
 
 fn check_tag(tag: Tag) -> Result<Tag> {
-    if tag < 0 { Err(error!(Mpi, "a tag cannot be negative, and {tag} is")) } else { Ok(tag) }
+    let tags = 0..=sys::max_tag();
+    if tags.contains(&tag) { Ok(tag) } else { Err(error!(Mpi, "{tag} is not a tag; this MPI has {tags:?}")) }
 }
 
 impl<C: ?Sized> Clone for Channel<'_, C> {

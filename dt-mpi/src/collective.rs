@@ -49,16 +49,14 @@ impl Parts {
 }
 
 impl<C: Communicator + ?Sized> Channel<'_, C> {
-    fn seal(&self, message: &impl Message) -> Result<Vec<u8>> {
+    fn seal(&self, source: impl Source) -> Result<Vec<u8>> {
+        let message = &source.into_message();
         let (mut bytes, size) = (Vec::new(), self.settings.limits.packed_size(Again(message))?);
         envelope::seal(message, &self.settings.limits, self.settings.order, size, &mut bytes).map(|()| bytes)
     }
 
     /// One part for each rank.
     fn seal_each<T: Pack>(&self, values: &[T]) -> Result<Vec<Vec<u8>>> {
-        fn seal<C: Communicator + ?Sized>(channel: &Channel<'_, C>, source: impl Source) -> Result<Vec<u8>> {
-            channel.seal(&source.into_message())
-        }
         if values.len() != self.comm.size() as usize {
             return Err(error!(
                 Length,
@@ -67,7 +65,7 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
                 self.comm.size()
             ));
         }
-        values.iter().map(|value| seal(self, value)).collect()
+        values.iter().map(|value| self.seal(value)).collect()
     }
 
     fn open_into(&self, bytes: &[u8], sender: Rank, target: impl Target) -> Result<()> {
@@ -129,8 +127,9 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
     /// Gives every rank the root's value. The root's target is only read.
     pub fn broadcast(&self, value: impl Target, root: Rank) -> Result<()> {
         let (is_root, mut message) = (self.comm.rank() == root, value.into_message());
-        let sealed =
-            self.check_rank(root).and_then(|_| is_root.then(|| self.seal(&message)).into_iter().collect());
+        let sealed = self
+            .check_rank(root)
+            .and_then(|_| is_root.then(|| self.seal(Again(&message))).into_iter().collect());
         let (ours, unit) = self.agree(sealed)?;
         let mut count = ours.count();
         self.comm.process_at_rank(root).broadcast_into(&mut count);
@@ -143,7 +142,7 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
     /// Gives the root every rank's value, in order of rank, and the other ranks `None`.
     pub fn gather<T: Unpack>(&self, source: impl Source, root: Rank) -> Result<Option<Vec<T>>> {
         let (mut ours, unit) =
-            self.agree(self.check_rank(root).and_then(|_| Ok(vec![self.seal(&source.into_message())?])))?;
+            self.agree(self.check_rank(root).and_then(|_| Ok(vec![self.seal(source)?])))?;
         let (is_root, process, count) =
             (self.comm.rank() == root, self.comm.process_at_rank(root), ours.count());
         let mut counts = vec![0; if is_root { self.comm.size() as usize } else { 0 }];
@@ -172,7 +171,7 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
 
     /// Gives every rank every rank's value, in order of rank.
     pub fn all_gather<T: Unpack>(&self, source: impl Source) -> Result<Vec<T>> {
-        let (mut ours, unit) = self.agree(self.seal(&source.into_message()).map(|part| vec![part]))?;
+        let (mut ours, unit) = self.agree(self.seal(source).map(|part| vec![part]))?;
         let (count, mut counts) = (ours.count(), vec![0; self.comm.size() as usize]);
         self.comm.all_gather_into(&count, &mut counts[..]);
         let (mut all, unit) = (Parts::empty(counts, ours.unit), unit.raw());

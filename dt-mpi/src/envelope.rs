@@ -109,29 +109,35 @@ impl Head {
     /// by signature.
     pub(crate) fn check(&self, outline: Outline, sender: mpi::Rank) -> Result<()> {
         let (theirs, ours) = (self.identity, Identity::of(outline));
-        let by_definition = self.has_form_of(outline);
-        match outline {
-            Outline::Items(_, count)
-                if by_definition && theirs.definition == ours.definition && theirs.count != ours.count =>
-            {
-                Err(error!(Mismatch, "rank {sender} sent {} items, but the target has {count}", theirs.count))
-            }
-            _ if by_definition && theirs.definition == ours.definition => Ok(()),
-            _ if !by_definition
-                && outline.size() == Some(self.size)
-                && theirs.signature == ours.signature =>
-            {
-                Ok(())
-            }
-            Outline::Flat(signature, _) => {
-                Err(error!(Mismatch, "rank {sender} sent something other than the view's {signature}"))
-            }
-            Outline::Value(map) | Outline::Items(map, _) => Err(error!(
-                Mismatch,
-                "rank {sender} sent another type than {}; compare_catalogues names a differing field",
-                map.name()
-            )),
-        }
+        let same = if self.has_form_of(outline) {
+            (theirs.definition, theirs.count) == (ours.definition, ours.count)
+        } else {
+            outline.size() == Some(self.size) && theirs.signature == ours.signature
+        };
+        if same { Ok(()) } else { Err(self.mismatch(outline, &ours, sender)) }
+    }
+
+    #[cold]
+    fn mismatch(&self, outline: Outline, ours: &Identity, sender: mpi::Rank) -> Error {
+        let Identity { form, definition, signature, count } = self.identity;
+        let sent = match form {
+            Form::Value => format!("a value of {} bytes", self.size),
+            Form::Items => format!("{count} items"),
+            Form::View => format!("a view of {count} scalars"),
+        };
+        let target = match outline {
+            Outline::Value(map) => format!("a {}", map.name()),
+            Outline::Items(map, count) => format!("{count} items of {}", map.name()),
+            Outline::Flat(flat, _) => format!("a view of {} scalars", flat.scalars()),
+        };
+        let hint = match (self.has_form_of(outline), signature == 0 || ours.signature == 0) {
+            (true, _) if definition == ours.definition => "",
+            (true, _) => "; the types differ, and compare_catalogues can name the field",
+            (false, true) => "; a Vec or a slice carries a count, but items and views do not",
+            (false, false) if outline.size() == Some(self.size) => "; the scalars differ",
+            (false, false) => "",
+        };
+        error!(Mismatch, "rank {sender} sent {sent}, but the target is {target}{hint}")
     }
 }
 
@@ -145,6 +151,20 @@ pub(crate) fn seal(
 ) -> Result<()> {
     Head::new(message.outline(), order, Body::Packed, size).write(bytes)?;
     transport::append(message, &config.byte_order(order), size, bytes)
+}
+
+/// Writes a head and the packed message into `bytes`, which is empty, if it has at most `most` bytes.
+pub(crate) fn seal_small(
+    message: &impl Message,
+    config: &Config,
+    order: ByteOrder,
+    most: u64,
+    bytes: &mut Vec<u8>,
+) -> Result<bool> {
+    bytes.extend([0; HEAD]);
+    let fits = transport::append_small(message, &config.byte_order(order), most, bytes)?;
+    let head = Head::new(message.outline(), order, Body::Packed, (bytes.len() - HEAD) as u64);
+    dt_core::pack_into(&head, bytes).map(|_| fits)
 }
 
 /// What tells a receiver that its sender has failed.

@@ -6,7 +6,7 @@ use crate::handles::{GROUP, Handle, Key, cached};
 use crate::sys;
 use dt_core::__private::transport::{Node, Part, Placed, tree};
 use dt_core::type_map::Scalar;
-use dt_core::{Datatype, Layout, Result};
+use dt_core::{Datatype, Layout, Pack, Result};
 use mpi::datatype::{self as rs, UserDatatype};
 use mpi::ffi::{self, MPI_Datatype};
 use mpi::traits::AsRaw;
@@ -147,7 +147,7 @@ impl MpiDatatype {
     /// `count` copies over a slice, to receive into. It is checked as [`Layout::view_mut`] is.
     ///
     /// MPI writes whatever arrives, so every entry must be a number: no `bool`, `char` or enum.
-    pub fn buffer_mut<'a, T: Datatype + 'static>(
+    pub fn buffer_mut<'a, T: Pack + 'static>(
         &self,
         slice: &'a mut [T],
         count: usize,

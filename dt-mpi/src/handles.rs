@@ -5,8 +5,9 @@ use crate::sys::{self, Comm, Span, output};
 use dt_core::Layout;
 use mpi::ffi::{self, MPI_Aint, MPI_Comm, MPI_Datatype};
 use std::any::TypeId;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 /// How many datatypes are kept after their last use.
@@ -24,7 +25,7 @@ unsafe impl Sync for Name {}
 
 /// A datatype of ours. It is freed when dropped or when MPI ends, whichever is first.
 #[derive(Debug)]
-pub(crate) struct Handle(Name);
+pub(crate) struct Handle(Name, u64);
 
 #[derive(PartialEq)]
 pub(crate) enum Key {
@@ -36,7 +37,9 @@ pub(crate) enum Key {
 
 type Entry = (Key, Option<Layout>, Arc<Handle>);
 
-static LIVE: Mutex<Vec<Name>> = Mutex::new(Vec::new());
+/// By a serial number, since MPI reuses names.
+static LIVE: Mutex<BTreeMap<u64, Name>> = Mutex::new(BTreeMap::new());
+static SERIAL: AtomicU64 = AtomicU64::new(0);
 /// The most recently used is first.
 static CACHE: Mutex<VecDeque<Entry>> = Mutex::new(VecDeque::new());
 
@@ -50,17 +53,18 @@ unsafe extern "C" fn free_all(_: MPI_Comm, mut key: i32, _: *mut c_void, _: *mut
     lock(&CACHE).clear();
     // SAFETY: each datatype is ours, and leaves the list, so is never freed again. Nor is the key.
     unsafe {
-        lock(&LIVE).drain(..).for_each(|mut name| _ = ffi::MPI_Type_free(&mut name.0));
+        std::mem::take(&mut *lock(&LIVE))
+            .into_values()
+            .for_each(|mut name| _ = ffi::MPI_Type_free(&mut name.0));
         ffi::MPI_Comm_free_keyval(&mut key)
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        let mut live = lock(&LIVE);
-        if let Some(index) = live.iter().rposition(|&name| name == self.0) {
+        if let Some(mut name) = lock(&LIVE).remove(&self.1) {
             // SAFETY: it is still live. MPI keeps it for any operation or datatype that uses it.
-            unsafe { ffi::MPI_Type_free(&mut live.swap_remove(index).0) };
+            unsafe { ffi::MPI_Type_free(&mut name.0) };
         }
     }
 }
@@ -76,8 +80,9 @@ impl Handle {
         WATCH.call_once(|| Comm(unsafe { ffi::RSMPI_COMM_SELF }).watch(sys::attribute_key(free_all)));
         // SAFETY: the caller's promise.
         let name = Name(unsafe { output(make) });
-        lock(&LIVE).push(name);
-        Self(name)
+        let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
+        lock(&LIVE).insert(serial, name);
+        Self(name, serial)
     }
 
     pub(crate) fn raw(&self) -> MPI_Datatype {

@@ -37,6 +37,8 @@ mod peers;
 mod point_to_point;
 
 pub use channel::{ANY, Channel, CommunicatorExt, NOBODY};
+/// The `dt-core` that this crate carries values of.
+pub use dt_core;
 pub use export::{Buffer, MpiDatatype};
 /// The version of rsmpi that this crate extends.
 pub use mpi;

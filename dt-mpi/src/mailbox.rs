@@ -174,7 +174,7 @@ fn spin<R>(mut poll: impl FnMut() -> Option<R>) -> R {
     }
 }
 
-pub(crate) fn post(filter: Filter) -> Ticket {
+fn post(filter: Filter) -> Ticket {
     let mut mailbox = lock(&MAILBOX);
     mailbox.next += 1;
     let ticket = Ticket(mailbox.next);
@@ -236,7 +236,15 @@ pub(crate) fn wait(request: &mut Request) {
 
 /// Whether a call may block inside MPI, with no receive to serve and no thread to keep out.
 pub(crate) fn is_idle() -> bool {
-    !sys::has_threads() && lock(&MAILBOX).waiting.is_empty()
+    !sys::has_threads() && {
+        let mailbox = lock(&MAILBOX);
+        mailbox.waiting.is_empty() && mailbox.arrived.is_empty()
+    }
+}
+
+/// Waits for a value.
+pub(crate) fn receive(filter: Filter) -> Arrival {
+    if is_idle() { Arrival::new(spin(|| filter.take())) } else { collect(post(filter)) }
 }
 
 /// Starts a value's one or two messages, with no other thread's between them.

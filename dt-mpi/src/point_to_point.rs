@@ -2,7 +2,7 @@
 
 use crate::channel::{ANY, Channel, NOBODY};
 use crate::error;
-use crate::mailbox::{self, Ticket};
+use crate::mailbox::{self, Arrival, Ticket};
 use crate::transfer::{self, Outgoing, Sending, Settings};
 use dt_core::{Result, Source, Target, Unpack};
 use mpi::traits::Communicator;
@@ -35,8 +35,9 @@ impl SendRequest<'_> {
     }
 
     /// Waits until the value has left.
-    pub fn wait(self) {
+    pub fn wait(self) -> Result<()> {
         self.sending.into_iter().for_each(Sending::wait);
+        Ok(())
     }
 }
 
@@ -59,22 +60,29 @@ impl ReceiveRequest<'_> {
     }
 
     /// Waits for the value, and gives it as a new `T`.
-    pub fn wait<T: Unpack>(self) -> Result<(T, Status)> {
-        if self.ticket.is_none() {
-            return Err(error!(Mpi, "no new value can come from NOBODY; receive into a target"));
-        }
-        let mut value = dt_core::blank::<T>();
-        self.wait_into(&mut *value).map(|status| (*value, status))
+    pub fn wait<T: Unpack>(mut self) -> Result<(T, Status)> {
+        new_value(self.ticket.take().map(mailbox::collect), &self.settings)
     }
 
     /// Waits for the value, and unpacks it into a target.
     pub fn wait_into(mut self, target: impl Target) -> Result<Status> {
-        let Some(ticket) = self.ticket.take() else { return Ok(Status { source: NOBODY, tag: ANY }) };
-        let arrival = mailbox::collect(ticket);
-        let status =
-            Status { source: arrival.from.source.unwrap_or(ANY), tag: arrival.from.tag.unwrap_or(ANY) };
-        transfer::deliver(arrival, &mut target.into_message(), &self.settings).map(|()| status)
+        fill(self.ticket.take().map(mailbox::collect), target, &self.settings)
     }
+}
+
+/// Nothing arrives from [`NOBODY`].
+fn fill(arrival: Option<Arrival>, target: impl Target, settings: &Settings) -> Result<Status> {
+    let Some(arrival) = arrival else { return Ok(Status { source: NOBODY, tag: ANY }) };
+    let status = Status { source: arrival.from.source.unwrap_or(ANY), tag: arrival.from.tag.unwrap_or(ANY) };
+    transfer::deliver(arrival, &mut target.into_message(), settings).map(|()| status)
+}
+
+fn new_value<T: Unpack>(arrival: Option<Arrival>, settings: &Settings) -> Result<(T, Status)> {
+    if arrival.is_none() {
+        return Err(error!(Mpi, "no new value can come from NOBODY; receive into a target"));
+    }
+    let mut value = dt_core::blank::<T>();
+    fill(arrival, &mut *value, settings).map(|status| (*value, status))
 }
 
 impl Drop for ReceiveRequest<'_> {
@@ -96,12 +104,12 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
     ///
     /// A value of another type is an error, and is consumed, so the communicator stays usable.
     pub fn receive<T: Unpack>(&self, from: Rank, tag: Tag) -> Result<(T, Status)> {
-        self.post(from, tag, mailbox::post)?.wait()
+        new_value(self.filter(from, tag)?.map(mailbox::receive), &self.settings)
     }
 
     /// Like [`receive`](Self::receive), into a target, whose allocations are reused.
     pub fn receive_into(&self, target: impl Target, from: Rank, tag: Tag) -> Result<Status> {
-        self.post(from, tag, mailbox::post)?.wait_into(target)
+        fill(self.filter(from, tag)?.map(mailbox::receive), target, &self.settings)
     }
 
     /// Sends and receives at once, so that a ring of ranks cannot deadlock. For two faces of one
@@ -116,15 +124,16 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
         from: Rank,
         tag: Tag,
     ) -> Result<Status> {
-        let (to, receive) = (self.destination(to, tag)?, self.post(from, tag, mailbox::post)?);
-        let Some(to) = to else { return receive.wait_into(target) };
+        let (to, filter) = (self.destination(to, tag)?, self.filter(from, tag)?);
+        let receive = || fill(filter.map(mailbox::receive), target, &self.settings);
+        let Some(to) = to else { return receive() };
         let message = source.into_message();
         let (outgoing, packed) = match Outgoing::new(&message, &self.settings) {
             Ok(outgoing) => (outgoing, Ok(())),
             Err(error) => (Outgoing::failure(&error), Err(error)),
         };
         let sending = outgoing.start(to, tag, self.raw());
-        let received = receive.wait_into(target);
+        let received = receive();
         sending.wait();
         packed.and(received)
     }
@@ -140,19 +149,7 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
 
     /// Posts a receive. Receives are matched in the order they are posted.
     pub fn immediate_receive(&self, from: Rank, tag: Tag) -> Result<ReceiveRequest<'a>> {
-        self.post(from, tag, mailbox::post_detached)
-    }
-
-    fn post(
-        &self,
-        from: Rank,
-        tag: Tag,
-        post: impl FnOnce(crate::sys::Filter) -> Ticket,
-    ) -> Result<ReceiveRequest<'a>> {
-        Ok(ReceiveRequest {
-            ticket: self.filter(from, tag)?.map(post),
-            settings: self.settings,
-            comm: PhantomData,
-        })
+        let ticket = self.filter(from, tag)?.map(mailbox::post_detached);
+        Ok(ReceiveRequest { ticket, settings: self.settings, comm: PhantomData })
     }
 }

@@ -32,6 +32,18 @@ pub(crate) fn has_threads() -> bool {
     *LEVEL == Threading::Multiple
 }
 
+/// The greatest tag that this MPI allows.
+pub(crate) fn max_tag() -> Tag {
+    // SAFETY: the world always has this attribute, whose value is the address of an `int`.
+    static MAX: LazyLock<Tag> = LazyLock::new(|| unsafe {
+        let world = ffi::RSMPI_COMM_WORLD;
+        *output(|bound: *mut *const Tag| {
+            ffi::MPI_Comm_get_attr(world, ffi::MPI_TAG_UB as i32, bound.cast(), &mut 0)
+        })
+    });
+    *MAX
+}
+
 /// Sends bytes that an `int` can count, and waits until they have left.
 pub(crate) fn send(bytes: &[u8], to: Rank, tag: Tag, comm: Comm) {
     // SAFETY: no more than the slice is read.
@@ -100,8 +112,8 @@ impl Filter {
 
     /// The source and tag of the first message that it accepts, if one has come.
     pub(crate) fn peek(&self) -> Option<Self> {
-        // SAFETY: the communicator is alive, and the results are writable.
         self.look(|source, tag, comm, found, status| {
+            // SAFETY: the communicator is alive, and the results are writable.
             _ = unsafe { ffi::MPI_Iprobe(source, tag, comm, found, status) }
         })
         .map(|found| found.0)

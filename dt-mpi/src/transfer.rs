@@ -10,11 +10,14 @@ use dt_core::{ByteOrder, Config, Result};
 use mpi::{Rank, Tag};
 use std::marker::PhantomData;
 
+/// Packing this much on trial costs a large message next to nothing, and saves a small one a pass.
+const SMALL: u64 = 2048;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
     pub(crate) limits: Config,
     pub(crate) order: ByteOrder,
-    pub(crate) zero_copy_from: usize,
+    pub(crate) zero_copy_threshold: usize,
 }
 
 /// A value that is ready to go. It may point into the memory that `'a` borrows.
@@ -69,12 +72,17 @@ impl<'a> Outgoing<'a> {
     /// Leaves the large sub-buffers in place, if they are most of the message.
     pub(crate) fn new(message: &'a impl Message, settings: &Settings) -> Result<Self> {
         let (config, outline) = (settings.limits.byte_order(settings.order), message.outline());
+        let (mut first, small) = (Scratch::new(), SMALL.min(settings.zero_copy_threshold as u64));
+        if envelope::seal_small(message, &config, settings.order, small, &mut first)? {
+            return Ok(Self { first, second: None, borrow: PhantomData });
+        }
+        drop(first);
         let size = config.packed_size(Again(message))?;
-        if size >= settings.zero_copy_from as u64
+        if size >= settings.zero_copy_threshold as u64
             && settings.order == ByteOrder::NATIVE
             && !matches!(outline, Outline::Flat(..))
         {
-            let (split, shape) = transport::survey(message, &config, settings.zero_copy_from)?;
+            let (split, shape) = transport::survey(message, &config, settings.zero_copy_threshold)?;
             if split.direct.iter().map(|direct| direct.len as u64).sum::<u64>() > size / 2 {
                 let (mut first, mut gaps) = (Scratch::new(), gap_buffer(&split));
                 Head::new(outline, settings.order, Body::Shape, split.size).write(&mut first)?;
@@ -156,7 +164,7 @@ pub(crate) fn deliver(
         return envelope::unpack(&head, arrival.second.staged(), message, &settings.limits);
     }
     let config = settings.limits.byte_order(ByteOrder::NATIVE);
-    let split = transport::reshape(message, &config, rest, head.size, settings.zero_copy_from)?;
+    let split = transport::reshape(message, &config, rest, head.size, settings.zero_copy_threshold)?;
     let mut gaps = gap_buffer(&split);
     let (span, _datatype) = span(&blocks(&split, gaps.as_mut_ptr()));
     if let Some(second) = arrival.second.matched.take() {

@@ -89,14 +89,14 @@ fn exercise<T: Datatype + 'static>(
     origin: usize,
     window: usize,
 ) {
-    let Ok(view) = layout.view_at(slice, count, origin) else { return };
+    let Ok(view) = layout.view_at(slice, origin, count) else { return };
     let size = dt_core::packed_size(&view).unwrap();
     assert_eq!(size, layout.size() * count as u64);
     let (mut packer, mut tail) = (dt_core::packer(&view), vec![0; window]);
     packer.seek(size.saturating_sub(window as u64)).unwrap();
     let len = packer.pack(&mut tail).unwrap();
     assert!(packer.is_done() && (size > 1 << 16 || dt_core::pack(&view).unwrap().ends_with(&tail[..len])));
-    let Ok(mut view) = layout.view_mut_at(slice, count, origin) else { return };
+    let Ok(mut view) = layout.view_mut_at(slice, origin, count) else { return };
     // A 5 is a number's byte, a `Color`, and true.
     let mut unpacker = dt_core::unpacker_into(&mut view);
     while !unpacker.is_done() {

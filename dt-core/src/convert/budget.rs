@@ -82,6 +82,9 @@ impl Budget {
                 .and_then(blank::zeroed::<T, F>)
                 .ok_or_else(|| refused(len, size_of::<T>()))?;
         }
+        if T::MAP.facts.boxed {
+            self.charge(len.saturating_sub(vec.len() as u64), blank::heap_size(T::MAP))?;
+        }
         self.reserve(vec, len)?;
         vec.truncate(len as usize);
         blank::extend::<T, F>(vec, len as usize);

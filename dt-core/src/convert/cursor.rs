@@ -4,7 +4,7 @@
 //! The next walk pops them on its way down. Until it has popped the last, it is given an empty
 //! window, which sends every fast path to its slow twin with no test of its own.
 
-use crate::describe::Step;
+use crate::describe::{Kind, Step, TypeMap};
 use crate::error::{Error, error};
 use alloc::vec::Vec;
 
@@ -34,6 +34,16 @@ impl Cursor {
                 self.steps.pop();
                 false
             }
+        }
+    }
+
+    /// Whether field `index` has its own length still to use: not if it is passed, nor if it is a
+    /// sub-buffer whose elements are under way.
+    pub(crate) fn needs_len(&self, index: u32, map: &TypeMap) -> bool {
+        match self.steps[..] {
+            [.., Step::Field(stopped)] if index < stopped => false,
+            [.., Step::Element { .. }, Step::Field(_)] => !matches!(map.kind, Kind::Buffer { .. }),
+            _ => true,
         }
     }
 

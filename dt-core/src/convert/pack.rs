@@ -6,7 +6,7 @@ use super::message::{Message, Outcome, Outline, conclude};
 use super::sink::{Sink, Window};
 use super::survey::Survey;
 use crate::config::Config;
-use crate::describe::Step;
+use crate::describe::{Step, TypeMap};
 use crate::error::{Error, Result};
 use crate::walk::atom::{Out, as_out};
 use crate::walk::form::{Form, Plain};
@@ -297,6 +297,10 @@ impl<S> Sealed for Packing<'_, S> {}
 
 impl<S: Sink> Visitor for Packing<'_, S> {
     type At = S;
+
+    fn needs_len(&self, index: u32, map: &TypeMap) -> bool {
+        self.cursor.needs_len(index, map)
+    }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn part(&mut self, at: S, index: u32, walk: impl FnOnce(&mut Self, S) -> Option<S>) -> Option<S> {

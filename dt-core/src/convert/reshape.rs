@@ -201,7 +201,11 @@ impl VisitMut for Reshape<'_> {
     fn string(&mut self, at: u64, text: &mut String, rule: Rule) -> Option<u64> {
         let mut bytes = take(text).into_bytes();
         bytes.clear();
-        let first = self.resize::<u8, Plain>(at, &mut bytes, &rule)?;
+        // Text is validated, so its zeros are touched, and are charged in full.
+        let (first, count) = self.count(at, &rule, 1)?;
+        let reserved = self.budget.reserve(&mut bytes, count);
+        self.check(at, reserved)?;
+        bytes.resize(count as usize, 0);
         *text = String::from_utf8(bytes).unwrap_or_default();
         Some(first + text.len() as u64)
     }

@@ -8,7 +8,7 @@ use super::bulk::{self, size};
 use super::cursor::{Cursor, Depth, changed};
 use super::message::{MessageMut, Outcome, Outline, conclude};
 use crate::config::Config;
-use crate::describe::Step;
+use crate::describe::{Step, TypeMap};
 use crate::error::{Error, Result, error};
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
@@ -187,6 +187,10 @@ impl<const SWAP: bool, const FROZEN: bool> Sealed for Unpacking<'_, '_, SWAP, FR
 
 impl<'a, const SWAP: bool, const FROZEN: bool> Visitor for Unpacking<'_, 'a, SWAP, FROZEN> {
     type At = &'a [u8];
+
+    fn needs_len(&self, index: u32, map: &TypeMap) -> bool {
+        self.state.cursor.needs_len(index, map)
+    }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn part(

@@ -45,7 +45,6 @@ struct Sources {
     swap: bool,
     direction: Direction,
     packed: usize,
-    scalars: usize,
 }
 
 impl Sources {
@@ -63,7 +62,6 @@ impl Sources {
                     self.table[to] = from as u16 | flag;
                 }
                 self.packed += map.extent;
-                self.scalars += 1;
             }
             Kind::Array { element, len } => {
                 (0..len).for_each(|index| self.add(element, offset + index * element.extent))
@@ -118,6 +116,16 @@ impl Sources {
     }
 }
 
+/// About how many moves a compiled loop takes for one value: it vectorises runs of equal scalars.
+fn moves(map: &TypeMap) -> usize {
+    match map.kind {
+        _ if map.run_width(true).is_some() => map.extent / 32 + (map.extent % 32).count_ones() as usize,
+        Kind::Array { element, len } => len.saturating_mul(moves(element)),
+        Kind::Struct(fields) => TypeMap::sent(fields).map(|(_, part)| moves(part)).sum(),
+        _ => 1,
+    }
+}
+
 impl Step {
     const EMPTY: Self = Self { index: [u8::MAX; 64], ceiling: [0; 64], load: 0, store: 0, from: 0, to: 0 };
 }
@@ -139,12 +147,12 @@ impl Plan {
             Direction::Pack => (map.extent, packed),
             Direction::Unpack => (packed, map.extent),
         };
-        let mut sources =
-            Sources { table: [HOLE; MAX_GROUP], strides, swap, direction, packed: 0, scalars: 0 };
+        let mut sources = Sources { table: [HOLE; MAX_GROUP], strides, swap, direction, packed: 0 };
         sources.add(map, 0);
         let group = (lanes / strides.1).min(2 * lanes / strides.0).max(1);
-        let scalars_a_step = if masked { 2 } else { 3 };
-        sources.plan(group, lanes).filter(|plan| plan.len * scalars_a_step <= sources.scalars * group)
+        // A step costs about two moves when it stays in registers, and else about three.
+        let cost = |plan: &Self| if plan.len == 1 { 2 } else { 3 * plan.len };
+        sources.plan(group, lanes).filter(|plan| cost(plan) <= moves(map) * group)
     }
 
     #[inline(always)]

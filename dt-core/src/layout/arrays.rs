@@ -67,7 +67,7 @@ impl Layout {
             if start + len > size {
                 return Err(error!(
                     Layout,
-                    "dimension {axis} has {size} elements, so {len} from {start} on do not fit"
+                    "in dimension {axis}, start {start} plus subsize {len} is more than the size, {size}"
                 ));
             }
             element.repeat(len, step)?.moved(i128::from(start) * step)

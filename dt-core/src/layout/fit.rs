@@ -44,11 +44,17 @@ impl Fit {
             .collect()
     }
 
+    /// A leaf with no memory may lie at the very end of an element, which is the next one's start.
+    fn has_leaf(&self, leaf: &TypeMap, start: usize) -> bool {
+        has(self.unit, leaf, start)
+            || (leaf.extent == 0 && start == 0 && has(self.unit, leaf, self.unit.extent))
+    }
+
     fn node(&self, node: &Node, starts: &BTreeSet<i64>) -> Result<()> {
         let misfit = |what: &dyn core::fmt::Display, start: &i64| {
             Err(error!(
                 Layout,
-                "the layout puts {what} at byte {start} of a {}, which has none there",
+                "the layout has a {what} at byte {start} of an element, but the slice's {} has none there",
                 self.unit.name()
             ))
         };
@@ -59,7 +65,7 @@ impl Fit {
             }
             Part::Leaf(leaf) => starts
                 .iter()
-                .find(|&&start| !has(self.unit, leaf, start as usize))
+                .find(|&&start| !self.has_leaf(leaf, start as usize))
                 .map_or(Ok(()), |start| misfit(&leaf.name(), start)),
             Part::Repeat(count, stride, of) => {
                 let step = stride.rem_euclid(self.period);
@@ -83,7 +89,11 @@ impl Fit {
 fn has(map: &'static TypeMap, leaf: &TypeMap, offset: usize) -> bool {
     (offset == 0 && map.id() == leaf.id())
         || match map.kind {
-            Kind::Array { element, .. } => offset < map.extent && has(element, leaf, offset % element.extent),
+            Kind::Array { element, len } if offset <= map.extent => {
+                let last = offset.checked_div(element.extent).unwrap_or(0);
+                (last.saturating_sub(1)..len.min(last + 1))
+                    .any(|index| has(element, leaf, offset - index * element.extent))
+            }
             Kind::Struct(fields) => TypeMap::sent(fields).any(|(field, part)| {
                 field
                     .offset

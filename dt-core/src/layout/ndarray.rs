@@ -7,7 +7,7 @@ use super::view::Viewed;
 use crate::convert::message::{Message, MessageMut};
 use crate::describe::{Field, LenPart, Repr, TypeMap};
 use crate::error::{Result, error};
-use crate::verbs::source::{IntoMessage, Source, Target, messages};
+use crate::verbs::source::{IntoMessage, Source, Target, messages, permit};
 use crate::walk::form::{Len, Plain};
 use crate::walk::traits::{Datatype, Walk};
 use crate::walk::visit::{Visit, VisitMut};
@@ -39,8 +39,13 @@ messages! {
     ['a, T: Datatype, D: Dimension] ArrayViewMut<'a, T, D> => Viewed<&'a mut [T]>, target;
 }
 
-impl<T: Datatype, D: Dimension> Source for ArrayView<'_, T, D> {}
-impl<T: Datatype, D: Dimension> Target for ArrayViewMut<'_, T, D> {}
+permit! { Source:
+    [T: Datatype, D: Dimension] ArrayView<'_, T, D>;
+}
+
+permit! { Target:
+    [T: Datatype, D: Dimension] ArrayViewMut<'_, T, D>;
+}
 
 fn reshaped<T: Walk, V: VisitMut, const N: usize>(
     v: &mut V,

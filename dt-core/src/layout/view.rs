@@ -8,9 +8,9 @@ use super::{fit, overlap};
 use crate::convert::message::{Message, MessageMut, Outline};
 use crate::describe::{Signature, TypeMap};
 use crate::error::{Result, error};
-use crate::verbs::source::{IntoMessage, Source, Target, messages};
+use crate::verbs::source::{IntoMessage, Source, Target, messages, permit};
 use crate::walk::atom::Out;
-use crate::walk::traits::Datatype;
+use crate::walk::traits::{Datatype, Pack};
 use crate::walk::visit::{Flat, FlatMut, Sealed, Visit, VisitMut};
 use core::fmt;
 use core::marker::PhantomData;
@@ -155,11 +155,16 @@ messages! {
     ['b, T] &'b mut ViewMut<'_, T> => Viewed<&'b mut [T]>, |view: Self| unsafe { view.0.lend() };
 }
 
-impl<T> Source for View<'_, T> {}
-impl<T> Source for &View<'_, T> {}
-impl<T> Source for &ViewMut<'_, T> {}
-impl<T> Target for ViewMut<'_, T> {}
-impl<T> Target for &mut ViewMut<'_, T> {}
+permit! { Source:
+    [T] View<'_, T>;
+    [T] &View<'_, T>;
+    [T] &ViewMut<'_, T>;
+}
+
+permit! { Target:
+    [T] ViewMut<'_, T>;
+    [T] &mut ViewMut<'_, T>;
+}
 
 impl Layout {
     /// The tree of `count` copies from the slice's start, once it is known to lie inside a slice of
@@ -175,7 +180,10 @@ impl Layout {
         let tree = tree.moved(origin as i128 * element.extent as i128)?;
         let (span, size) = (tree.span()?, len * element.extent);
         if span.start < 0 || span.end as u64 > size as u64 || size == 0 {
-            return Err(error!(Layout, "the view needs bytes {span:?} of a slice of {size} bytes"));
+            return Err(error!(
+                Layout,
+                "the view needs bytes {span:?} of a slice of {size} bytes ({len} elements)"
+            ));
         }
         let unit = fit::unit(element);
         // If each copy meets the elements as the first does, the answer holds for every count.
@@ -212,15 +220,15 @@ impl Layout {
     /// It is an error if an entry is outside the slice, or on anything but a field of its own type.
     /// Numbers may also lie on bytes, and bytes on numbers. Entries may overlap.
     pub fn view<'a, T: Datatype + 'static>(&self, slice: &'a [T], count: usize) -> Result<View<'a, T>> {
-        self.view_at(slice, count, 0)
+        self.view_at(slice, 0, count)
     }
 
     /// [`view`](Self::view), with the origin at element `origin`, so displacements may be negative.
     pub fn view_at<'a, T: Datatype + 'static>(
         &self,
         slice: &'a [T],
-        count: usize,
         origin: usize,
+        count: usize,
     ) -> Result<View<'a, T>> {
         let tree = self.bind(T::TYPE_MAP, slice.len(), count, origin)?;
         // SAFETY: `bind` has checked the entries, and the view borrows the slice.
@@ -228,20 +236,22 @@ impl Layout {
     }
 
     /// [`view`](Self::view) as a target. Overlap is an error, and gaps are never written.
-    pub fn view_mut<'a, T: Datatype + 'static>(
+    ///
+    /// The elements must hold no raw pointer, whose length a message could otherwise change.
+    pub fn view_mut<'a, T: Pack + 'static>(
         &self,
         slice: &'a mut [T],
         count: usize,
     ) -> Result<ViewMut<'a, T>> {
-        self.view_mut_at(slice, count, 0)
+        self.view_mut_at(slice, 0, count)
     }
 
     /// [`view_mut`](Self::view_mut), with the origin at element `origin`.
-    pub fn view_mut_at<'a, T: Datatype + 'static>(
+    pub fn view_mut_at<'a, T: Pack + 'static>(
         &self,
         slice: &'a mut [T],
-        count: usize,
         origin: usize,
+        count: usize,
     ) -> Result<ViewMut<'a, T>> {
         let tree = self.bind_disjoint(T::TYPE_MAP, slice.len(), count, origin)?;
         // SAFETY: `bind_disjoint` has checked the entries, and the view borrows the slice alone.
@@ -261,12 +271,22 @@ impl Layout {
     /// assert_eq!(row, [3, 1, 2, 3, 0]);
     /// # Ok::<(), dt_core::Error>(())
     /// ```
-    pub fn view_pair<'a, T: Datatype + 'static>(
+    pub fn view_pair<'a, T: Pack + 'static>(
         slice: &'a mut [T],
         source: &Self,
         target: &Self,
     ) -> Result<(View<'a, T>, ViewMut<'a, T>)> {
-        let [from, to] = [source, target].map(|layout| layout.bind_disjoint(T::TYPE_MAP, slice.len(), 1, 0));
+        Self::view_pair_at(slice, (source, 0), (target, 0))
+    }
+
+    /// [`view_pair`](Self::view_pair), with each layout's origin at an element.
+    pub fn view_pair_at<'a, T: Pack + 'static>(
+        slice: &'a mut [T],
+        source: (&Self, usize),
+        target: (&Self, usize),
+    ) -> Result<(View<'a, T>, ViewMut<'a, T>)> {
+        let [from, to] = [source, target]
+            .map(|(layout, origin)| layout.bind_disjoint(T::TYPE_MAP, slice.len(), 1, origin));
         let (from, to, origin) = (from?, to?, slice.as_mut_ptr().cast());
         if let (Some(from), Some(to)) = (&from, &to)
             && !overlap::are_apart(from, to)?

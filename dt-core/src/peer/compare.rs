@@ -30,7 +30,6 @@ impl Definition {
             let same = self.signature.is_some() && self.signature == peer.signature;
             return if same { Ok(()) } else { Err(differ(self.name.clone(), (spell(peer), spell(self)))) };
         }
-        // Both graphs are minimal, so each of our nodes can match only one of theirs.
         let (mut queue, mut seen) = (VecDeque::from([(0, 0, self.name.clone())]), BTreeSet::from([(0, 0)]));
         while let Some((mut a, mut b, path)) = queue.pop_front() {
             // Arrays and buffers are reported whole: `[f32; 3]`, not the `f32` in it.
@@ -50,6 +49,16 @@ impl Definition {
                     return Err(differ(path, (member(theirs, index), member(ours, index))));
                 };
                 if our.name != their.name {
+                    let lacks =
+                        |node: &Node, edge: &Edge| node.edges.iter().all(|other| other.name != edge.name);
+                    if lacks(theirs, our) != lacks(ours, their) {
+                        let (owner, extra) = if lacks(theirs, our) {
+                            ("we have".into(), ours)
+                        } else {
+                            (format!("{who} has"), theirs)
+                        };
+                        return Err(error!(Mismatch, "only {owner} {}", member(extra, index)).in_field(path));
+                    }
                     return Err(differ(path, (member(theirs, index), member(ours, index))));
                 }
                 let path = format!("{path}{}{}", if ours.kind == ENUM { "::" } else { "." }, our.name);
@@ -60,6 +69,7 @@ impl Definition {
                     queue.push_back((our.node, their.node, path));
                 }
             }
+            // Between honest definitions, each of our nodes meets only one of theirs.
             if seen.len() > self.nodes.len() * 64 + 4096 {
                 return Err(damaged());
             }

@@ -4,9 +4,10 @@
 //! own direct sub-buffers and the gaps between them, so the two need not agree on those.
 
 use crate::config::Config;
-use crate::convert::message::{Message, MessageMut, Outline};
+use crate::convert::message::{Message, MessageMut, Outcome, Outline};
 use crate::convert::reshape::Reshape;
 use crate::convert::survey::{Direct, Survey};
+use crate::convert::{cursor::Cursor, output};
 use crate::describe::TypeMap;
 use crate::error::Result;
 use crate::peer::definition::Definition;
@@ -33,6 +34,14 @@ pub fn definition(map: &'static TypeMap) -> u64 {
 #[inline]
 pub fn append(message: &impl Message, config: &Config, size: u64, bytes: &mut Vec<u8>) -> Result<()> {
     in_order!(config, whole::append(message, config, size, bytes))
+}
+
+/// Appends the message if it has at most `most` bytes, with no pass to measure it first. If it has
+/// more, its first `most` are appended.
+#[inline]
+pub fn append_small(message: &impl Message, config: &Config, most: u64, bytes: &mut Vec<u8>) -> Result<bool> {
+    let place = (&mut Cursor::default(), config);
+    Ok(matches!(in_order!(config, output::append(message, place, false, bytes, most))?, Outcome::Done))
 }
 
 /// Finds the sub-buffers of at least `threshold` bytes, and the entries of the shape.

@@ -85,25 +85,29 @@ impl<T> DerefMut for Held<T> {
 #[derive(Clone, Copy, Debug)]
 pub struct Items<S>(pub(crate) S);
 
-impl<S> Sealed for Items<S> {}
+/// The message of [`Items`], which anyone can make, and so must not be one itself.
+#[derive(Debug)]
+pub struct Elements<I>(pub(crate) I);
 
-impl<T: Walk, S: Deref<Target = [T]>> Message for Items<S> {
+impl<I> Sealed for Elements<I> {}
+
+impl<T: Walk, S: Deref<Target = [T]>> Message for Elements<Items<S>> {
     #[inline(always)]
     fn outline(&self) -> Outline {
-        Outline::Items(T::MAP, self.0.len())
+        Outline::Items(T::MAP, self.0.0.len())
     }
 
     #[inline(always)]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At> {
-        v.slice::<T, Plain>(at, &self.0, Rule::exact(self.0.len()), ())
+        v.slice::<T, Plain>(at, &self.0.0, Rule::exact(self.0.0.len()), ())
     }
 }
 
-impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Items<S> {
+impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Elements<Items<S>> {
     #[inline(always)]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At> {
-        let rule = Rule::exact(self.0.len());
-        v.slice::<T, Plain>(at, &mut self.0, rule, ())
+        let rule = Rule::exact(self.0.0.len());
+        v.slice::<T, Plain>(at, &mut self.0.0, rule, ())
     }
 }
 

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::messages::Items;
-use super::source::{IntoMessage, Source, Target};
+use super::source::{IntoMessage, Source, Target, permit};
 use crate::convert::message::MessageMut;
 use crate::walk::capability::Writable;
 use crate::walk::traits::Walk;
@@ -51,7 +51,8 @@ pub unsafe fn raw<S: IntoMessage>(source: S) -> Raw<S> {
 /// Makes a target of `&mut value`, or of [`items_mut`](crate::items_mut), that holds raw pointers.
 ///
 /// Pointers and the fields that give their lengths never change. A message with other lengths is
-/// an error.
+/// an error. A `Vec`, an `Option` or an enum around them still follows the message, so it may drop
+/// pointers, which are not freed, or add null ones.
 ///
 /// # Safety
 ///
@@ -79,5 +80,10 @@ super::source::messages! {
     [T: Mutable] RawMut<T> => T::Message, |raw: Self| raw.0.into_message();
 }
 
-impl<S: IntoMessage> Source for Raw<S> {}
-impl<T: Mutable> Target for RawMut<T> {}
+permit! { Source:
+    [S: IntoMessage] Raw<S>;
+}
+
+permit! { Target:
+    [T: Mutable] RawMut<T>;
+}

@@ -1,6 +1,6 @@
 //! What the verbs take.
 
-use super::messages::{Again, Held, Items, Value};
+use super::messages::{Again, Elements, Held, Items, Value};
 use crate::convert::message::{Message, MessageMut};
 use crate::walk::blank;
 use crate::walk::form::Plain;
@@ -9,7 +9,7 @@ use alloc::boxed::Box;
 
 /// Anything that makes a message, whether or not safe code may pack it.
 ///
-/// Other crates cannot name this, which seals [`Source`] and [`Target`].
+/// Other crates cannot name this, so they only get a message from a [`Source`] or a [`Target`].
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a reference to a `Datatype`, `items` or a view")]
 pub trait IntoMessage {
     /// The message.
@@ -19,12 +19,18 @@ pub trait IntoMessage {
     fn into_message(self) -> Self::Message;
 }
 
+/// Keeps other crates from allowing a value with raw pointers.
+pub(crate) mod seal {
+    pub trait Source {}
+    pub trait Target {}
+}
+
 /// Something to pack: `&value`, [`items`], a [`View`](crate::View), or [`raw`](crate::raw).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not something to pack",
     note = "pass `&value`, `dt_core::items(&slice)` or a view, of a type with `#[derive(Datatype)]`"
 )]
-pub trait Source: IntoMessage {}
+pub trait Source: IntoMessage + seal::Source {}
 
 /// Something to unpack into: `&mut value`, [`items_mut`], a [`ViewMut`](crate::ViewMut), or
 /// [`raw_mut`](crate::raw_mut).
@@ -32,7 +38,7 @@ pub trait Source: IntoMessage {}
     message = "`{Self}` is not something to unpack into",
     note = "pass `&mut value`, `dt_core::items_mut(&mut slice)` or a mutable view, of a type with `#[derive(Datatype)]`"
 )]
-pub trait Target: IntoMessage<Message: MessageMut> {}
+pub trait Target: IntoMessage<Message: MessageMut> + seal::Target {}
 
 /// A slice as MPI's buffer and count: its elements, with no count on the wire.
 ///
@@ -92,26 +98,35 @@ messages! {
     [T: Walk] &[T] => Value<Held<Self>>, |slice| Value(Held(slice));
     [T: Walk] &mut [T] => Value<Held<Self>>, |slice| Value(Held(slice));
     [] &str => Value<Held<Self>>, |text| Value(Held(text));
-    [T: Walk] Items<&[T]> => Self, core::convert::identity;
-    [T: Walk] Items<&mut [T]> => Self, core::convert::identity;
+    [T: Walk] Items<&[T]> => Elements<Self>, Elements;
+    [T: Walk] Items<&mut [T]> => Elements<Self>, Elements;
     [T: Walk] New<T> => Value<Box<T>>, |new: Self| Value(new.0);
     [M: Message] Again<&M> => Self, core::convert::identity;
     [M: MessageMut] Again<&mut M> => Self, core::convert::identity;
 }
 
-impl<T: Pack> Source for &T {}
-impl<T: Pack> Source for &[T] {}
-impl Source for &str {}
-impl<T: Pack> Source for Items<&[T]> {}
-#[doc(hidden)]
-#[diagnostic::do_not_recommend]
-impl<M: Message> Source for Again<&M> {}
+/// Implements `Source` or `Target` together with its seal, under the same bounds.
+macro_rules! permit {
+    ($trait:ident: $($(#[$attr:meta])* [$($generics:tt)*] $type:ty;)*) => {$(
+        $(#[$attr])*
+        impl<$($generics)*> $trait for $type {}
+        impl<$($generics)*> $crate::verbs::source::seal::$trait for $type {}
+    )*};
+}
+pub(crate) use permit;
 
-impl<T: UnpackInto> Target for &mut T {}
-impl<T: UnpackInto> Target for &mut [T] {}
-impl<T: UnpackInto> Target for Items<&mut [T]> {}
-#[diagnostic::do_not_recommend]
-impl<T: Unpack> Target for New<T> {}
-#[doc(hidden)]
-#[diagnostic::do_not_recommend]
-impl<M: MessageMut> Target for Again<&mut M> {}
+permit! { Source:
+    [T: Pack] &T;
+    [T: Pack] &[T];
+    [] &str;
+    [T: Pack] Items<&[T]>;
+    #[doc(hidden)] #[diagnostic::do_not_recommend] [M: Message] Again<&M>;
+}
+
+permit! { Target:
+    [T: UnpackInto] &mut T;
+    [T: UnpackInto] &mut [T];
+    [T: UnpackInto] Items<&mut [T]>;
+    #[diagnostic::do_not_recommend] [T: Unpack] New<T>;
+    #[doc(hidden)] #[diagnostic::do_not_recommend] [M: MessageMut] Again<&mut M>;
+}

@@ -241,8 +241,8 @@ impl Config {
         in_order!(self, from_slice<_>(&mut target.into_message(), self, bytes))
     }
 
-    /// [`unpack_short`] with these settings.
-    pub fn unpack_short(&self, target: impl Target, bytes: &[u8]) -> Result<u64> {
+    /// [`unpack_partial`] with these settings.
+    pub fn unpack_partial(&self, target: impl Target, bytes: &[u8]) -> Result<u64> {
         in_order!(self, prefix(&mut target.into_message(), self, bytes))
     }
 }
@@ -296,6 +296,7 @@ pub fn unpack<T: Unpack>(bytes: &[u8]) -> Result<T> {
 
 /// Unpacks the start of `bytes` into a target, and tells how many it read.
 ///
+/// Bytes may be left over, so compare the result with their length if none should be.
 /// Allocations are reused, and skipped fields keep their values. After an error the target is
 /// valid, but may be partly overwritten.
 ///
@@ -315,10 +316,10 @@ pub fn unpack_into(target: impl Target, bytes: &[u8]) -> Result<usize> {
 ///
 /// ```
 /// let mut row = [9_u16; 4];
-/// assert_eq!(dt_core::unpack_short(&mut row, &[0, 1, 0, 2])?, 2);
+/// assert_eq!(dt_core::unpack_partial(&mut row, &[0, 1, 0, 2])?, 2);
 /// assert_eq!(row, [1, 2, 9, 9]);
 /// # Ok::<(), dt_core::Error>(())
 /// ```
-pub fn unpack_short(target: impl Target, bytes: &[u8]) -> Result<u64> {
-    Config::new().unpack_short(target, bytes)
+pub fn unpack_partial(target: impl Target, bytes: &[u8]) -> Result<u64> {
+    Config::new().unpack_partial(target, bytes)
 }

@@ -59,6 +59,21 @@ pub fn variant<T: Walk<F>, F: Form>() -> usize {
     }
 }
 
+/// How many bytes of boxes a type's blank value allocates.
+pub(crate) fn heap_size(map: &TypeMap) -> u64 {
+    let sum = |fields| TypeMap::sent(fields).map(|(_, part)| heap_size(part)).fold(0, u64::saturating_add);
+    match map.kind {
+        _ if !map.facts.boxed => 0,
+        Kind::Boxed(content) => {
+            heap_size(content.type_map()).saturating_add(content.type_map().extent as u64)
+        }
+        Kind::Array { len: 0, .. } => 0,
+        Kind::Array { element, len } => heap_size(element).saturating_mul(len as u64),
+        Kind::Enum { variants, .. } => sum(variants[shallowest_variant(map)].fields),
+        _ => sum(map.fields()),
+    }
+}
+
 fn shallowest_variant(map: &TypeMap) -> usize {
     /// More boxes in a row than this means a type that has no finite value.
     const MAX_BOXES: u32 = 16;

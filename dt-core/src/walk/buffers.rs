@@ -54,6 +54,24 @@ buffers! {
     &[T], "slice", (T::Marker, SharedMark),;
 }
 
+// SAFETY: the map claims nothing about the memory of a sub-buffer, and the borrow is marked.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Walk<F::Element>, F: Nested> Walk<F> for &Vec<T> {
+    type Marker = (T::Marker, SharedMark);
+    const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<T, F::Element>, F::COUNTED, false);
+
+    fn blank() -> Self {
+        const { &Vec::new() }
+    }
+
+    #[inline]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At> {
+        <Vec<T> as Walk<F>>::walk(self, v, at, lens)
+    }
+
+    buffers!(@walk_mut "Vec");
+}
+
 // SAFETY: the map claims nothing about the memory of a sub-buffer.
 #[diagnostic::do_not_recommend]
 unsafe impl<F: Nested<Element = Plain>> Walk<F> for String {

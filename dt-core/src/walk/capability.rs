@@ -25,7 +25,8 @@ pub type SharedMark = (Cell<()>, PhantomPinned);
 #[diagnostic::on_unimplemented(
     message = "this value holds raw pointers, so a safe call cannot follow them",
     label = "holds raw pointers",
-    note = "pass `unsafe {{ dt_core::raw(&value) }}` or `unsafe {{ dt_core::raw_mut(&mut value) }}` instead"
+    note = "pass `unsafe {{ dt_core::raw(&value) }}` or `unsafe {{ dt_core::raw_mut(&mut value) }}` instead",
+    note = "in generic code, bound the type by `dt_core::Pack`"
 )]
 pub trait Safe: Send {}
 

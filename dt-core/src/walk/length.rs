@@ -26,6 +26,9 @@ pub type Term = Result<i64, Fault>;
 pub struct Length(i64);
 
 impl Length {
+    /// In place of a length that the visitor has said it will not look at.
+    pub const UNUSED: Self = Self(-1);
+
     /// Evaluates an expression.
     #[inline(always)]
     pub fn new(expression: impl FnOnce() -> Term) -> Self {
@@ -94,6 +97,15 @@ macro_rules! operands {
 
 operands!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 
+/// What `checked_mul` and the like give.
+#[diagnostic::do_not_recommend]
+impl<T: Operand> Operand for Option<T> {
+    #[inline(always)]
+    fn term(self) -> Term {
+        self.ok_or(Fault::Overflow)?.term()
+    }
+}
+
 impl Operand for bool {
     #[inline(always)]
     fn term(self) -> Term {
@@ -148,6 +160,34 @@ pub fn shl(a: i64, b: i64) -> Term {
 #[inline(always)]
 pub fn shr(a: i64, b: i64) -> Term {
     factors(a, b, Some(a >> b.clamp(0, 63)), Fault::Overflow)
+}
+
+/// `a.pow(b)`.
+#[inline]
+pub fn pow(a: i64, b: i64) -> Term {
+    factors(a, b, u32::try_from(b).ok().and_then(|b| a.checked_pow(b)), Fault::Overflow)
+}
+
+/// `a.div_ceil(b)`.
+#[inline]
+pub fn div_ceil(a: i64, b: i64) -> Term {
+    Ok(div(a, b)? + i64::from(rem(a, b)? > 0))
+}
+
+/// `items.iter().sum()`.
+pub fn sum<T: Operand>(items: &[T]) -> Term {
+    items.iter().try_fold(0, |all, item| add(all, item.term()?))
+}
+
+/// `items.iter().product()`.
+pub fn product<T: Operand>(items: &[T]) -> Term {
+    items.iter().try_fold(1, |all, item| mul(all, item.term()?))
+}
+
+/// Hands an integer to the user's code.
+#[inline(always)]
+pub fn cast<T: TryFrom<i64>>(value: i64) -> Result<T, Fault> {
+    T::try_from(value).or(Err(if value < 0 { Fault::Negative } else { Fault::Overflow }))
 }
 
 /// `items[index]`.

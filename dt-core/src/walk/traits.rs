@@ -20,7 +20,7 @@ use crate::describe::TypeMap;
     note = "`len` and `max_len` need a sub-buffer, `wire` needs scalars, and raw pointers need `len` in a `#[datatype(raw)]` struct"
 )]
 pub unsafe trait Walk<F: Form = Plain>: Sized {
-    /// A type whose auto traits tell the capabilities; see [`capability`](super::capability).
+    /// A type whose auto traits tell the capabilities; see `capability.rs`.
     type Marker;
 
     /// The type map.

@@ -3,6 +3,7 @@
 use super::form::Form;
 use super::length::Length;
 use super::traits::Walk;
+use crate::describe::TypeMap;
 use crate::error::{Error, Result, error};
 use alloc::boxed::Box;
 use alloc::string::String;
@@ -48,12 +49,7 @@ impl Rule {
     /// A copy for a slow path to borrow, which lets the fast path keep the original in registers.
     #[inline(always)]
     pub(crate) fn copied(&self) -> Self {
-        let count = match self.count {
-            Count::Given(len) => Count::Given(len),
-            Count::Inline => Count::Inline,
-            Count::OnWire => Count::OnWire,
-        };
-        Self { count, ..*self }
+        *self
     }
 
     /// The size of the count on the wire.
@@ -126,6 +122,12 @@ pub trait Visitor: Sealed + Sized {
         walk: impl FnOnce(&mut Self, Self::At) -> Option<Self::At>,
     ) -> Option<Self::At> {
         walk(self, at)
+    }
+
+    /// Whether the `len` of field `index`, of type `map`, will be looked at. A walk that is resumed
+    /// asks this before a `len` that may be slow, or each window would pay for it.
+    fn needs_len(&self, _index: u32, _map: &TypeMap) -> bool {
+        true
     }
 
     /// Stops with an error about the `back` bytes before `at`.

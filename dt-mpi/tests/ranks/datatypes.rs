@@ -12,7 +12,7 @@ use mpi::traits::*;
 use std::fmt::Debug;
 
 /// Sends all but the last of four values with plain rsmpi calls. The last must stay as it was.
-fn exchange<T: Datatype + Copy + Debug + PartialEq + 'static>(
+fn exchange<T: dt_core::Pack + Copy + Debug + PartialEq + 'static>(
     world: &impl Communicator,
     sent: T,
     old: T,

@@ -2,6 +2,12 @@ use crate::on_ranks;
 use dt_mpi::CommunicatorExt;
 use mpi::traits::*;
 
+fn peak_memory() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+    kib.unwrap().parse::<u64>().unwrap() << 10
+}
+
 /// More bytes than an `int` counts: with no copy, packed whole, and in a collective.
 #[test]
 fn messages_over_two_gib() {
@@ -13,7 +19,7 @@ fn messages_over_two_gib() {
             value = vec![0; LEN];
         }
         for (round, dt) in
-            [world.dt(), world.dt().zero_copy_from(usize::MAX), world.dt()].into_iter().enumerate()
+            [world.dt(), world.dt().zero_copy_threshold(usize::MAX), world.dt()].into_iter().enumerate()
         {
             if world.rank() == 0 {
                 MARKS.into_iter().for_each(|at| value[at] = (at + round) as u64);
@@ -23,6 +29,7 @@ fn messages_over_two_gib() {
                 (_, 0) => dt.send(&value, 1, 0)?,
                 _ => _ = dt.receive_into(&mut value, 0, 0)?,
             }
+            assert!(round > 0 || peak_memory() < 5 << 29, "the message was staged");
             assert_eq!((value.len(), MARKS.map(|at| value[at])), (LEN, MARKS.map(|at| (at + round) as u64)));
         }
         Ok(())

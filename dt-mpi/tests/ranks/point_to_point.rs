@@ -18,7 +18,7 @@ fn values_of_any_size_in_either_order() {
             }
             let (new, status) = world.dt().receive::<Tile>(ANY, ANY)?;
             assert_eq!((new, status.source, status.tag), (tile(0, n), 0, 0));
-            world.dt().zero_copy_from(1).receive_into(&mut target, 0, 1)?;
+            world.dt().zero_copy_threshold(1).receive_into(&mut target, 0, 1)?;
             assert_eq!(target, Tile { cache: 7, ..tile(1, n) });
             let buffer = target.red.as_ptr();
             world.dt().receive_into(&mut target, 0, 2)?;
@@ -37,12 +37,13 @@ fn a_wrong_type_is_an_error_and_the_next_message_is_whole() {
             dt.send(&tile(0, 100_000), 1, 0)?;
             world.process_at_rank(1).send(&[7_u8; 100_000][..]);
             dt.send(dt_core::items(&[1, 2, 3]), 1, 0)?;
+            dt.send(&[1, 2][..], 1, 0)?;
             dt.send(&tile(0, 100_000), 1, 0)?;
             return dt.send(&tile(1, 100_000), 1, 0);
         }
-        assert!(
-            failure(dt.receive::<(i64, f64)>(0, 0)).starts_with("rank 0 sent another type than (i64, f64)")
-        );
+        assert!(failure(dt.receive::<(i64, f64)>(0, 0)).starts_with(
+            "rank 0 sent a value of 16 bytes, but the target is a (i64, f64); the types differ"
+        ));
         assert_eq!(dt.receive::<Vec<f32>>(0, 0).unwrap_err().kind(), ErrorKind::Mismatch);
         assert_eq!(
             failure(dt.receive::<u8>(0, 0)),
@@ -50,7 +51,11 @@ fn a_wrong_type_is_an_error_and_the_next_message_is_whole() {
         );
         assert_eq!(
             failure(dt.receive_into(dt_core::items_mut(&mut [0; 2]), 0, 0)),
-            "rank 0 sent 3 items, but the target has 2"
+            "rank 0 sent 3 items, but the target is 2 items of i32"
+        );
+        assert!(
+            failure(dt.receive_into(dt_core::items_mut(&mut [0; 2]), 0, 0))
+                .ends_with("a slice carries a count, but items and views do not")
         );
         assert_eq!(
             dt.limits(dt_core::Config::new().max_memory(1000)).receive::<Tile>(0, 0).unwrap_err().kind(),
@@ -58,7 +63,7 @@ fn a_wrong_type_is_an_error_and_the_next_message_is_whole() {
         );
         assert_eq!(dt.receive::<Tile>(0, 0)?.0, tile(1, 100_000));
         assert_eq!(failure(dt.send(&0, 2, 0)), "there is no rank 2 among 2");
-        assert_eq!(failure(dt.send(&0, 0, -1)), "a tag cannot be negative, and -1 is");
+        assert!(failure(dt.send(&0, 0, -1)).starts_with("-1 is not a tag; this MPI has 0..="));
         Ok(())
     });
 }
