@@ -52,8 +52,10 @@ fn encode_records<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut 
     }
     let (items, out) = (&items[done..], &mut out[done * size..]);
     kernel::vectorized(
+        items,
+        out,
         #[inline(always)]
-        move || encode_each::<T, F, SWAP>(items, out),
+        |items, out| encode_each::<T, F, SWAP>(items, out),
     )
     .map_err(|error| error.after((done * size) as u64))
 }
@@ -149,9 +151,11 @@ unsafe fn decode_records<T: Walk<F>, F: Form, const SWAP: bool>(
     let slots = unsafe { core::slice::from_raw_parts_mut(items.add(done).cast(), count - done) };
     let bytes = &bytes[done * size..];
     kernel::vectorized(
+        bytes,
+        slots,
         #[inline(always)]
         // SAFETY: the caller's promise.
-        move || unsafe { decode_each::<T, F, SWAP>(slots, bytes) },
+        |bytes, slots| unsafe { decode_each::<T, F, SWAP>(slots, bytes) },
     )
     .map_err(|error| error.after((done * size) as u64))
 }
@@ -164,18 +168,17 @@ unsafe fn decode_each<T: Walk<F>, F: Form, const SWAP: bool>(
     slots: &mut [core::mem::MaybeUninit<T>],
     bytes: &[u8],
 ) -> Result<()> {
-    let size = size::<T, F>();
-    for (index, slot) in slots.iter_mut().enumerate() {
+    for (slot, part) in slots.iter_mut().zip(bytes.chunks_exact(size::<T, F>().max(1))) {
         // SAFETY: the caller's promise. A plain value is blanked first, which costs nothing, since
         // every store of the blank is overwritten.
-        let (item, bytes) = unsafe {
+        let item = unsafe {
             if const { T::MAP.is_plain() } {
                 T::init(slot.as_mut_ptr());
             }
-            (slot.assume_init_mut(), bytes.get_unchecked(index * size..).get_unchecked(..size))
+            slot.assume_init_mut()
         };
-        if let Err(error) = atom::decode::<T, F, SWAP>(item, bytes) {
-            return Err(error.after((index * size) as u64));
+        if let Err(error) = atom::decode::<T, F, SWAP>(item, part) {
+            return Err(error.after((part.as_ptr().addr() - bytes.as_ptr().addr()) as u64));
         }
     }
     Ok(())

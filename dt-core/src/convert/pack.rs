@@ -338,6 +338,14 @@ impl<S: Sink> Visit for Packing<'_, S> {
                 return None;
             }
             Some(rest)
+        } else if const { T::MAP.has_given_len() } {
+            // Inlined, so that planes which share a `len` share its checks.
+            self.part(
+                at,
+                index,
+                #[inline(always)]
+                |v, at| value.walk(v, at, lens),
+            )
         } else {
             self.larger_field::<T, F>(at, index, value, lens)
         }

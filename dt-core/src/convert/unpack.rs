@@ -235,6 +235,14 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
                 return None;
             }
             Some(rest)
+        } else if const { T::MAP.has_given_len() } {
+            // Inlined, so that planes which share a `len` share its checks.
+            self.part(
+                at,
+                index,
+                #[inline(always)]
+                |v, at| value.walk_mut(v, at, lens),
+            )
         } else {
             self.larger_field::<T, F>(at, index, value, lens)
         }

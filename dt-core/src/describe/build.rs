@@ -189,6 +189,11 @@ impl TypeMap {
         self.facts.fixed && (self.facts.least <= MAX_ATOM || matches!(self.kind, Kind::Converted(_)))
     }
 
+    /// Whether it is a sub-buffer with a `len`.
+    pub(crate) const fn has_given_len(&self) -> bool {
+        matches!(self.kind, Kind::Buffer { counted: false, .. })
+    }
+
     /// Whether values vary in size, but are small enough to be converted in one step given room.
     pub(crate) const fn is_small(&self) -> bool {
         !self.facts.fixed && self.facts.most <= MAX_ATOM && !self.facts.opaque

@@ -6,11 +6,12 @@ use super::plan::Plan;
 use core::arch::asm;
 use core::arch::x86_64::*;
 
-/// Runs `work`, which is compiled with these features where it is inlined.
+/// Runs `work`, which is compiled with these features where it is inlined. The slices are
+/// arguments, not captures, so that the compiler knows that they do not overlap.
 #[inline]
 #[target_feature(enable = "avx2,bmi2,movbe")]
-pub(super) fn run<R>(work: impl FnOnce() -> R) -> R {
-    work()
+pub(super) fn run<A, B, R>(from: &[A], to: &mut [B], work: impl FnOnce(&[A], &mut [B]) -> R) -> R {
+    work(from, to)
 }
 
 /// A shuffle control. Making one takes AVX2, so having one proves it.

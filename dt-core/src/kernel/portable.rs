@@ -4,9 +4,9 @@
 use super::Places;
 
 /// Runs a loop as it is.
-#[inline(always)]
-pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    work()
+#[inline]
+pub(crate) fn vectorized<A, B, R>(from: &[A], to: &mut [B], work: impl FnOnce(&[A], &mut [B]) -> R) -> R {
+    work(from, to)
 }
 
 /// Calls `$body` with `$word` as the integer type of `$width` bytes.
