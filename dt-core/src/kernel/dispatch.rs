@@ -150,8 +150,8 @@ mod host {
     /// Runs a loop, compiled a second time for wider instructions if it is inlined.
     #[inline(always)]
     pub(crate) fn vectorized<A, B, R>(from: &[A], to: &mut [B], work: impl FnOnce(&[A], &mut [B]) -> R) -> R {
-        // SAFETY: the level shows the instructions.
         if level() >= AVX2 {
+            // SAFETY: the level shows the instructions.
             unsafe { avx2::run(from, to, work) }
         } else {
             portable::vectorized(from, to, work)
