@@ -125,6 +125,14 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
     }
 
     /// Gives every rank the root's value. The root's target is only read.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let mut cells = vec![world.rank(); 10];
+    /// world.dt().broadcast(&mut cells, 0)?;
+    /// # Ok(()) }
+    /// ```
     pub fn broadcast(&self, value: impl Target, root: Rank) -> Result<()> {
         let (is_root, mut message) = (self.comm.rank() == root, value.into_message());
         let sealed = self
@@ -140,6 +148,13 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
     }
 
     /// Gives the root every rank's value, in order of rank, and the other ranks `None`.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let ranks: Option<Vec<i32>> = world.dt().gather(&world.rank(), 0)?;
+    /// # Ok(()) }
+    /// ```
     pub fn gather<T: Unpack>(&self, source: impl Source, root: Rank) -> Result<Option<Vec<T>>> {
         let (mut ours, unit) =
             self.agree(self.check_rank(root).and_then(|_| Ok(vec![self.seal(source)?])))?;
@@ -170,6 +185,13 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
     }
 
     /// Gives every rank every rank's value, in order of rank.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let names: Vec<String> = world.dt().all_gather(&world.rank().to_string())?;
+    /// # Ok(()) }
+    /// ```
     pub fn all_gather<T: Unpack>(&self, source: impl Source) -> Result<Vec<T>> {
         let (mut ours, unit) = self.agree(self.seal(source).map(|part| vec![part]))?;
         let (count, mut counts) = (ours.count(), vec![0; self.comm.size() as usize]);
@@ -192,6 +214,14 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
     }
 
     /// Gives each rank its own of the root's values. The other ranks' `values` are not used.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let work: Vec<Vec<i32>> = (0..world.size()).map(|rank| (0..rank).collect()).collect();
+    /// let ours = world.dt().scatter(&work, 0)?;
+    /// # Ok(()) }
+    /// ```
     pub fn scatter<T: Unpack>(&self, values: &[T], root: Rank) -> Result<T> {
         let is_root = self.comm.rank() == root;
         let (mut all, unit) = self.agree(
@@ -222,6 +252,14 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
     }
 
     /// Sends `values[r]` to each rank `r`, and gives what each rank sent here, in order of rank.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let outgoing = vec![vec![world.rank()]; world.size() as usize];
+    /// let incoming = world.dt().all_to_all(&outgoing)?;
+    /// # Ok(()) }
+    /// ```
     pub fn all_to_all<T: Unpack>(&self, values: &[T]) -> Result<Vec<T>> {
         let (mut ours, unit) = self.agree(self.seal_each(values))?;
         let mut counts = vec![0; values.len()];

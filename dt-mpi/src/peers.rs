@@ -49,6 +49,13 @@ impl Peers {
 impl<C: Communicator + ?Sized> Channel<'_, C> {
     /// Checks that all ranks have the same catalogue. It is collective. If any two differ, every
     /// rank gets an error that names a rank and the field in which it differs from this one.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// world.dt().compare_catalogues(&dt_core::Catalogue::new().with::<[f64; 3]>())?;
+    /// # Ok(()) }
+    /// ```
     pub fn compare_catalogues(&self, catalogue: &Catalogue) -> Result<()> {
         // Thousands of ranks have one catalogue, or two, so only one that differs is sent around.
         let mut first = catalogue.clone();
@@ -66,6 +73,13 @@ impl<C: Communicator + ?Sized> Channel<'_, C> {
     }
 
     /// Learns how each rank holds a `T`, and so whether its raw bytes are safe. It is collective.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// println!("{}", world.dt().peers::<[f64; 3]>()?.byte_safety());
+    /// # Ok(()) }
+    /// ```
     pub fn peers<T: Datatype>(&self) -> Result<Peers> {
         let all: Vec<(Architecture, u64)> =
             self.all_gather(&(Architecture::HOST, T::TYPE_MAP.memory_fingerprint()))?;

@@ -93,6 +93,13 @@ impl Drop for ReceiveRequest<'_> {
 
 impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
     /// Sends a source. After an error, nothing has been sent.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// world.dt().send(&vec![1.5_f64; 100], 1, 0)?;
+    /// # Ok(()) }
+    /// ```
     pub fn send(&self, source: impl Source, to: Rank, tag: Tag) -> Result<()> {
         if let Some(to) = self.destination(to, tag)? {
             Outgoing::new(&source.into_message(), &self.settings)?.send(to, tag, self.raw());
@@ -103,11 +110,26 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
     /// Receives a new value of any size. `from` and `tag` may be [`ANY`].
     ///
     /// A value of another type is an error, and is consumed, so the communicator stays usable.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let (values, status) = world.dt().receive::<Vec<f64>>(dt_mpi::ANY, 0)?;
+    /// # Ok(()) }
+    /// ```
     pub fn receive<T: Unpack>(&self, from: Rank, tag: Tag) -> Result<(T, Status)> {
         new_value(self.filter(from, tag)?.map(mailbox::receive), &self.settings)
     }
 
     /// Like [`receive`](Self::receive), into a target, whose allocations are reused.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let mut values: Vec<f64> = Vec::new();
+    /// world.dt().receive_into(&mut values, 0, 0)?;
+    /// # Ok(()) }
+    /// ```
     pub fn receive_into(&self, target: impl Target, from: Rank, tag: Tag) -> Result<Status> {
         fill(self.filter(from, tag)?.map(mailbox::receive), target, &self.settings)
     }
@@ -116,6 +138,14 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
     /// array, see [`Layout::view_pair`](dt_core::Layout::view_pair).
     ///
     /// If the source cannot be packed, its receiver gets an error too.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let (right, mut from_left) = ((world.rank() + 1) % world.size(), 0);
+    /// world.dt().send_receive(&world.rank(), right, &mut from_left, dt_mpi::ANY, 0)?;
+    /// # Ok(()) }
+    /// ```
     pub fn send_receive(
         &self,
         source: impl Source,
@@ -139,6 +169,14 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
     }
 
     /// Packs a source and starts sending it. The source is free again at once.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let request = world.dt().immediate_send("hello", 1, 0)?;
+    /// request.wait()?;
+    /// # Ok(()) }
+    /// ```
     pub fn immediate_send(&self, source: impl Source, to: Rank, tag: Tag) -> Result<SendRequest<'a>> {
         let start = |to| {
             Outgoing::packed(&source.into_message(), &self.settings)
@@ -148,6 +186,14 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
     }
 
     /// Posts a receive. Receives are matched in the order they are posted.
+    ///
+    /// ```
+    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
+    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
+    /// let request = world.dt().immediate_receive(0, 0)?;
+    /// let (text, _) = request.wait::<String>()?;
+    /// # Ok(()) }
+    /// ```
     pub fn immediate_receive(&self, from: Rank, tag: Tag) -> Result<ReceiveRequest<'a>> {
         let ticket = self.filter(from, tag)?.map(mailbox::post_detached);
         Ok(ReceiveRequest { ticket, settings: self.settings, comm: PhantomData })

@@ -82,7 +82,7 @@ fn layout(input: &mut &[u8], depth: u32) -> Result<Layout> {
 }
 
 /// Packs through a view, and if it may receive, fills it and reads that back.
-fn exercise<T: Datatype + 'static>(
+fn exercise<T: dt_core::Pack + 'static>(
     layout: &Layout,
     slice: &mut [T],
     count: usize,

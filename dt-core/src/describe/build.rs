@@ -6,7 +6,7 @@ use core::any::TypeId;
 use core::mem::MaybeUninit;
 
 /// The largest packed size of an *atom*: a fixed-size value that is converted in one step.
-pub(crate) const MAX_ATOM: u64 = 512;
+const MAX_ATOM: u64 = 512;
 
 /// What a type promises about its field order and padding on every host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

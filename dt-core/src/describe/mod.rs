@@ -7,8 +7,8 @@ mod scalar;
 mod signature;
 mod type_map;
 
+pub(crate) use build::Codec;
 pub use build::Repr;
-pub(crate) use build::{Codec, MAX_ATOM};
 pub(crate) use path::{Step, field_path};
 pub use scalar::Scalar;
 pub use signature::Signature;

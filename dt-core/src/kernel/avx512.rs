@@ -21,8 +21,12 @@ const HUGE: usize = 32 << 20;
 #[inline]
 #[target_feature(enable = "sse")]
 fn prefetch(src: *const u8, dst: *mut u8) {
-    _mm_prefetch::<_MM_HINT_T0>(src.wrapping_add(AHEAD).cast());
-    _mm_prefetch::<_MM_HINT_T0>(dst.wrapping_add(AHEAD).cast());
+    #[allow(unused_unsafe, reason = "Rust 1.89 needs it")]
+    // SAFETY: a prefetch accesses nothing.
+    unsafe {
+        _mm_prefetch::<_MM_HINT_T0>(src.wrapping_add(AHEAD).cast());
+        _mm_prefetch::<_MM_HINT_T0>(dst.wrapping_add(AHEAD).cast());
+    }
 }
 
 #[inline]

@@ -1,7 +1,7 @@
 //! Turns a type map into byte permutations, one for each vector store.
 
 use super::Direction;
-use crate::describe::{Kind, MAX_ATOM, Scalar, TypeMap};
+use crate::describe::{Kind, Scalar, TypeMap};
 
 const MAX_STEPS: usize = 16;
 /// The most bytes that a group of values takes on the destination side.
@@ -137,10 +137,7 @@ impl Plan {
     pub(super) fn new(map: &TypeMap, swap: bool, direction: Direction, lanes: usize) -> Option<Self> {
         let packed = map.facts.least as usize;
         let masked = lanes == 64;
-        if !(1..=MAX_ATOM).contains(&map.facts.least)
-            || map.extent > MAX_GROUP
-            || (map.facts.opaque && !masked)
-        {
+        if packed == 0 || map.extent > MAX_GROUP || (map.facts.opaque && !masked) {
             return None;
         }
         let strides = match direction {
