@@ -146,13 +146,6 @@ fn catalogues_match_in_any_order() {
     assert_eq!(kind(ours.compare(&ours.clone().with_name::<u8>("Event"))), ErrorKind::Mismatch);
 }
 
-#[derive(Datatype)]
-#[repr(C)]
-struct Padded {
-    tag: u8,
-    value: f64,
-}
-
 const KNOWN: [(&str, Architecture); 5] = [
     ("x86_64", Architecture::X86_64),
     ("aarch64", Architecture::AARCH64),
@@ -207,6 +200,12 @@ fn answers_that_are_the_same_from_every_host() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn answers_from_x86_64() {
+    #[derive(Datatype)]
+    #[repr(C)]
+    struct Padded {
+        tag: u8,
+        value: f64,
+    }
     let i686 = [Architecture::I686];
     assert_eq!(
         ByteSafety::of::<Padded>(&i686).to_string(),
