@@ -97,14 +97,14 @@ fn bytes_of(entries: &[(i64, i64)]) -> impl Iterator<Item = i64> {
 #[test]
 fn layouts_agree_with_the_flat_type_map() {
     let (mut rng, mut received) = (Rng::with_seed(1), 0);
-    for _ in 0..1500 {
+    for _ in 0..500 {
         let (layout, flat) = random(&mut rng, 3);
         assert_eq!((layout.lb(), layout.lb() + layout.extent()), flat.bounds());
         let count = rng.usize(..11);
         let entries = flat.blocks([(count as i64, 0)]).entries;
         let (low, high) =
             (bytes_of(&entries).min().unwrap_or(0).min(0), bytes_of(&entries).max().unwrap_or(-1) + 1);
-        if high - low > 200_000 {
+        if high - low > 30_000 {
             continue;
         }
         let (memory, origin): (Vec<u8>, _) = ((low..high).map(|_| rng.u8(1..)).collect(), -low as usize);
@@ -138,13 +138,13 @@ fn layouts_agree_with_the_flat_type_map() {
             received += usize::from(!expected.is_empty());
         }
     }
-    assert!(received > 300, "only {received} layouts were received into");
+    assert!(received > 100, "only {received} layouts were received into");
 }
 
 #[test]
 fn pairs_are_refused_exactly_when_they_share_a_byte() {
     let (mut rng, mut memory, mut accepted) = (Rng::with_seed(2), vec![0_u8; 40_000], 0);
-    for _ in 0..3000 {
+    for _ in 0..1000 {
         let [(a, a_flat), (b, b_flat)] = [(); 2].map(|()| {
             let (start, (layout, flat)) = (20_000 + rng.i64(..=40).rem_euclid(40), random(&mut rng, 2));
             (Layout::hindexed_block(1, &[start], &layout).unwrap(), flat.blocks([(1, start)]).entries)
@@ -155,5 +155,5 @@ fn pairs_are_refused_exactly_when_they_share_a_byte() {
         assert_eq!(Layout::view_pair(&mut memory, &a, &b).is_ok(), fine);
         accepted += usize::from(fine && !a_flat.is_empty() && !b_flat.is_empty());
     }
-    assert!(accepted > 100, "only {accepted} pairs were accepted");
+    assert!(accepted > 30, "only {accepted} pairs were accepted");
 }

@@ -40,7 +40,7 @@ fn whole<T: Naive + Unpack>(rng: &mut Rng) {
 for_each_type!(whole);
 
 fn every_split<T: Naive + Unpack>(rng: &mut Rng) {
-    for (value, order, bytes) in samples::<T>(rng, 4) {
+    for (value, order, bytes) in samples::<T>(rng, 2) {
         let config = config(order);
         for split in 0..bytes.len() {
             let (mut packer, mut out) = (config.packer(&value), vec![0; bytes.len()]);

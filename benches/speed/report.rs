@@ -117,7 +117,7 @@ pub fn print(results: &[Outcome]) {
         "workload",
         "64 KiB windows over one call",
         "1,500-byte windows over one call",
-        "`pack` / `unpack` over Rust big-endian",
+        "allocating, over Rust big-endian",
     ];
     table("In pieces, and allocating", &header, ways);
 

@@ -166,7 +166,7 @@ impl Naive for Tree {
 macro_rules! for_each_type {
     ($check:ident) => {
         $crate::for_each_type!($check:
-            scalar u64, tile Tile, particles Vec<Particle>, reordered [Reordered; 9], large Vec<Large>,
+            scalar u64, tile Tile, particles Vec<Particle>, reordered [Reordered; 9], large Box<[Large; 2]>,
             text Vec<String>, boxed Box<[Box<[u16]>]>, events Vec<Event>, tree Tree, everything Everything);
     };
     ($check:ident: $($name:ident $type:ty),*) => {
