@@ -14,9 +14,11 @@ fn best(mut call: impl FnMut()) -> f64 {
     (0..9).map(time).fold(f64::MAX, f64::min)
 }
 
-/// Seconds to pack and to unpack a new value in 1,500-byte windows, and for 10,000 random seeks.
-fn costs<T: Unpack>(value: &T) -> [f64; 3] {
+/// Seconds to pack in one call, to pack and to unpack a new value in 1,500-byte windows, and for
+/// 10,000 random seeks.
+fn costs<T: Unpack>(value: &T) -> [f64; 4] {
     let (mut bytes, mut rng) = (dt_core::pack(value).unwrap(), Rng::with_seed(1));
+    let whole = best(|| _ = dt_core::pack_into(value, &mut bytes).unwrap());
     let pack = best(|| {
         let mut packer = dt_core::packer(value);
         bytes.chunks_mut(1500).for_each(|window| _ = packer.pack(window).unwrap());
@@ -30,23 +32,19 @@ fn costs<T: Unpack>(value: &T) -> [f64; 3] {
         let mut packer = dt_core::packer(value);
         (0..10_000).for_each(|_| packer.seek(rng.u64(..bytes.len() as u64)).unwrap());
     });
-    [pack, unpack, seek]
+    [whole, pack, unpack, seek]
 }
 
 fn row<T: Unpack>(name: &str, make: impl Fn(usize) -> T) {
     let [small, large] = [20_000, 200_000].map(|count| costs(&make(count)));
-    println!(
-        "| {name} | {:.1} | {:.1} | {:.1} |",
-        large[0] / small[0],
-        large[1] / small[1],
-        large[2] / small[2]
-    );
+    let factors = [0, 1, 2, 3].map(|cost| format!("{:.1}", large[cost] / small[cost]));
+    println!("| {name} | {} |", factors.join(" | "));
 }
 
 pub fn run() {
     println!("\n### Ten times the data: the factor in time\n");
     println!(
-        "| 20,000 to 200,000 elements | pack in pieces | unpack in pieces | 10,000 seeks |\n|---|---|---|---|"
+        "| 20,000 to 200,000 elements | pack in one call | pack in pieces | unpack in pieces | 10,000 seeks |\n|---|---|---|---|---|"
     );
     row("`Vec<Vec<f32>>`", |count| rows(&mut Rng::with_seed(1), count));
     row("`Vec<String>`", |count| strings(&mut Rng::with_seed(1), count));
