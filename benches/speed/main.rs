@@ -17,7 +17,9 @@ use race::Session;
 fn main() {
     let filters: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let mut session = Session { filters, libraries: mpi::libraries(), results: Vec::new() };
+    let rounds = std::env::var("DT_BENCH_ROUNDS")
+        .map_or(15, |text| text.parse().expect("DT_BENCH_ROUNDS is a number"));
+    let mut session = Session { filters, rounds, libraries: mpi::libraries(), results: Vec::new() };
     values::run(&mut session);
     layouts::run(&mut session);
     sweep::run(&mut session);

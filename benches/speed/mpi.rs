@@ -24,6 +24,8 @@ pub fn libraries() -> Vec<Library> {
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/speed/mpi_pack.c");
         let built = Command::new(mpicc)
             .envs([("OMPI_CC", "cc"), ("MPICH_CC", "cc")])
+            // Not every wrapper tells the program where its library is.
+            .arg(format!("-Wl,-rpath,{}", Path::new(mpicc).with_file_name("../lib").display()))
             .args(["-O2", source, "-o"])
             .arg(&program)
             .status();

@@ -4,7 +4,6 @@ use crate::mpi::{Library, Server};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-const ROUNDS: usize = 15;
 const SLICE: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +36,7 @@ pub struct Outcome {
 
 pub struct Session {
     pub filters: Vec<String>,
+    pub rounds: usize,
     pub libraries: Vec<Library>,
     pub results: Vec<Outcome>,
 }
@@ -178,7 +178,7 @@ impl<'a, T: Clone + PartialEq> Race<'a, T> {
     pub fn run(mut self, session: &mut Session) {
         eprintln!("timing {}", self.name);
         let mut best = vec![Ok([f64::MAX; 2]); self.entries.len()];
-        let rounds = if self.expected.len() > 8 << 20 { 3 } else { ROUNDS };
+        let rounds = if self.expected.len() > 8 << 20 { 3 } else { session.rounds };
         for round in 0..rounds + 2 {
             for ((.., lap), best) in self.entries.iter_mut().zip(&mut best) {
                 *best = best.clone().and_then(|mut seconds| {

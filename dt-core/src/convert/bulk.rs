@@ -40,6 +40,15 @@ fn width<T: Walk<F>, F: Form, const SWAP: bool>() -> usize {
     const { if let Some(width) = T::MAP.run_width(SWAP) { width } else { 1 } }
 }
 
+/// Asks for the lines of a later value. Small values go without, so that their loop can vectorise.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn prefetch<T: Walk<F>, F: Form>(item: *const T, packed: *const u8) {
+    if const { T::MAP.facts.least >= 32 && size_of::<T>() <= 1024 } {
+        kernel::prefetch::ahead(item.cast(), size_of::<T>());
+        kernel::prefetch::ahead(packed, size::<T, F>());
+    }
+}
+
 fn encode_records<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
     let (size, mut done) = (size::<T, F>(), 0);
     if const { T::MAP.facts.permutes } && items.len() >= FEW {
@@ -66,6 +75,7 @@ fn encode_each<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out
     for (index, item) in items.iter().enumerate() {
         // SAFETY: `out` has the packed size of the items.
         let out = unsafe { out.get_unchecked_mut(index * size..).get_unchecked_mut(..size) };
+        prefetch::<T, F>(item, out.as_ptr().cast());
         if let Err(error) = atom::encode::<T, F, SWAP>(item, out) {
             return Err(error.after((index * size) as u64));
         }
@@ -169,6 +179,7 @@ unsafe fn decode_each<T: Walk<F>, F: Form, const SWAP: bool>(
     bytes: &[u8],
 ) -> Result<()> {
     for (slot, part) in slots.iter_mut().zip(bytes.chunks_exact(size::<T, F>().max(1))) {
+        prefetch::<T, F>(slot.as_ptr(), part.as_ptr());
         // SAFETY: the caller's promise. A plain value is blanked first, which costs nothing, since
         // every store of the blank is overwritten.
         let item = unsafe {

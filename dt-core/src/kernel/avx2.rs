@@ -2,7 +2,8 @@
 
 use super::Places;
 use super::blocks::{Lanes, Single, reversal};
-use super::plan::Plan;
+use super::plan::{Plan, Step};
+use super::prefetch;
 use core::arch::asm;
 use core::arch::x86_64::*;
 
@@ -60,6 +61,12 @@ pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
         let half = |at: usize| lanes.convert::<32>(src.add(at), dst.add(at));
         half(0);
         let mut at = (32 - dst.addr() % 32) & !(width - 1);
+        while len >= prefetch::AHEAD && at + 64 <= len {
+            // Asking for the source too slows down runs that are in the cache.
+            prefetch::line(dst.wrapping_add(at + prefetch::AHEAD / 2));
+            (0..2).for_each(|index| half(at + 32 * index));
+            at += 64;
+        }
         while at + 128 <= len {
             (0..4).for_each(|index| half(at + 32 * index));
             at += 128;
@@ -92,25 +99,35 @@ pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
 /// That of [`super::permute`], with the type's plan of 16 lanes, on a processor with AVX2.
 #[target_feature(enable = "avx2")]
 pub(super) unsafe fn permute(plan: &Plan, src: *const u8, dst: *mut u8, count: usize) -> usize {
-    // SAFETY: `run_narrow` leaves 32 bytes to load and 16 to store. The loads may cover padding, so
-    // they share an `asm!` block with the shuffles, which give only picked bytes and zeros.
-    plan.run_narrow(src, dst, count, |step, src, dst| unsafe {
-        let index = _mm_load_si128(step.index.as_ptr().cast());
-        let (low, high): (__m128i, __m128i);
-        asm!(
-            "vmovdqu {low}, [{src}]",
-            "vmovdqu {high}, [{src} + 16]",
-            "vpshufb {low}, {low}, {low_index}",
-            "vpshufb {high}, {high}, {high_index}",
-            src = in(reg) src,
+    // SAFETY: `run_narrow` leaves 32 bytes to load and 16 to store. A load may cover padding, so it
+    // shares an `asm!` block with the shuffle, which gives only picked bytes and zeros.
+    unsafe {
+        let pick = |src: *const u8, index: __m128i| {
+            let bytes: __m128i;
+            asm!(
+                "vmovdqu {bytes}, [{src}]",
+                "vpshufb {bytes}, {bytes}, {index}",
+                src = in(reg) src,
+                index = in(xmm_reg) index,
+                bytes = out(xmm_reg) bytes,
+                options(pure, readonly, nostack, preserves_flags),
+            );
+            bytes
+        };
+        let table = |table: &[u8; 64]| _mm_load_si128(table.as_ptr().cast());
+        let store = |step: &Step, dst: *mut u8, bytes| {
+            _mm_storeu_si128(dst.cast(), _mm_min_epu8(bytes, table(&step.ceiling)))
+        };
+        if !plan.loads_two {
+            return plan.run_narrow(src, dst, count, |step, src, dst| {
+                store(step, dst, pick(src, table(&step.index)))
+            });
+        }
+        plan.run_narrow(src, dst, count, |step, src, dst| {
             // An index with its top bit set picks zero.
-            low_index = in(xmm_reg) _mm_adds_epu8(index, _mm_set1_epi8(0x70)),
-            high_index = in(xmm_reg) _mm_sub_epi8(index, _mm_set1_epi8(16)),
-            low = out(xmm_reg) low,
-            high = out(xmm_reg) high,
-            options(pure, readonly, nostack, preserves_flags),
-        );
-        let ceiling = _mm_load_si128(step.ceiling.as_ptr().cast());
-        _mm_storeu_si128(dst.cast(), _mm_min_epu8(_mm_or_si128(low, high), ceiling));
-    })
+            let low = pick(src, _mm_adds_epu8(table(&step.index), _mm_set1_epi8(0x70)));
+            let high = pick(src.add(16), _mm_sub_epi8(table(&step.index), _mm_set1_epi8(16)));
+            store(step, dst, _mm_or_si128(low, high));
+        })
+    }
 }

@@ -1,9 +1,11 @@
-//! Kernels for AVX-512 with VBMI. Masks keep every load and store to the bytes that are meant.
+//! Kernels for AVX-512, most with VBMI. Masks keep every load and store to the bytes that are meant.
 
 use super::blocks::reversal;
 use super::plan::{Plan, Step};
+use super::prefetch;
 use core::arch::x86_64::*;
 use core::hint::select_unpredictable;
+use core::mem::MaybeUninit;
 
 /// The first `len` of 64 lanes, or all.
 #[inline]
@@ -12,22 +14,8 @@ fn first(len: usize) -> u64 {
     _bzhi_u64(u64::MAX, len.min(64) as u32)
 }
 
-/// How far ahead a loop asks for its cache lines. Shorter runs do not ask.
-const AHEAD: usize = 1024;
 /// From this many bytes on, the output would only flush the caches, so it goes past them.
 const HUGE: usize = 32 << 20;
-
-/// Asks for the lines that a loop will reach soon. Any address will do.
-#[inline]
-#[target_feature(enable = "sse")]
-fn prefetch(src: *const u8, dst: *mut u8) {
-    #[allow(unused_unsafe, reason = "Rust 1.89 needs it")]
-    // SAFETY: a prefetch accesses nothing.
-    unsafe {
-        _mm_prefetch::<_MM_HINT_T0>(src.wrapping_add(AHEAD).cast());
-        _mm_prefetch::<_MM_HINT_T0>(dst.wrapping_add(AHEAD).cast());
-    }
-}
 
 #[inline]
 #[target_feature(enable = "avx512f")]
@@ -51,6 +39,38 @@ pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
     }
 }
 
+/// An empty `Vec`'s address is not mapped, which makes even a masked access slow.
+#[inline(always)]
+fn mapped(src: *const u8, dst: *mut u8, len: usize, spare: &mut MaybeUninit<u8>) -> (*const u8, *mut u8) {
+    let empty = len == 0;
+    (
+        select_unpredictable(empty, reversal(1).as_ptr(), src),
+        select_unpredictable(empty, spare.as_mut_ptr(), dst),
+    )
+}
+
+/// [`reverse_short`] in two halves, for the processors without VBMI, which 64-byte vectors slow down.
+///
+/// # Safety
+///
+/// That of [`reverse`].
+#[target_feature(enable = "avx512vl,avx512bw,bmi2")]
+pub(super) unsafe fn reverse_halves(src: *const u8, dst: *mut u8, len: usize, row: &[u8; 16]) {
+    let mut spare = MaybeUninit::uninit();
+    let ((src, dst), lanes) = (mapped(src, dst, len, &mut spare), first(len));
+    // SAFETY: the row is 16 bytes. Of the rest only the first `len` are accessed.
+    let half = |at: usize| unsafe {
+        let (control, lanes) =
+            (_mm256_broadcastsi128_si256(_mm_loadu_si128(row.as_ptr().cast())), (lanes >> at) as u32);
+        let bytes = _mm256_maskz_loadu_epi8(lanes, src.add(at).cast());
+        _mm256_mask_storeu_epi8(dst.add(at).cast(), lanes, _mm256_shuffle_epi8(bytes, control));
+    };
+    half(0);
+    if len > 32 {
+        half(32);
+    }
+}
+
 /// Up to 64 bytes, with no branch on how many: ragged data makes that hard to predict.
 ///
 /// # Safety
@@ -58,10 +78,8 @@ pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
 /// That of [`reverse`].
 #[target_feature(enable = "avx512f,avx512bw,bmi2")]
 unsafe fn reverse_short(src: *const u8, dst: *mut u8, len: usize, row: &[u8; 16]) {
-    // An empty Vec's address is not mapped, which makes even a masked access slow.
-    let mut spare = core::mem::MaybeUninit::<u8>::uninit();
-    let src = select_unpredictable(len == 0, row.as_ptr(), src);
-    let dst = select_unpredictable(len == 0, spare.as_mut_ptr(), dst);
+    let mut spare = MaybeUninit::uninit();
+    let (src, dst) = mapped(src, dst, len, &mut spare);
     let lanes = _bzhi_u64(u64::MAX, len as u32);
     // SAFETY: only the first `len` bytes are accessed, so with none, any address will do.
     unsafe {
@@ -92,9 +110,9 @@ unsafe fn reverse_long(src: *const u8, dst: *mut u8, len: usize, width: usize) {
         if len >= HUGE && dst.addr().is_multiple_of(width) {
             lines.for_each(|at| _mm512_stream_si512(dst.add(at).cast(), load(at)));
             _mm_sfence();
-        } else if len >= AHEAD {
+        } else if len >= prefetch::AHEAD {
             lines.for_each(|at| {
-                prefetch(src.add(at), dst.add(at));
+                prefetch::both(src.add(at), dst.add(at));
                 line(at);
             });
         } else {
@@ -138,7 +156,7 @@ unsafe fn run<const TWO: bool>(
     let (src_step, dst_step) = (plan.group * plan.strides.0, plan.group * plan.strides.1);
     let (mut src, mut dst) = (src.wrapping_add(step.from), dst.wrapping_add(step.to));
     for _ in 0..groups {
-        prefetch(src, dst);
+        prefetch::both(src, dst);
         convert(src, dst, masks);
         (src, dst) = (src.wrapping_add(src_step), dst.wrapping_add(dst_step));
     }

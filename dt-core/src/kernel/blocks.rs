@@ -1,5 +1,7 @@
 //! The orders in which equal blocks are visited, and the moves that vector kernels make of them.
 
+use super::prefetch::{self, BLOCKS_AHEAD};
+
 /// Pairs of source and destination addresses. Computing one is safe; using it is the caller's risk.
 pub(crate) trait Places: Copy {
     fn each(self, visit: impl FnMut(*const u8, *mut u8));
@@ -36,6 +38,18 @@ impl Strided {
 impl Places for Strided {
     #[inline(always)]
     fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        // The processor does not foresee steps this long.
+        let far = |step: isize| step.unsigned_abs() >= 256;
+        if !far(self.steps.0) && !far(self.steps.1) {
+            return self.in_turn(&mut visit);
+        }
+        let (later, writes_far) = (self.part(BLOCKS_AHEAD, 0), far(self.steps.1));
+        let mut next = if writes_far { later.dst } else { later.src };
+        let mut visit = |src, dst| {
+            prefetch::line(next);
+            next = next.wrapping_offset(if writes_far { self.steps.1 } else { self.steps.0 });
+            visit(src, dst);
+        };
         if self.steps.1 % 512 != 0 {
             return self.in_turn(&mut visit);
         }
@@ -120,6 +134,9 @@ impl Places for Scatter<'_> {
     fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
         let Gather { src, dst, offsets, step } = self.0;
         for (index, &offset) in offsets.iter().enumerate() {
+            prefetch::line(
+                dst.wrapping_offset(*offsets.get(index + 2 * BLOCKS_AHEAD).unwrap_or(&offset) as isize),
+            );
             visit(src.wrapping_add(index * step), dst.wrapping_offset(offset as isize));
         }
     }

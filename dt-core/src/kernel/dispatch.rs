@@ -48,14 +48,16 @@ pub(crate) use host::vectorized;
 
 #[cfg(target_arch = "x86_64")]
 mod host {
-    use super::super::{avx2, avx512, cache};
+    use super::super::{avx2, avx512, blocks::reversal, cache};
     use super::{Direction, Places, TypeMap, portable};
     use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
     const UNKNOWN: u8 = 0;
     const PORTABLE: u8 = 1;
     const AVX2: u8 = 2;
-    const AVX512: u8 = 3;
+    /// AVX-512 without VBMI: AVX2's kernels, but masks for short runs.
+    const MASKS: u8 = 3;
+    const AVX512: u8 = 4;
 
     static LEVEL: AtomicU8 = AtomicU8::new(UNKNOWN);
 
@@ -72,12 +74,16 @@ mod host {
 
     #[cold]
     fn detect() -> u8 {
-        let level =
-            match (has!("avx2", "bmi2", "movbe"), has!("avx512f", "avx512bw", "avx512vl", "avx512vbmi")) {
-                (true, true) => AVX512,
-                (true, false) => AVX2,
-                (false, _) => PORTABLE,
-            };
+        let level = match [
+            has!("avx2", "bmi2", "movbe"),
+            has!("avx512f", "avx512bw", "avx512vl"),
+            has!("avx512vbmi"),
+        ] {
+            [true, true, true] => AVX512,
+            [true, true, false] => MASKS,
+            [true, false, _] => AVX2,
+            [false, ..] => PORTABLE,
+        };
         LEVEL.store(level, Relaxed);
         level
     }
@@ -94,12 +100,11 @@ mod host {
     pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
         // SAFETY: the caller's promise, and the level shows the instructions.
         unsafe {
-            if LEVEL.load(Relaxed) == AVX512 {
-                avx512::reverse(src, dst, len, width);
-            } else if width == 1 {
-                dst.copy_from_nonoverlapping(src, len);
-            } else {
-                reverse_narrow(src, dst, len, width);
+            match LEVEL.load(Relaxed) {
+                AVX512 => avx512::reverse(src, dst, len, width),
+                MASKS if len <= 64 => avx512::reverse_halves(src, dst, len, reversal(width)),
+                _ if width == 1 => dst.copy_from_nonoverlapping(src, len),
+                _ => reverse_narrow(src, dst, len, width),
             }
         }
     }
@@ -110,7 +115,7 @@ mod host {
         unsafe {
             match level() {
                 AVX512 => avx512::reverse(src, dst, len, width),
-                AVX2 => avx2::reverse(src, dst, len, width),
+                AVX2 | MASKS => avx2::reverse(src, dst, len, width),
                 _ => portable::reverse(src, dst, len, width),
             }
         }
@@ -129,7 +134,7 @@ mod host {
         unsafe {
             match level() {
                 AVX512 => plan(64).map_or(0, |plan| avx512::permute(plan, src, dst, count)),
-                AVX2 => plan(16).map_or(0, |plan| avx2::permute(plan, src, dst, count)),
+                AVX2 | MASKS => plan(16).map_or(0, |plan| avx2::permute(plan, src, dst, count)),
                 _ => 0,
             }
         }

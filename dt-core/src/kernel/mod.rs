@@ -23,6 +23,7 @@ mod neon;
 ))]
 mod plan;
 mod portable;
+pub(crate) mod prefetch;
 #[cfg(all(test, unix))]
 mod tests;
 

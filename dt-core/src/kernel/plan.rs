@@ -1,9 +1,11 @@
 //! Turns a type map into byte permutations, one for each vector store.
 
-use super::Direction;
+use super::{Direction, prefetch};
 use crate::describe::{Kind, Scalar, TypeMap};
 
 const MAX_STEPS: usize = 16;
+/// The tables of this many narrow steps stay in registers.
+const IN_REGISTERS: usize = 4;
 /// The most bytes that a group of values takes on the destination side.
 const MAX_GROUP: usize = 64 * MAX_STEPS;
 /// In a table of sources: nothing is written here.
@@ -11,7 +13,7 @@ const HOLE: u16 = u16::MAX;
 /// In a table of sources: the byte is a `bool`.
 const BOOL: u16 = 1 << 15;
 
-/// One store of `lanes` bytes, picked from twice as many.
+/// One store of `lanes` bytes, picked from at most twice as many.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) struct Step {
@@ -36,6 +38,8 @@ pub(super) struct Plan {
     pub(super) group: usize,
     /// The size of one value in the source and in the destination.
     pub(super) strides: (usize, usize),
+    /// Whether a step may pick from a second vector.
+    pub(super) loads_two: bool,
 }
 
 /// Where each destination byte of one value comes from.
@@ -81,12 +85,13 @@ impl Sources {
             .then(|| (to / self.strides.1 * self.strides.0 + usize::from(entry & !BOOL), entry & BOOL != 0))
     }
 
-    /// The step that writes as much as it can from byte `to` up to `end`, and where it stops.
-    fn step(&self, to: usize, end: usize, lanes: usize) -> (Step, usize) {
+    /// The step that writes as much as it can from byte `to` up to `end`, out of `reach` adjacent
+    /// bytes, and where it stops.
+    fn step(&self, to: usize, end: usize, lanes: usize, reach: usize) -> (Step, usize) {
         let (mut low, mut high, mut stop) = (usize::MAX, 0, to);
         while stop < end.min(to + lanes) {
             if let Some((from, _)) = self.get(stop) {
-                if high.max(from) - low.min(from) >= 2 * lanes {
+                if high.max(from) - low.min(from) >= reach {
                     break;
                 }
                 (low, high) = (low.min(from), high.max(from));
@@ -105,11 +110,14 @@ impl Sources {
         (step, stop)
     }
 
-    fn plan(&self, group: usize, lanes: usize) -> Option<Plan> {
-        let mut plan = Plan { steps: [Step::EMPTY; MAX_STEPS], len: 0, group, strides: self.strides };
+    fn plan(&self, lanes: usize, loads_two: bool) -> Option<Plan> {
+        let reach = if loads_two { 2 * lanes } else { lanes };
+        let group = (lanes / self.strides.1).min(reach / self.strides.0).max(1);
+        let mut plan =
+            Plan { steps: [Step::EMPTY; MAX_STEPS], len: 0, group, strides: self.strides, loads_two };
         let (mut to, end) = (0, group * self.strides.1);
         while let Some(next) = (to..end).find(|&byte| self.get(byte).is_some()) {
-            (*plan.steps.get_mut(plan.len)?, to) = self.step(next, end, lanes);
+            (*plan.steps.get_mut(plan.len)?, to) = self.step(next, end, lanes, reach);
             plan.len += 1;
         }
         Some(plan)
@@ -146,10 +154,21 @@ impl Plan {
         };
         let mut sources = Sources { table: [HOLE; MAX_GROUP], strides, swap, direction, packed: 0 };
         sources.add(map, 0);
-        let group = (lanes / strides.1).min(2 * lanes / strides.0).max(1);
-        // A step costs about two moves when it stays in registers, and else about three.
-        let cost = |plan: &Self| if plan.len == 1 { 2 } else { 3 * plan.len };
-        sources.plan(group, lanes).filter(|plan| cost(plan) <= moves(map) * group)
+        // What a value costs, in eighths of a move.
+        let cost = |plan: &Self| {
+            let step = match (masked, plan.len, plan.loads_two) {
+                (true, 1, _) => 16,
+                (false, ..=IN_REGISTERS, false) => 10,
+                (false, ..=IN_REGISTERS, true) | (false, _, false) => 16,
+                _ => 24,
+            };
+            (step * plan.len).div_ceil(plan.group)
+        };
+        let best = match (sources.plan(lanes, true), sources.plan(lanes, false).filter(|_| !masked)) {
+            (Some(two), Some(one)) if cost(&two) < cost(&one) => two,
+            (two, one) => one.or(two)?,
+        };
+        (cost(&best) <= 8 * moves(map)).then_some(best)
     }
 
     #[inline(always)]
@@ -172,16 +191,25 @@ impl Plan {
         let spare = 32_usize.div_ceil(self.strides.0).max(16_usize.div_ceil(self.strides.1));
         let groups = count.saturating_sub(spare) / self.group;
         let (src_step, dst_step) = (self.group * self.strides.0, self.group * self.strides.1);
-        let run = |step: &Step, group: usize| {
-            store(
-                step,
-                src.wrapping_add(group * src_step + step.from),
-                dst.wrapping_add(group * dst_step + step.to),
-            );
-        };
-        match self.steps() {
-            &[step] => (0..groups).for_each(|group| run(&step, group)),
-            steps => (0..groups).for_each(|group| steps.iter().for_each(|step| run(step, group))),
+        macro_rules! run {
+            ($steps:expr, $lines:expr) => {
+                for group in 0..groups {
+                    let (src, dst) = (src.wrapping_add(group * src_step), dst.wrapping_add(group * dst_step));
+                    prefetch::ahead(src, $lines.0);
+                    prefetch::ahead(dst, $lines.1);
+                    for step in $steps {
+                        store(step, src.wrapping_add(step.from), dst.wrapping_add(step.to));
+                    }
+                }
+            };
+        }
+        // Copies of the steps cannot be changed by the stores, so they stay in registers.
+        match *self.steps() {
+            [a] => run!([&a], (0, 1)),
+            [a, b] => run!([&a, &b], (1, 1)),
+            [a, b, c] => run!([&a, &b, &c], (1, 1)),
+            [a, b, c, d] => run!([&a, &b, &c, &d], (1, 1)),
+            ref steps => run!(steps, (src_step, dst_step)),
         }
         groups * self.group
     }

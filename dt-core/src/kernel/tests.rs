@@ -82,6 +82,21 @@ fn has_avx512() -> bool {
     std::is_x86_feature_detected!("avx512vbmi") && std::is_x86_feature_detected!("avx512vl")
 }
 
+#[cfg(target_arch = "x86_64")]
+fn has_masks() -> bool {
+    std::is_x86_feature_detected!("avx512bw") && std::is_x86_feature_detected!("avx512vl")
+}
+
+/// A run of any length, through the kernel for short ones.
+#[cfg(target_arch = "x86_64")]
+unsafe fn halves(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+    for at in (0..=len).step_by(64) {
+        let row = super::blocks::reversal(width);
+        // SAFETY: the caller's promise.
+        unsafe { super::avx512::reverse_halves(src.add(at), dst.add(at), (len - at).min(64), row) };
+    }
+}
+
 #[test]
 fn runs() {
     #[allow(unused_mut, reason = "only some hosts add to it")]
@@ -94,13 +109,15 @@ fn runs() {
         [
             has_avx2().then_some(super::avx2::reverse as Reverse),
             has_avx512().then_some(super::avx512::reverse),
+            has_masks().then_some(halves),
         ]
         .into_iter()
         .flatten(),
     );
     let (mut pages, gaps) = ([Guarded::new(), Guarded::new()], Vec::from_iter(0..64));
     for width in [1, 2, 4, 8, 16] {
-        for len in (0..140).chain(310..330).chain(570..580).filter(|len| len % width == 0) {
+        for len in (0..140).chain(310..330).chain(570..580).chain([1024, 1072]).filter(|len| len % width == 0)
+        {
             let input = noise(len);
             let expected: Vec<_> =
                 input.chunks(width).flat_map(|scalar| scalar.iter().rev().copied().map(Some)).collect();

@@ -1,0 +1,30 @@
+//! Asks for cache lines before a loop reaches them. Any address will do.
+
+/// How far ahead a loop over adjacent bytes asks. Shorter runs do not ask.
+pub(super) const AHEAD: usize = 1024;
+/// How far ahead a loop over blocks that lie apart asks, in blocks.
+pub(super) const BLOCKS_AHEAD: usize = 8;
+
+/// Asks for one line, on the processors where that is known to help.
+#[inline(always)]
+pub(super) fn line(_address: *const u8) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    // SAFETY: the build has SSE, and a prefetch accesses nothing.
+    unsafe {
+        core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+    };
+}
+
+/// For a loop that moves on by `step` bytes from `address`: asks for as many, further on.
+#[inline(always)]
+pub(crate) fn ahead(address: *const u8, step: usize) {
+    (0..step.div_ceil(64)).for_each(|nth| line(address.wrapping_add(AHEAD + 64 * nth)));
+}
+
+/// [`ahead`] on both sides of a copy that moves on by a line at most.
+#[allow(dead_code, reason = "hosts with no vector kernels")]
+#[inline(always)]
+pub(super) fn both(src: *const u8, dst: *mut u8) {
+    ahead(src, 1);
+    ahead(dst, 1);
+}
