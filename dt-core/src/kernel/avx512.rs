@@ -1,5 +1,6 @@
 //! Kernels for AVX-512, most with VBMI. Masks keep every load and store to the bytes that are meant.
 
+use super::Places;
 use super::blocks::reversal;
 use super::plan::{Plan, Step};
 use super::prefetch;
@@ -98,7 +99,34 @@ unsafe fn reverse_short(src: *const u8, dst: *mut u8, len: usize, row: &[u8; 16]
 /// That of [`reverse`].
 #[target_feature(enable = "avx512f,avx512bw")]
 unsafe fn reverse_long(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { by_lines::<true>(src, dst, len, width, control(reversal(width))) }
+}
+
+/// Blocks of more than 64 bytes, but so short that a prefetch would mostly ask for the gap after them.
+///
+/// # Safety
+///
+/// That of [`super::blocks`], on a processor with these features.
+#[target_feature(enable = "avx512f,avx512bw")]
+pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
     let control = control(reversal(width));
+    // SAFETY: the caller's promise.
+    places.each(|src, dst| unsafe { by_lines::<false>(src, dst, len, width, control) });
+}
+
+/// # Safety
+///
+/// That of [`reverse_long`].
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw")]
+unsafe fn by_lines<const ALONE: bool>(
+    src: *const u8,
+    dst: *mut u8,
+    len: usize,
+    width: usize,
+    control: __m512i,
+) {
     // SAFETY: each move covers bytes below `len` on both sides, and starts on a scalar. Streaming
     // stores are aligned, and are fenced before any other access.
     unsafe {
@@ -107,10 +135,10 @@ unsafe fn reverse_long(src: *const u8, dst: *mut u8, len: usize, width: usize) {
         line(0);
         // Step to the next cache line of the destination, or as near as the width allows.
         let lines = ((64 - dst.addr() % 64) & !(width - 1)..len - 64).step_by(64);
-        if len >= HUGE && dst.addr().is_multiple_of(width) {
+        if ALONE && len >= HUGE && dst.addr().is_multiple_of(width) {
             lines.for_each(|at| _mm512_stream_si512(dst.add(at).cast(), load(at)));
             _mm_sfence();
-        } else if len >= prefetch::AHEAD {
+        } else if ALONE && len >= prefetch::AHEAD {
             lines.for_each(|at| {
                 prefetch::both(src.add(at), dst.add(at));
                 line(at);

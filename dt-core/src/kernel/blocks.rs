@@ -33,6 +33,21 @@ impl Strided {
             visit(block.src, block.dst);
         }
     }
+
+    /// Stores that are a multiple of 512 bytes apart fall in a few sets of the cache, and a queue full
+    /// of them evicts its own lines before they are written. Stores to one near line thin the queue out.
+    #[inline(always)]
+    fn spaced(self, visit: &mut impl FnMut(*const u8, *mut u8)) {
+        if self.steps.1 % 512 != 0 {
+            return self.in_turn(visit);
+        }
+        let mut spacer = 0_u8;
+        self.in_turn(&mut |src, dst| {
+            // SAFETY: a local variable.
+            (0..2).for_each(|_| unsafe { (&raw mut spacer).write_volatile(0) });
+            visit(src, dst);
+        });
+    }
 }
 
 impl Places for Strided {
@@ -40,27 +55,21 @@ impl Places for Strided {
     fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
         // The processor does not foresee steps this long.
         let far = |step: isize| step.unsigned_abs() >= 256;
-        if !far(self.steps.0) && !far(self.steps.1) {
-            return self.in_turn(&mut visit);
+        if (far(self.steps.0) || far(self.steps.1)) && prefetch::helps_blocks() {
+            let later = self.part(BLOCKS_AHEAD, 0);
+            let (mut next, step) = if far(self.steps.1) {
+                (later.dst.cast_const(), self.steps.1)
+            } else {
+                (later.src, self.steps.0)
+            };
+            self.spaced(&mut |src, dst| {
+                prefetch::line(next);
+                next = next.wrapping_offset(step);
+                visit(src, dst);
+            });
+        } else {
+            self.spaced(&mut visit);
         }
-        let (later, writes_far) = (self.part(BLOCKS_AHEAD, 0), far(self.steps.1));
-        let mut next = if writes_far { later.dst } else { later.src };
-        let mut visit = |src, dst| {
-            prefetch::line(next);
-            next = next.wrapping_offset(if writes_far { self.steps.1 } else { self.steps.0 });
-            visit(src, dst);
-        };
-        if self.steps.1 % 512 != 0 {
-            return self.in_turn(&mut visit);
-        }
-        // These stores all fall in a few sets of the cache, and a queue full of them evicts its own
-        // lines before they are written. Stores to one near line between them thin the queue out.
-        let mut spacer = 0_u8;
-        self.in_turn(&mut |src, dst| {
-            // SAFETY: a local variable.
-            (0..2).for_each(|_| unsafe { (&raw mut spacer).write_volatile(0) });
-            visit(src, dst);
-        });
     }
 }
 
@@ -133,11 +142,16 @@ impl Places for Scatter<'_> {
     #[inline(always)]
     fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
         let Gather { src, dst, offsets, step } = self.0;
-        for (index, &offset) in offsets.iter().enumerate() {
-            prefetch::line(
-                dst.wrapping_offset(*offsets.get(index + 2 * BLOCKS_AHEAD).unwrap_or(&offset) as isize),
-            );
-            visit(src.wrapping_add(index * step), dst.wrapping_offset(offset as isize));
+        if prefetch::helps_blocks() {
+            for (index, &offset) in offsets.iter().enumerate() {
+                let later = *offsets.get(index + 2 * BLOCKS_AHEAD).unwrap_or(&offset);
+                prefetch::line(dst.wrapping_offset(later as isize));
+                visit(src.wrapping_add(index * step), dst.wrapping_offset(offset as isize));
+            }
+        } else {
+            for (index, &offset) in offsets.iter().enumerate() {
+                visit(src.wrapping_add(index * step), dst.wrapping_offset(offset as isize));
+            }
         }
     }
 }

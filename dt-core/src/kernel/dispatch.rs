@@ -48,7 +48,7 @@ pub(crate) use host::vectorized;
 
 #[cfg(target_arch = "x86_64")]
 mod host {
-    use super::super::{avx2, avx512, blocks::reversal, cache};
+    use super::super::{avx2, avx512, blocks::reversal, cache, prefetch};
     use super::{Direction, Places, TypeMap, portable};
     use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -84,6 +84,7 @@ mod host {
             [true, false, _] => AVX2,
             [false, ..] => PORTABLE,
         };
+        prefetch::HELPS_BLOCKS.store(level != AVX512, Relaxed);
         LEVEL.store(level, Relaxed);
         level
     }
@@ -144,10 +145,10 @@ mod host {
     pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
         // SAFETY: the caller's promise, and the level shows the instructions.
         unsafe {
-            if level() >= AVX2 {
-                avx2::blocks(places, len, width)
-            } else {
-                portable::blocks(places, len, width)
+            match level() {
+                AVX512 if (65..4 * prefetch::AHEAD).contains(&len) => avx512::blocks(places, len, width),
+                AVX2.. => avx2::blocks(places, len, width),
+                _ => portable::blocks(places, len, width),
             }
         }
     }

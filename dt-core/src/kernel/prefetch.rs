@@ -1,9 +1,20 @@
 //! Asks for cache lines before a loop reaches them. Any address will do.
 
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 /// How far ahead a loop over adjacent bytes asks. Shorter runs do not ask.
 pub(super) const AHEAD: usize = 1024;
 /// How far ahead a loop over blocks that lie apart asks, in blocks.
 pub(super) const BLOCKS_AHEAD: usize = 8;
+
+/// Asking for blocks that lie apart speeds up a Skylake and slows down a Zen 5. So dispatch sets this
+/// on x86-64 processors without VBMI.
+pub(super) static HELPS_BLOCKS: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+pub(super) fn helps_blocks() -> bool {
+    cfg!(target_arch = "x86_64") && HELPS_BLOCKS.load(Relaxed)
+}
 
 /// Asks for one line, on the processors where that is known to help.
 #[inline(always)]

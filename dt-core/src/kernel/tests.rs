@@ -138,6 +138,8 @@ fn blocks_leave_their_gaps() {
     for (width, len) in [1, 2, 4, 8, 16]
         .into_iter()
         .flat_map(|width| (width..=80).step_by(width).map(move |len| (width, len)))
+        // Several lines each, a far step, and one that is a multiple of 512.
+        .chain([(8, 128), (4, 132), (16, 272), (1, 509), (2, 706)])
     {
         // Nine blocks by ten, with three bytes between them, transposed or not.
         let (step, input) = (len + 3, noise(90 * (len + 3) - 3));

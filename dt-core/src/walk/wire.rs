@@ -139,7 +139,7 @@ macro_rules! convertible {
                 let wire = <W::Number as Walk>::MAP;
                 if W::SAME_BITS {
                     let repr = if size_of::<Self>() == 1 { Repr::Builtin } else { Repr::Rust };
-TypeMap::number::<Self>(wire_scalar(wire)).with_repr(repr)
+                    TypeMap::number::<Self>(wire_scalar(wire)).with_repr(repr)
                 } else {
                     TypeMap::converted::<Self>(wire, false).with_codec(codec::<Self, Wire<W>>())
                 }
