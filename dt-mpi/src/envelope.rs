@@ -17,6 +17,8 @@ pub(crate) enum Body {
     Packed,
     /// The value's shape. The packed value is the next message with this source and tag.
     Shape,
+    /// Nothing. The packed value is cut into the next messages with this source and tag.
+    Pieces,
     /// The text of the sender's error.
     Failure,
 }
@@ -189,7 +191,7 @@ pub(crate) fn open(bytes: &[u8], sender: mpi::Rank) -> Result<(Head, &[u8])> {
     let sized = || rest.get(..usize::try_from(head.size).ok()?);
     match head.body {
         Body::Packed => Ok((head, sized().ok_or_else(foreign)?)),
-        Body::Shape => Ok((head, rest)),
+        Body::Shape | Body::Pieces => Ok((head, rest)),
         Body::Failure => Err(error!(
             Mpi,
             "rank {sender} failed: {}",
@@ -205,8 +207,14 @@ pub(crate) fn unpack(
     message: &mut impl MessageMut,
     config: &Config,
 ) -> Result<()> {
-    match config.byte_order(head.order()).unpack_into(Again(message), packed)? {
-        used if used == packed.len() => Ok(()),
-        used => Err(error!(TrailingBytes, "{} bytes are left over after the message", packed.len() - used)),
+    let used = config.byte_order(head.order()).unpack_into(Again(message), packed)?;
+    none_left((packed.len() - used) as u64)
+}
+
+pub(crate) fn none_left(bytes: u64) -> Result<()> {
+    if bytes == 0 {
+        Ok(())
+    } else {
+        Err(error!(TrailingBytes, "{bytes} bytes are left over after the message"))
     }
 }

@@ -26,7 +26,12 @@ mod handles;
 
 mod envelope;
 mod export;
+mod scratch;
+
+mod arrival;
+
 mod mailbox;
+mod pipeline;
 
 mod transfer;
 

@@ -2,115 +2,16 @@
 //!
 //! A value of unknown size cannot have a buffer posted for it, so receives wait here and are served
 //! by probing. Every call of this crate that blocks serves all of them. One lock covers sending and
-//! matching, which keeps the two messages of a large value together when threads share a tag.
+//! matching, which keeps the messages of a large value together when threads share a tag.
 #![allow(unsafe_code)]
 
-use crate::envelope::{Body, Head};
-use crate::handles::{lock, span};
-use crate::sys::{self, Comm, Filter, Matched, Request, Span};
+use crate::arrival::Arrival;
+use crate::handles::lock;
+use crate::sys::{self, Comm, Filter, Request, Span, spin};
 use mpi::ffi::MPI_Comm;
 use mpi::{Rank, Tag};
-use std::cell::RefCell;
 use std::ffi::c_void;
-use std::ops::{Deref, DerefMut};
 use std::sync::{LazyLock, Mutex};
-
-/// A buffer that goes back to its thread when dropped, so that repeated messages allocate nothing.
-#[derive(Debug)]
-pub(crate) struct Scratch(Vec<u8>);
-
-thread_local!(static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) });
-
-impl Scratch {
-    const KEPT: usize = 4;
-    const LARGEST_KEPT: usize = 16 << 20;
-
-    pub(crate) fn new() -> Self {
-        Self(SPARE.with_borrow_mut(Vec::pop).unwrap_or_default())
-    }
-
-    pub(crate) fn receive(message: Matched) -> Self {
-        let (mut bytes, len) = (Self::new(), message.len);
-        bytes.reserve_exact(len);
-        let (span, _datatype) = span(&[(bytes.as_mut_ptr(), len)]);
-        // SAFETY: the span is `len` bytes of capacity, all of which the message fills.
-        unsafe {
-            message.receive(span);
-            bytes.set_len(len);
-        }
-        bytes
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        self.0.clear();
-        let _ = SPARE.try_with(|spare| {
-            if spare.borrow().len() < Self::KEPT && self.0.capacity() <= Self::LARGEST_KEPT {
-                spare.borrow_mut().push(std::mem::take(&mut self.0));
-            }
-        });
-    }
-}
-
-impl Deref for Scratch {
-    type Target = Vec<u8>;
-
-    fn deref(&self) -> &Vec<u8> {
-        &self.0
-    }
-}
-
-impl DerefMut for Scratch {
-    fn deref_mut(&mut self) -> &mut Vec<u8> {
-        &mut self.0
-    }
-}
-
-/// A value's first message, and its second if it has one.
-pub(crate) struct Arrival {
-    pub(crate) from: Filter,
-    pub(crate) first: Scratch,
-    pub(crate) second: Second,
-}
-
-/// The packed bytes that follow a shape. They are received when dropped, or the sender would hang.
-pub(crate) struct Second {
-    pub(crate) matched: Option<Matched>,
-    staged: Option<Scratch>,
-}
-
-// SAFETY: a matched message is only a name, and any thread that may call MPI may receive it.
-unsafe impl Send for Second {}
-
-impl Second {
-    /// The bytes, received into a buffer of their own.
-    pub(crate) fn staged(&mut self) -> &[u8] {
-        if let Some(message) = self.matched.take() {
-            self.staged = Some(Scratch::receive(message));
-        }
-        self.staged.as_deref().map_or(&[], Vec::as_slice)
-    }
-}
-
-impl Drop for Second {
-    fn drop(&mut self) {
-        self.staged();
-    }
-}
-
-impl Arrival {
-    fn new(message: Matched) -> Self {
-        let (from, first) = (message.from, Scratch::receive(message));
-        let has_second = Head::read(&first).is_some_and(|head| head.body == Body::Shape);
-        // The sender posts both at once, so the second is on its way.
-        Self {
-            from,
-            first,
-            second: Second { matched: has_second.then(|| spin(|| from.take())), staged: None },
-        }
-    }
-}
 
 /// Names a receive that has been posted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -126,8 +27,8 @@ struct Mailbox {
 static MAILBOX: Mutex<Mailbox> = Mutex::new(Mailbox { next: 0, waiting: Vec::new(), arrived: Vec::new() });
 
 impl Mailbox {
-    /// Probes once for each receive that waits. What comes for `caller` is given with its second
-    /// message still in MPI's hands, and what comes for others is received whole.
+    /// Probes once for each receive that waits. What comes for `caller` is given with its later
+    /// messages still in MPI's hands, and what comes for others is received whole.
     fn serve(&mut self, caller: Option<Ticket>) -> Option<Arrival> {
         let mut index = 0;
         while let Some(&(ticket, filter)) = self.waiting.get(index) {
@@ -139,6 +40,10 @@ impl Mailbox {
                 index = 0;
             } else if let Some(mut arrival) = found.and_then(|found| found.take()).map(Arrival::new) {
                 self.waiting.remove(index);
+                if Some(ticket) != caller || sys::has_threads() {
+                    // Once the lock is free, another receive could match them.
+                    arrival.pieces.hold();
+                }
                 if Some(ticket) == caller {
                     return Some(arrival);
                 }
@@ -161,16 +66,6 @@ impl Mailbox {
 
     fn position(&self, ticket: Ticket) -> Option<usize> {
         self.arrived.iter().position(|(owner, _)| *owner == Some(ticket))
-    }
-}
-
-/// Polls until there is a result, letting other threads have the lock now and then.
-fn spin<R>(mut poll: impl FnMut() -> Option<R>) -> R {
-    loop {
-        if let Some(result) = (0..256).find_map(|_| poll()) {
-            return result;
-        }
-        std::thread::yield_now();
     }
 }
 

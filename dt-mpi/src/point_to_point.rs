@@ -1,8 +1,9 @@
 //! Sends and receives between two ranks.
 
+use crate::arrival::Arrival;
 use crate::channel::{ANY, Channel, NOBODY};
 use crate::error;
-use crate::mailbox::{self, Arrival, Ticket};
+use crate::mailbox::{self, Ticket};
 use crate::transfer::{self, Outgoing, Sending, Settings};
 use dt_core::{Result, Source, Target, Unpack};
 use mpi::traits::Communicator;
@@ -102,7 +103,7 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
     /// ```
     pub fn send(&self, source: impl Source, to: Rank, tag: Tag) -> Result<()> {
         if let Some(to) = self.destination(to, tag)? {
-            Outgoing::new(&source.into_message(), &self.settings)?.send(to, tag, self.raw());
+            transfer::send(&source.into_message(), &self.settings, to, tag, self.raw())?;
         }
         Ok(())
     }

@@ -20,6 +20,16 @@ pub(crate) unsafe fn output<T>(call: impl FnOnce(*mut T) -> i32) -> T {
     unsafe { result.assume_init() }
 }
 
+/// Polls until there is a result, letting other threads run now and then.
+pub(crate) fn spin<R>(mut poll: impl FnMut() -> Option<R>) -> R {
+    loop {
+        if let Some(result) = (0..256).find_map(|_| poll()) {
+            return result;
+        }
+        std::thread::yield_now();
+    }
+}
+
 /// Whether MPI has been initialised and not yet finalised.
 pub(crate) fn is_running() -> bool {
     // SAFETY: both calls are allowed at any time.

@@ -1,10 +1,12 @@
-//! Moves one value: packed whole, or with its large sub-buffers left where they are.
+//! Moves one value: packed whole, in pieces, or with its large sub-buffers left where they are.
 #![allow(unsafe_code)]
 
+use crate::arrival::Arrival;
 use crate::envelope::{self, Body, Head};
 use crate::handles::{GROUP, span};
-use crate::mailbox::{self, Arrival, Scratch};
+use crate::scratch::Scratch;
 use crate::sys::{self, Comm, Request};
+use crate::{mailbox, pipeline};
 use dt_core::__private::transport::{self, Again, Message, MessageMut, Outline, Split};
 use dt_core::{ByteOrder, Config, Result};
 use mpi::{Rank, Tag};
@@ -68,13 +70,46 @@ impl Outgoing<'static> {
     }
 }
 
+/// How far [`Outgoing::prepare`] has come.
+enum Prepared<'a> {
+    Ready(Outgoing<'a>),
+    /// All of it is still to be packed, and has this size.
+    Measured(u64),
+}
+
+/// Sends a message, and waits until it has left.
+pub(crate) fn send(
+    message: &impl Message,
+    settings: &Settings,
+    to: Rank,
+    tag: Tag,
+    comm: Comm,
+) -> Result<()> {
+    let outgoing = match Outgoing::prepare(message, settings)? {
+        Prepared::Ready(outgoing) => outgoing,
+        Prepared::Measured(size) if pipeline::suits(message.outline(), size) && mailbox::is_idle() => {
+            return pipeline::send(message, &settings.limits, settings.order, size, (to, tag, comm));
+        }
+        Prepared::Measured(size) => Outgoing::of_size(message, settings, size)?,
+    };
+    outgoing.send(to, tag, comm);
+    Ok(())
+}
+
 impl<'a> Outgoing<'a> {
-    /// Leaves the large sub-buffers in place, if they are most of the message.
     pub(crate) fn new(message: &'a impl Message, settings: &Settings) -> Result<Self> {
+        match Self::prepare(message, settings)? {
+            Prepared::Ready(outgoing) => Ok(outgoing),
+            Prepared::Measured(size) => Outgoing::of_size(message, settings, size),
+        }
+    }
+
+    /// Packs a small message. Of a large one, leaves the large sub-buffers in place, if they are most of it.
+    fn prepare(message: &'a impl Message, settings: &Settings) -> Result<Prepared<'a>> {
         let (config, outline) = (settings.limits.byte_order(settings.order), message.outline());
         let (mut first, small) = (Scratch::new(), SMALL.min(settings.zero_copy_threshold as u64));
         if envelope::seal_small(message, &config, settings.order, small, &mut first)? {
-            return Ok(Self { first, second: None, borrow: PhantomData });
+            return Ok(Prepared::Ready(Self { first, second: None, borrow: PhantomData }));
         }
         drop(first);
         let size = config.packed_size(Again(message))?;
@@ -88,14 +123,14 @@ impl<'a> Outgoing<'a> {
                 Head::new(outline, settings.order, Body::Shape, split.size).write(&mut first)?;
                 first.extend(shape);
                 transport::pack_gaps(message, &config, &split, &mut gaps)?;
-                return Ok(Self { first, second: Some((split, gaps)), borrow: PhantomData });
+                return Ok(Prepared::Ready(Self { first, second: Some((split, gaps)), borrow: PhantomData }));
             }
         }
-        Outgoing::of_size(message, settings, size)
+        Ok(Prepared::Measured(size))
     }
 
     /// Sends it, and waits until it has left.
-    pub(crate) fn send(self, to: Rank, tag: Tag, comm: Comm) {
+    fn send(self, to: Rank, tag: Tag, comm: Comm) {
         // A small blocking send can return at once, where a request waits to hear from the receiver.
         if self.second.is_none() && self.first.len() as u64 <= GROUP && mailbox::is_idle() {
             sys::send(&self.first, to, tag, comm);
@@ -157,6 +192,9 @@ pub(crate) fn deliver(
     head.check(message.outline(), sender)?;
     if head.body == Body::Packed {
         return envelope::unpack(&head, rest, message, &settings.limits);
+    }
+    if head.body == Body::Pieces {
+        return pipeline::unpack(&head, &mut arrival.pieces, message, &settings.limits);
     }
     // A shape only fits the form that it was taken from.
     let direct = head.order() == ByteOrder::NATIVE && head.has_form_of(message.outline());

@@ -8,7 +8,7 @@ fn peak_memory() -> u64 {
     kib.unwrap().parse::<u64>().unwrap() << 10
 }
 
-/// More bytes than an `int` counts: with no copy, packed whole, and in a collective.
+/// More bytes than an `int` counts: with no copy, in pieces, packed whole, and in a collective.
 #[test]
 fn messages_over_two_gib() {
     const LEN: usize = (1 << 28) + 1000;
@@ -18,18 +18,18 @@ fn messages_over_two_gib() {
         if world.rank() == 0 {
             value = vec![0; LEN];
         }
-        for (round, dt) in
-            [world.dt(), world.dt().zero_copy_threshold(usize::MAX), world.dt()].into_iter().enumerate()
-        {
+        for round in 0..4 {
+            let dt = if round == 1 { world.dt().zero_copy_threshold(usize::MAX) } else { world.dt() };
             if world.rank() == 0 {
                 MARKS.into_iter().for_each(|at| value[at] = (at + round) as u64);
             }
             match (round, world.rank()) {
-                (2, _) => dt.broadcast(&mut value, 0)?,
+                (3, _) => dt.broadcast(&mut value, 0)?,
+                (2, 0) => dt.immediate_send(&value, 1, 0)?.wait()?,
                 (_, 0) => dt.send(&value, 1, 0)?,
                 _ => _ = dt.receive_into(&mut value, 0, 0)?,
             }
-            assert!(round > 0 || peak_memory() < 5 << 29, "the message was staged");
+            assert!(round > 1 || peak_memory() < 5 << 29, "the message was staged");
             assert_eq!((value.len(), MARKS.map(|at| value[at])), (LEN, MARKS.map(|at| (at + round) as u64)));
         }
         Ok(())

@@ -5,6 +5,7 @@
 mod collectives;
 mod datatypes;
 mod large;
+mod pieces;
 mod point_to_point;
 
 use dt_core::{Datatype, Result};
@@ -44,7 +45,11 @@ fn run_rank(body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
         eprintln!("{panic}");
         std::process::exit(1);
     }));
-    let has_threads = std::thread::current().name().is_some_and(|test| test.contains("concurrent"));
+    let test = std::thread::current().name().unwrap().to_owned();
+    let is_first = ["OMPI_COMM_WORLD_RANK", "PMI_RANK"]
+        .iter()
+        .any(|name| std::env::var(name).is_ok_and(|rank| rank == "0"));
+    let has_threads = test.contains("concurrent") && !(is_first && test.contains("concurrent_receivers"));
     let level = if has_threads { mpi::Threading::Multiple } else { mpi::Threading::Single };
     let (universe, _) = mpi::initialize_with_threading(level).unwrap();
     body(&universe.world()).unwrap();

@@ -1,0 +1,111 @@
+//! Large values with no large sub-buffer of plain numbers, which `send` packs as they go.
+
+use crate::{failure, on_ranks};
+use dt_core::{ByteOrder, Config, Datatype, ErrorKind};
+use dt_mpi::{ANY, CommunicatorExt};
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, Source};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+type Records = Vec<(u8, f64, u16)>;
+
+/// 11 bytes each, so that the pieces end inside scalars.
+fn records(seed: i32, count: usize) -> Records {
+    (0..count).map(|index| (index as u8, f64::from(seed) + index as f64 / 4.0, seed as u16)).collect()
+}
+
+#[test]
+fn the_pieces_are_the_packed_bytes() {
+    on_ranks(2, |world| {
+        let value = records(1, 50_000);
+        if world.rank() == 0 {
+            return world.dt().byte_order(ByteOrder::Big).send(&value, 1, 0);
+        }
+        let messages = [(); 4].map(|()| world.process_at_rank(0).receive_vec::<u8>().0);
+        assert_eq!(messages.each_ref().map(Vec::len), [40, 262_144, 262_144, 25_720]);
+        let fields =
+            value.iter().flat_map(|(a, b, c)| [&[*a][..], &b.to_be_bytes(), &c.to_be_bytes()].concat());
+        assert!(messages[1..].concat().into_iter().eq(50_000_u64.to_be_bytes().into_iter().chain(fields)));
+        Ok(())
+    });
+}
+
+#[test]
+fn values_arrive_whole_by_every_kind_of_receive() {
+    on_ranks(2, |world| {
+        let (dt, words) = (world.dt(), (0..99_999).map(|nth| format!("é{nth}")).collect::<Vec<_>>());
+        // The second is a whole number of pieces.
+        let values = [records(0, 23_831), records(1, 238_312), records(2, 150_000), records(3, 100_000)];
+        if world.rank() == 0 {
+            for (value, order) in values.iter().zip([ByteOrder::Big, ByteOrder::Little].repeat(2)) {
+                dt.byte_order(order).send(value, 1, 0)?;
+            }
+            dt.send(dt_core::items(&values[3]), 1, 0)?;
+            return dt.send(&words, 1, 1);
+        }
+        assert_eq!(dt.receive::<Records>(ANY, ANY)?.0, values[0]);
+        let (earlier, mut target) = (dt.immediate_receive(ANY, ANY)?, records(9, 300_000));
+        dt.receive_into(&mut target, 0, 0)?;
+        assert_eq!((&earlier.wait::<Records>()?.0, &target), (&values[1], &values[2]));
+        assert_eq!(dt.immediate_receive(0, 0)?.wait::<Records>()?.0, values[3]);
+        dt.receive_into(dt_core::items_mut(&mut target[..100_000]), 0, 0)?;
+        assert_eq!(target[..100_000], values[3]);
+        assert_eq!(dt.receive::<Vec<String>>(0, ANY)?.0, words);
+        Ok(())
+    });
+}
+
+#[derive(Datatype)]
+struct Narrowed(Records, Option<Box<Narrowed>>, #[datatype(wire = u8)] u32);
+
+/// Its `len` is right for the pass that measures it, and wrong from then on.
+#[derive(Datatype, Debug)]
+struct Fickle(Records, #[datatype(len = fickle())] Vec<u8>);
+
+fn fickle() -> u32 {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    CALLS.fetch_add(1, Relaxed)
+}
+
+#[test]
+fn an_error_on_either_side_leaves_the_next_value_whole() {
+    on_ranks(2, |world| {
+        let (dt, value) = (world.dt(), records(1, 100_000));
+        if world.rank() == 0 {
+            (0..2).try_for_each(|_| dt.send(&value, 1, 0))?;
+            assert!(failure(dt.send(&Narrowed(value.clone(), None, 256), 1, 0)).contains("256 does not fit"));
+            let fickle = Fickle(value.clone(), vec![]);
+            assert_eq!(
+                dt.zero_copy_threshold(usize::MAX).send(&fickle, 1, 0).unwrap_err().kind(),
+                ErrorKind::Length
+            );
+            return dt.send(&value, 1, 0);
+        }
+        assert_eq!(dt.receive::<Vec<f64>>(0, 0).unwrap_err().kind(), ErrorKind::Mismatch);
+        let limited = dt.limits(Config::new().max_memory(600_000));
+        assert_eq!(limited.receive::<Records>(0, 0).unwrap_err().kind(), ErrorKind::Limit);
+        assert_eq!(dt.receive::<Fickle>(0, 0).unwrap_err().kind(), ErrorKind::Truncated);
+        assert_eq!(dt.receive::<Records>(0, 0)?.0, value);
+        Ok(())
+    });
+}
+
+/// Only the receiver has threads, since a sender that has them packs its values whole.
+#[test]
+fn concurrent_receivers_never_share_the_pieces_of_a_value() {
+    on_ranks(2, |world| {
+        if world.rank() == 0 {
+            return (0..20).try_for_each(|seed| world.dt().send(&(seed, records(seed, 60_000)), 1, 0));
+        }
+        let work = || {
+            let values =
+                [(); 10].map(|()| SimpleCommunicator::world().dt().receive::<(i32, Records)>(ANY, ANY));
+            values.map(|value| value.unwrap().0)
+        };
+        let mut values =
+            [(); 2].map(|()| std::thread::spawn(work)).map(|thread| thread.join().unwrap()).concat();
+        values.sort_by_key(|value| value.0);
+        assert!(values.into_iter().eq((0..20).map(|seed| (seed, records(seed, 60_000)))));
+        Ok(())
+    });
+}
