@@ -36,15 +36,16 @@ fn costs<T: Unpack>(value: &T) -> [f64; 4] {
 }
 
 fn row<T: Unpack>(name: &str, make: impl Fn(usize) -> T) {
-    let [small, large] = [20_000, 200_000].map(|count| costs(&make(count)));
-    let factors = [0, 1, 2, 3].map(|cost| format!("{:.1}", large[cost] / small[cost]));
+    let [small, middle, large] = [20_000, 200_000, 2_000_000].map(|count| costs(&make(count)));
+    let factors = [0, 1, 2, 3]
+        .map(|cost| format!("{:.1}, {:.1}", middle[cost] / small[cost], large[cost] / middle[cost]));
     println!("| {name} | {} |", factors.join(" | "));
 }
 
 pub fn run() {
     println!("\n### Ten times the data: the factor in time\n");
     println!(
-        "| 20,000 to 200,000 elements | pack in one call | pack in pieces | unpack in pieces | 10,000 seeks |\n|---|---|---|---|---|"
+        "| 20,000 to 200,000 elements, then to 2,000,000 | pack in one call | pack in pieces | unpack in pieces | 10,000 seeks |\n|---|---|---|---|---|"
     );
     row("`Vec<Vec<f32>>`", |count| rows(&mut Rng::with_seed(1), count));
     row("`Vec<String>`", |count| strings(&mut Rng::with_seed(1), count));
