@@ -18,6 +18,13 @@ fn first(len: usize) -> u64 {
 /// From this many bytes on, the output would only flush the caches, so it goes past them.
 const HUGE: usize = 32 << 20;
 
+/// Asks ahead on both sides of a copy that moves on by a line at most.
+#[inline(always)]
+fn prefetch_both(src: *const u8, dst: *mut u8) {
+    prefetch::ahead(src, 1);
+    prefetch::ahead(dst, 1);
+}
+
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn control(row: &[u8; 16]) -> __m512i {
@@ -140,7 +147,7 @@ unsafe fn by_lines<const ALONE: bool>(
             _mm_sfence();
         } else if ALONE && len >= prefetch::AHEAD {
             lines.for_each(|at| {
-                prefetch::both(src.add(at), dst.add(at));
+                prefetch_both(src.add(at), dst.add(at));
                 line(at);
             });
         } else {
@@ -184,7 +191,7 @@ unsafe fn run<const TWO: bool>(
     let (src_step, dst_step) = (plan.group * plan.strides.0, plan.group * plan.strides.1);
     let (mut src, mut dst) = (src.wrapping_add(step.from), dst.wrapping_add(step.to));
     for _ in 0..groups {
-        prefetch::both(src, dst);
+        prefetch_both(src, dst);
         convert(src, dst, masks);
         (src, dst) = (src.wrapping_add(src_step), dst.wrapping_add(dst_step));
     }

@@ -31,11 +31,3 @@ pub(super) fn line(_address: *const u8) {
 pub(crate) fn ahead(address: *const u8, step: usize) {
     (0..step.div_ceil(64)).for_each(|nth| line(address.wrapping_add(AHEAD + 64 * nth)));
 }
-
-/// [`ahead`] on both sides of a copy that moves on by a line at most.
-#[allow(dead_code, reason = "hosts with no vector kernels")]
-#[inline(always)]
-pub(super) fn both(src: *const u8, dst: *mut u8) {
-    ahead(src, 1);
-    ahead(dst, 1);
-}
