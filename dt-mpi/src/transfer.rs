@@ -190,11 +190,11 @@ pub(crate) fn deliver(
     let sender = arrival.from.source.unwrap_or_default();
     let (head, rest) = envelope::open(&arrival.first, sender)?;
     head.check(message.outline(), sender)?;
-    if head.body == Body::Packed {
-        return envelope::unpack(&head, rest, message, &settings.limits);
-    }
-    if head.body == Body::Pieces {
-        return pipeline::unpack(&head, &mut arrival.pieces, message, &settings.limits);
+    match head.body {
+        Body::Packed => return envelope::unpack(&head, rest, message, &settings.limits),
+        Body::Pieces => return pipeline::unpack(&head, &mut arrival.pieces, message, &settings.limits),
+        // `open` has turned a failure into an error.
+        Body::Shape | Body::Failure => {}
     }
     // A shape only fits the form that it was taken from.
     let direct = head.order() == ByteOrder::NATIVE && head.has_form_of(message.outline());
