@@ -4,23 +4,11 @@
 mod common;
 
 use common::types::{Mixed, Region, Tile, tile};
-use common::{failure, hex};
+use common::{failure, hex, is};
 use dt_core::type_map::{Kind, Scalar};
 use dt_core::{Datatype, Unpack};
-use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::num::NonZero;
-
-#[track_caller]
-fn is<T: Unpack + Debug + PartialEq>(value: T, bytes: &str) {
-    assert_eq!(dt_core::pack(&value).unwrap(), hex(bytes));
-    assert_eq!(common::pack_in_pieces(dt_core::packer(&value), 1), hex(bytes));
-    assert_eq!(dt_core::unpack::<T>(&hex(bytes)).unwrap(), value);
-    let mut unpacker = dt_core::unpacker::<T>();
-    hex(bytes).chunks(1).for_each(|byte| assert_eq!(unpacker.unpack(byte).unwrap(), 1));
-    assert!(unpacker.is_done());
-    assert_eq!(unpacker.finish().unwrap(), value);
-}
 
 #[test]
 fn the_tile_has_open_mpis_bytes() {

@@ -216,6 +216,21 @@ fn a_value_with_a_large_array_needs_little_stack() {
     std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap();
 }
 
+#[test]
+fn a_packed_struct_with_a_large_array_needs_little_stack() {
+    #[derive(Datatype)]
+    #[repr(C, packed)]
+    struct Tight(u8, [u16; 1 << 19]);
+    let work = || {
+        let mut bytes = vec![0; 1 + (1 << 20)];
+        bytes[(1 << 20) - 1..].copy_from_slice(&[1, 2]);
+        let tight: Box<Tight> = dt_core::unpack(&bytes).unwrap();
+        assert_eq!({ tight.1[(1 << 19) - 1] }, 0x0102);
+        assert!(dt_core::pack(&tight).unwrap() == bytes);
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap().join().unwrap();
+}
+
 /// Run these with `cargo test --release --test memory -- --ignored`.
 #[cfg(target_pointer_width = "64")]
 mod large {

@@ -8,7 +8,7 @@ pub use crate::walk::form::{Each, Len, Max, Plain, Wire, With};
 pub use crate::walk::length::*;
 pub use crate::walk::pointer::keep;
 pub use crate::walk::traits::Walk;
-pub use crate::walk::unaligned::{NotCopy, Probe, edit, lendable, read};
+pub use crate::walk::unaligned::{NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read};
 pub use crate::walk::visit::{Visit, VisitMut};
 pub use core::marker::PhantomData;
 pub use core::option::Option::{self, None, Some};
@@ -46,7 +46,7 @@ pub const fn check_tag(tag: isize) {
 #[diagnostic::on_unimplemented(
     message = "a skipped field needs `Default`, but `{Self}` has none",
     label = "a new value needs something to put here",
-    note = "implement `Default` for it, or make the field an `Option<{Self}>`"
+    note = "give the value, as in `#[datatype(skip = Instant::now())]`"
 )]
 pub trait Skipped {
     /// Its default.

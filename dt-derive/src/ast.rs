@@ -27,6 +27,7 @@ pub struct Field<'a> {
     pub name: String,
     pub ty: &'a Type,
     pub attrs: FieldAttrs,
+    pub is_deprecated: bool,
     pub lens: Vec<Len>,
     /// The local variable that refers to it in a walk.
     pub binding: Ident,
@@ -81,6 +82,11 @@ impl Field<'_> {
     pub fn is_sent(&self) -> bool {
         self.attrs.skip.is_none()
     }
+
+    /// The expression of `skip = ...`.
+    pub fn skipped_value(&self) -> Option<&Expr> {
+        self.attrs.skip.as_ref()?.value.as_ref()
+    }
 }
 
 fn fields<'a>(input: &'a syn::Fields, raw: bool, errors: &mut Errors) -> Vec<Field<'a>> {
@@ -89,6 +95,7 @@ fn fields<'a>(input: &'a syn::Fields, raw: bool, errors: &mut Errors) -> Vec<Fie
         member,
         ty: &field.ty,
         attrs: FieldAttrs::parse(&field.attrs, errors),
+        is_deprecated: attr::is_deprecated(&field.attrs),
         lens: Vec::new(),
         binding: format_ident!("__field{index}"),
     };

@@ -15,7 +15,7 @@ pub struct ItemAttrs {
 
 #[derive(Default)]
 pub struct FieldAttrs {
-    pub skip: Option<Path>,
+    pub skip: Option<Skip>,
     /// One expression for each level of sub-buffer.
     pub len: Option<Vec<Expr>>,
     pub max_len: Option<Expr>,
@@ -23,6 +23,12 @@ pub struct FieldAttrs {
     pub with: Option<Type>,
     /// Whether an attribute could not be read, so that nothing more should be said of this field.
     pub broken: bool,
+}
+
+pub struct Skip {
+    pub keyword: Path,
+    /// What a new value has in the field, if not its `Default`.
+    pub value: Option<Expr>,
 }
 
 #[derive(Default)]
@@ -74,6 +80,12 @@ fn value<T>(meta: &ParseNestedMeta, parse: fn(ParseStream) -> Result<T>) -> Resu
     if input.peek(LitStr) { input.parse::<LitStr>()?.parse_with(parse) } else { parse(input) }
 }
 
+/// Its value may be text, so quotes are not taken off.
+fn skip(meta: &ParseNestedMeta) -> Result<Skip> {
+    let value = if meta.input.peek(Token![=]) { Some(meta.value()?.parse()?) } else { None };
+    Ok(Skip { keyword: meta.path.clone(), value })
+}
+
 fn lens(input: ParseStream) -> Result<Vec<Expr>> {
     if !input.peek(token::Bracket) {
         return Ok(vec![input.parse()?]);
@@ -107,7 +119,7 @@ impl FieldAttrs {
     pub fn parse(attrs: &[Attribute], errors: &mut Errors) -> Self {
         let mut this = Self::default();
         let understood = each(attrs, errors, |meta| match key(meta).as_str() {
-            "skip" => once(&mut this.skip, meta, flag(meta)),
+            "skip" => once(&mut this.skip, meta, skip(meta)),
             "len" => once(&mut this.len, meta, value(meta, lens)),
             "max_len" => once(&mut this.max_len, meta, value(meta, Expr::parse)),
             "wire" => once(&mut this.wire, meta, value(meta, Type::parse)),
@@ -119,6 +131,10 @@ impl FieldAttrs {
         });
         Self { broken: !understood, ..this }
     }
+}
+
+pub fn is_deprecated(attrs: &[Attribute]) -> bool {
+    attrs.iter().any(|attr| attr.path().is_ident("deprecated"))
 }
 
 pub fn refuse_on_variant(attrs: &[Attribute], errors: &mut Errors) {

@@ -29,8 +29,11 @@ pub fn expand(item: &Item<'_>) -> TokenStream {
         #vis struct __Marker #params (#(#markers,)* __dt::PhantomData<fn() -> #name #arguments>)
         where #predicates;
     };
+    let helpers: Vec<_> = item.fields().filter_map(|field| fields::skipped_function(item, field)).collect();
+    let helpers = (!helpers.is_empty())
+        .then(|| quote!(impl #params #name #arguments where #predicates { #(#helpers)* }));
     let items = body.items;
-    implement(item, &quote!(__Marker #arguments), Body { items: quote!(#marker #items), ..body })
+    implement(item, &quote!(__Marker #arguments), Body { items: quote!(#marker #helpers #items), ..body })
 }
 
 /// A field's marker. It covers the same source as the field's type, so that the compiler's
@@ -84,7 +87,6 @@ fn implement(item: &Item<'_>, marker: &TokenStream, body: Body) -> TokenStream {
     let inline =
         quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]);
     quote! {
-        #[allow(deprecated)]
         const _: () = {
             use #krate::__private as __dt;
             #items
@@ -120,33 +122,49 @@ pub fn repr(item: &Item<'_>) -> TokenStream {
     }
 }
 
+/// Binds a field of a packed struct. It may be unaligned, so it is lent as a copy.
+fn lend(Field { member, binding, .. }: &Field<'_>, room: &TokenStream, access: Access) -> TokenStream {
+    match access {
+        Access::Read => quote! {
+            let #binding = unsafe { __dt::read::<_, __dt::#room>(&raw const self.#member) };
+            let #binding = &*#binding;
+        },
+        Access::Write => quote! {
+            let mut #binding = unsafe { __dt::edit::<_, __dt::#room>(&raw mut self.#member) };
+            let #binding = &mut *#binding;
+        },
+    }
+}
+
 fn struct_body(item: &Item<'_>) -> Body {
     let (variant, packed, repr) = (&item.variants[0], item.repr.packed > 0, repr(item));
     let entries = variant.fields.iter().map(|field| fields::map_entry(item, field));
     let inits = variant.fields.iter().map(|field| {
-        let (member, walker, blank) =
-            (&field.member, fields::walker(item, field), fields::blank(item, field));
+        let member = &field.member;
         let place = quote!((&raw mut (*__slot).#member));
-        if field.is_sent() && !packed {
-            quote!(#walker::init(#place);)
-        } else {
+        let (ty, form) = (field.ty, fields::form(item, field));
+        if !field.is_sent() {
+            let blank = fields::blank(item, field);
             quote!(#place.write_unaligned(#blank);)
+        } else if packed {
+            quote!(__dt::init_unaligned::<#ty, #form>(#place);)
+        } else {
+            let walker = fields::walker(item, field);
+            quote!(#walker::init(#place);)
         }
     });
     let walk = |access| {
-        // A packed struct's fields may be unaligned, so they are lent as copies.
-        let lend = |Field { member, binding, .. }: &Field<'_>| match access {
-            Access::Read => {
-                quote!(let #binding = unsafe { __dt::read(&raw const self.#member) }; let #binding = &*#binding;)
-            }
-            Access::Write => {
-                quote!(let mut #binding = unsafe { __dt::edit(&raw mut self.#member) }; let #binding = &mut *#binding;)
-            }
-        };
         let pattern = fields::pattern(variant, !packed);
-        let bindings = variant.sent().filter(|_| packed).map(lend);
         let lines = fields::walk(item, variant, 0, access);
-        quote!(let #pattern = self; #(#bindings)* #lines __dt::Some(__at))
+        if !packed {
+            return quote!(let #pattern = self; #lines __dt::Some(__at));
+        }
+        // Each is a closure, so that an unoptimised build has stack slots only for the one it runs.
+        let [small, large] = [quote!(OnStack), quote!(OnHeap)].map(|room| {
+            let bindings = variant.sent().map(|field| lend(field, &room, access));
+            quote!(__dt::apart(|| { #(#bindings)* #lines __dt::Some(__at) }))
+        });
+        quote!(let #pattern = self; if const { __dt::fits_stack::<Self>() } { #small } else { #large })
     };
     Body {
         items: if packed {

@@ -20,10 +20,19 @@ fn tags(item: &Item<'_>) -> (TokenStream, Vec<Ident>, TokenStream) {
         Some(_) => declared.clone(),
     };
     let (declared, wire) = (quote!(::core::primitive::#declared), quote!(::core::primitive::#wire));
-    let (mut names, mut constants, mut next) = (Vec::new(), TokenStream::new(), quote!(0));
+    let mut names = Vec::new();
+    let mut constants = TokenStream::new();
+    // Counted from the last explicit one, since a long chain of constants is too deep for the compiler.
+    let mut base = (quote!((0 as #declared)), 0);
     for (index, variant) in item.variants.iter().enumerate() {
         let name = format_ident!("__TAG{index}");
-        let value = variant.discriminant.map_or(next, |value| without_self(value, item.input));
+        let value = if let Some(value) = variant.discriminant {
+            base = (quote!((#name as #declared)), index);
+            without_self(value, item.input)
+        } else {
+            let (start, steps) = (&base.0, index - base.1);
+            quote!(#start.wrapping_add(#steps as #declared))
+        };
         let check = item.repr.int.is_none().then(|| {
             let span = variant.discriminant.map_or_else(|| variant.ident.span(), Spanned::span);
             let value = quote!(__value);
@@ -32,7 +41,6 @@ fn tags(item: &Item<'_>) -> (TokenStream, Vec<Ident>, TokenStream) {
         constants.extend(
             quote!(const #name: #wire = { let __value: #declared = #value; #check __value as #wire };),
         );
-        next = quote!(#name as #declared + 1);
         names.push(name);
     }
     (wire, names, constants)

@@ -1,10 +1,12 @@
 //! Generates what each field contributes: an entry of the type map, a blank, and a line of each walk.
 
 use crate::ast::{Field, Item, Variant};
+use crate::attr;
 use crate::len::Part;
 use crate::types::layers;
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
+use syn::Ident;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
@@ -41,10 +43,26 @@ pub fn walker(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     quote!(<#ty as __dt::Walk<#form>>)
 }
 
+/// Where a field is in its struct.
+fn offset(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
+    let member = &field.member;
+    if item.is_enum() {
+        quote!(__dt::None)
+    } else if field.is_deprecated || attr::is_deprecated(&item.input.attrs) {
+        // Inside `offset_of!`, the lint would not take the field's name for the derive's own.
+        quote!(__dt::Some(const {
+            let __room = ::core::mem::MaybeUninit::<Self>::uninit();
+            let __start = __room.as_ptr();
+            unsafe { (&raw const (*__start).#member).byte_offset_from_unsigned(__start) }
+        }))
+    } else {
+        quote!(__dt::Some(__dt::offset_of!(Self, #member)))
+    }
+}
+
 pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
-    let Field { name, ty, member, .. } = field;
-    let offset =
-        if item.is_enum() { quote!(__dt::None) } else { quote!(__dt::Some(__dt::offset_of!(Self, #member))) };
+    let Field { name, ty, .. } = field;
+    let offset = offset(item, field);
     if !field.is_sent() {
         return quote!(__dt::Field::__skipped::<#ty>(#name, #offset));
     }
@@ -59,7 +77,7 @@ pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     }
     let part = |part: &Part| match part {
         Part::Text(text) => quote!(__dt::LenPart::Text(#text)),
-        Part::Constant(value) => quote!(__dt::LenPart::Constant((#value) as _)),
+        Part::Constant(value) => quote!(const { __dt::LenPart::Constant((#value) as _) }),
     };
     let rules = field.lens.iter().map(|len| len.parts.iter().map(part).collect::<Vec<_>>());
     let max = field.attrs.max_len.as_ref().map_or_else(
@@ -77,9 +95,30 @@ fn max_len(max: &syn::Expr) -> TokenStream {
     quote!(const { __dt::max_len((#max) as _) })
 }
 
+/// The name of the function that gives a field's `skip = ...`.
+fn skipped_name(item: &Item<'_>, field: &Field<'_>) -> Ident {
+    let nth = item.fields().take_while(|other| !std::ptr::eq(*other, field)).count();
+    format_ident!("__datatype_skipped{nth}")
+}
+
+/// A `skip = ...` as a function of its own. Inside `init` it could use `unsafe`, or return early.
+pub fn skipped_function(item: &Item<'_>, field: &Field<'_>) -> Option<TokenStream> {
+    let value = field.skipped_value()?;
+    let (name, ty) = (skipped_name(item, field), field.ty);
+    Some(quote!(#[inline] fn #name() -> #ty { #value }))
+}
+
 pub fn blank(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
-    let (ty, walker) = (field.ty, walker(item, field));
-    if field.is_sent() { quote!(#walker::blank()) } else { quote!(<#ty as __dt::Skipped>::skipped()) }
+    if field.is_sent() {
+        let walker = walker(item, field);
+        quote!(#walker::blank())
+    } else if field.skipped_value().is_some() {
+        let name = skipped_name(item, field);
+        quote!(Self::#name())
+    } else {
+        let ty = field.ty;
+        quote!(<#ty as __dt::Skipped>::skipped())
+    }
 }
 
 /// A pattern that binds the fields that are sent, if `bind`. It names every field, so one that a

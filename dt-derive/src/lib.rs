@@ -7,6 +7,7 @@ mod expand;
 mod expand_enum;
 mod expand_fields;
 mod len;
+mod tokens;
 mod types;
 mod valid;
 
@@ -22,6 +23,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `len = super` | the length is the `len` of the field that holds this struct |
 /// | `max_len = 100` | a longer sub-buffer is an error |
 /// | `skip` | not sent; `Default` in a new value |
+/// | `skip = expression` | not sent; this in a new value |
 /// | `wire = i32` | scalars travel as this type, exactly or not at all |
 /// | `with = Proxy` | another crate's type travels as a `Proxy` |
 ///
@@ -32,15 +34,15 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `crate = path` | where `dt_core` is |
 #[proc_macro_derive(Datatype, attributes(datatype))]
 pub fn derive_datatype(input: TokenStream) -> TokenStream {
+    let source = input.clone().into();
     let input = parse_macro_input!(input as DeriveInput);
     let mut errors = Errors::default();
     let item = ast::Item::new(&input, &mut errors);
     valid::check(&item, &mut errors);
     match errors.0 {
-        None => expand::expand(&item),
-        Some(errors) => expand::stub(&item, &errors),
+        None => tokens::repair(expand::expand(&item), &source).into(),
+        Some(errors) => expand::stub(&item, &errors).into(),
     }
-    .into()
 }
 
 /// Every mistake found, so that one build reports them all.

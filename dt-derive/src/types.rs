@@ -1,7 +1,9 @@
 //! What the spelling of a type tells. An alias tells nothing, and is left to the compiler.
 
-use proc_macro2::{Group, TokenStream, TokenTree};
+use crate::tokens;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 use syn::{DeriveInput, GenericArgument, Ident, PathArguments, Type};
 
 pub fn bare(ty: &Type) -> &Type {
@@ -64,28 +66,20 @@ pub fn layers(mut ty: &Type) -> (Vec<bool>, &Type) {
     (buffers, ty)
 }
 
-pub fn mentions(tokens: impl ToTokens, idents: &[&Ident]) -> bool {
-    tokens.to_token_stream().into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => idents.contains(&&ident),
-        TokenTree::Group(group) => mentions(group.stream(), idents),
-        _ => false,
-    })
+pub fn mentions(code: impl ToTokens, idents: &[&Ident]) -> bool {
+    let is_one = |word: &Ident| idents.iter().any(|ident| ident.unraw() == word.unraw());
+    tokens::any(code.to_token_stream(), &|token| matches!(token, TokenTree::Ident(word) if is_one(word)))
 }
 
 /// Spells out `Self`, for use outside the type's own impl.
-pub fn without_self(tokens: impl ToTokens, input: &DeriveInput) -> TokenStream {
-    let replace = |token| match token {
+pub fn without_self(code: impl ToTokens, input: &DeriveInput) -> TokenStream {
+    tokens::map(code.to_token_stream(), &|token| match token {
         TokenTree::Ident(ident) if ident == "Self" => {
-            let (name, arguments) = (&input.ident, input.generics.split_for_impl().1);
+            let name = &input.ident;
+            let arguments = input.generics.split_for_impl().1;
             let arguments = arguments.as_turbofish();
             quote!(#name #arguments)
         }
-        TokenTree::Group(group) => {
-            let mut replaced = Group::new(group.delimiter(), without_self(group.stream(), input));
-            replaced.set_span(group.span());
-            replaced.into_token_stream()
-        }
         other => other.into(),
-    };
-    tokens.to_token_stream().into_iter().map(replace).collect()
+    })
 }

@@ -34,7 +34,7 @@ fn conflicting(field: &Field<'_>) -> Option<syn::Error> {
         attrs.len.is_some() || attrs.max_len.is_some() || attrs.wire.is_some() || attrs.with.is_some();
     match (&attrs.skip, &attrs.wire, &attrs.with) {
         (Some(skip), ..) if others => {
-            Some(syn::Error::new_spanned(skip, "a skipped field is not sent; remove its other attributes"))
+            Some(syn::Error::new_spanned(&skip.keyword, "a skipped field is not sent; remove its other attributes"))
         }
         (_, Some(wire), Some(_)) => Some(syn::Error::new_spanned(
             wire,

@@ -53,3 +53,15 @@ pub fn failure<T>(outcome: dt_core::Result<T>) -> String {
 pub fn kind<T>(outcome: dt_core::Result<T>) -> dt_core::ErrorKind {
     outcome.err().expect("an error").kind()
 }
+
+/// Checks a value against literal bytes: both ways, at once and a byte at a time.
+#[track_caller]
+pub fn is<T: dt_core::Unpack + std::fmt::Debug + PartialEq>(value: T, bytes: &str) {
+    assert_eq!(dt_core::pack(&value).unwrap(), hex(bytes));
+    assert_eq!(pack_in_pieces(dt_core::packer(&value), 1), hex(bytes));
+    assert_eq!(dt_core::unpack::<T>(&hex(bytes)).unwrap(), value);
+    let mut unpacker = dt_core::unpacker::<T>();
+    hex(bytes).chunks(1).for_each(|byte| assert_eq!(unpacker.unpack(byte).unwrap(), 1));
+    assert!(unpacker.is_done());
+    assert_eq!(unpacker.finish().unwrap(), value);
+}

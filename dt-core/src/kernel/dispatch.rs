@@ -46,7 +46,7 @@ pub(crate) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
 
 pub(crate) use host::vectorized;
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod host {
     use super::super::{avx2, avx512, blocks::reversal, cache, prefetch};
     use super::{Direction, Places, TypeMap, portable};
@@ -187,7 +187,7 @@ mod host {
 }
 
 #[cfg(not(any(
-    target_arch = "x86_64",
+    all(target_arch = "x86_64", target_feature = "sse2"),
     all(target_arch = "aarch64", target_endian = "little", target_feature = "neon")
 )))]
 mod host {

@@ -3,7 +3,7 @@
 
 use super::form::Form;
 use super::traits::Walk;
-use super::unaligned;
+use super::unaligned::{self, OnStack};
 use super::visit::{Rule, Sealed, Visit, VisitMut, Visitor};
 use crate::describe::Codec;
 use crate::error::{Error, Result};
@@ -62,12 +62,12 @@ pub(crate) const fn codec<T: Walk<F>, F: Form>() -> Codec {
         encode: |address, out, swap| {
             // SAFETY: a `Codec` is called on a valid `T`. An unaligned one is in a packed struct,
             // whose derive has checked that it may be copied.
-            let value = unsafe { unaligned::read(address.cast::<T>()) };
+            let value = unsafe { unaligned::read::<T, OnStack>(address.cast::<T>()) };
             if swap { encode::<T, F, true>(&value, out) } else { encode::<T, F, false>(&value, out) }
         },
         decode: |address, bytes, swap| {
             // SAFETY: as above, and the caller has exclusive access.
-            let mut value = unsafe { unaligned::edit(address.cast::<T>()) };
+            let mut value = unsafe { unaligned::edit::<T, OnStack>(address.cast::<T>()) };
             if swap {
                 decode::<T, F, true>(&mut value, bytes)
             } else {

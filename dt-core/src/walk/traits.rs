@@ -17,7 +17,8 @@ use crate::describe::TypeMap;
     message = "`{Self}` is not a `Datatype`, or not with these attributes",
     label = "dt cannot send this",
     note = "derive `Datatype` for it, send it through `#[datatype(with = Proxy)]`, or leave the field out with `#[datatype(skip)]`",
-    note = "`len` and `max_len` need a sub-buffer, `wire` needs scalars, and raw pointers need `len` in a `#[datatype(raw)]` struct"
+    note = "`len` and `max_len` need a sub-buffer, `wire` needs scalars, and raw pointers need `len` in a `#[datatype(raw)]` struct",
+    note = "in a generic type, say what a field needs with `#[datatype(bound = \"Field<T>: Datatype\")]`"
 )]
 pub unsafe trait Walk<F: Form = Plain>: Sized {
     /// A type whose auto traits tell the capabilities; see `capability.rs`.

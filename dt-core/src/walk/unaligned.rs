@@ -1,17 +1,71 @@
 //! Lends the fields of `repr(packed)` structs, by copying them out and back.
 #![allow(unsafe_code)]
 
+use super::blank;
+use super::form::Form;
+use super::traits::Walk;
 use crate::describe::TypeMap;
+use alloc::boxed::Box;
+use core::borrow::{Borrow, BorrowMut};
 use core::marker::PhantomData;
-use core::mem::ManuallyDrop;
+use core::mem::MaybeUninit;
 use core::ops::{Deref, DerefMut};
 
-/// An aligned copy of a value. With `WRITE`, it goes back when dropped, also in a panic.
+/// Whether a copy of a `T` may be made on the stack.
+pub const fn fits_stack<T>() -> bool {
+    size_of::<T>() <= 16 << 10
+}
+
+/// Runs `work` in a stack frame of its own, unless the build is optimised.
+#[inline(always)]
+pub fn apart<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// Where an aligned copy is kept: [`OnStack`] or [`OnHeap`].
+pub trait Room {
+    /// Uninitialised room for a `T`.
+    type Slot<T>: BorrowMut<MaybeUninit<T>>;
+    /// Whether making a slot costs nothing.
+    const IS_FREE: bool;
+
+    /// Makes it.
+    fn slot<T>() -> Self::Slot<T>;
+}
+
+/// For a value that [fits the stack](fits_stack).
 #[derive(Debug)]
-pub struct Lent<T, const WRITE: bool> {
+pub struct OnStack;
+
+/// For a larger one.
+#[derive(Debug)]
+pub struct OnHeap;
+
+impl Room for OnStack {
+    type Slot<T> = MaybeUninit<T>;
+    const IS_FREE: bool = true;
+
+    #[inline(always)]
+    fn slot<T>() -> MaybeUninit<T> {
+        MaybeUninit::uninit()
+    }
+}
+
+impl Room for OnHeap {
+    type Slot<T> = Box<MaybeUninit<T>>;
+    const IS_FREE: bool = false;
+
+    fn slot<T>() -> Box<MaybeUninit<T>> {
+        Box::new_uninit()
+    }
+}
+
+/// An aligned copy of a value. With `WRITE`, it goes back when dropped, also in a panic.
+#[allow(missing_debug_implementations, reason = "only generated code has one")]
+pub struct Lent<T, R: Room, const WRITE: bool> {
     home: *mut T,
-    /// `None` when the value is aligned where it is.
-    copy: Option<ManuallyDrop<T>>,
+    /// Initialised, and never dropped as a `T`. `None` when the value is aligned where it is.
+    copy: Option<R::Slot<T>>,
 }
 
 /// Lends a value for reading.
@@ -21,8 +75,8 @@ pub struct Lent<T, const WRITE: bool> {
 /// `home` must hold a valid `T` that stays borrowed while the result lives. If it is unaligned,
 /// `T` must pass [`lendable`], so that nothing changes the copy behind a shared reference.
 #[inline(always)]
-pub unsafe fn read<T>(home: *const T) -> Lent<T, false> {
-    // SAFETY: the caller's promise.
+pub unsafe fn read<T, R: Room>(home: *const T) -> Lent<T, R, false> {
+    // SAFETY: `home` holds a valid `T`, and a `Lent` without `WRITE` never writes to it.
     unsafe { Lent::new(home.cast_mut()) }
 }
 
@@ -32,45 +86,90 @@ pub unsafe fn read<T>(home: *const T) -> Lent<T, false> {
 ///
 /// `home` must hold a valid `T` that nothing else uses until the result is dropped, as it must be.
 #[inline(always)]
-pub unsafe fn edit<T>(home: *mut T) -> Lent<T, true> {
-    // SAFETY: the caller's promise.
+pub unsafe fn edit<T, R: Room>(home: *mut T) -> Lent<T, R, true> {
+    // SAFETY: `home` holds a valid `T`.
     unsafe { Lent::new(home) }
 }
 
-impl<T, const WRITE: bool> Lent<T, WRITE> {
+impl<T, R: Room, const WRITE: bool> Lent<T, R, WRITE> {
+    /// # Safety
+    ///
+    /// `home` must hold a valid `T`.
     #[inline(always)]
     unsafe fn new(home: *mut T) -> Self {
         // A small copy is a register move, cheaper than asking whether it is needed.
-        let copies = (size_of::<T>() <= 16 && WRITE) || !home.is_aligned();
-        // SAFETY: `home` holds a valid `T`, and the copy is never dropped.
-        Self { home, copy: copies.then(|| ManuallyDrop::new(unsafe { home.read_unaligned() })) }
+        let is_cheap = size_of::<T>() <= 16 && R::IS_FREE && WRITE;
+        if home.is_aligned() && !is_cheap {
+            return Self { home, copy: None };
+        }
+        let mut slot = R::slot::<T>();
+        // SAFETY: both are valid for one `T`, and the slot is new.
+        unsafe { move_bytes(home, slot.borrow_mut().as_mut_ptr()) };
+        Self { home, copy: Some(slot) }
     }
 }
 
-impl<T, const WRITE: bool> Deref for Lent<T, WRITE> {
+/// # Safety
+///
+/// Both must be valid for one `T`, and must not overlap. Neither need be aligned.
+#[inline(always)]
+unsafe fn move_bytes<T>(from: *const T, to: *mut T) {
+    // SAFETY: bytes need no alignment, and the copy is untyped, so it keeps padding and pointers.
+    unsafe { to.cast::<u8>().copy_from_nonoverlapping(from.cast(), size_of::<T>()) }
+}
+
+impl<T, R: Room, const WRITE: bool> Deref for Lent<T, R, WRITE> {
     type Target = T;
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        // SAFETY: with no copy, `home` is aligned, valid and borrowed.
-        self.copy.as_deref().unwrap_or_else(|| unsafe { &*self.home })
+        match &self.copy {
+            // SAFETY: `new` has filled the slot.
+            Some(slot) => unsafe { slot.borrow().assume_init_ref() },
+            // SAFETY: with no copy, `home` is aligned, valid and borrowed.
+            None => unsafe { &*self.home },
+        }
     }
 }
 
-impl<T> DerefMut for Lent<T, true> {
+impl<T, R: Room> DerefMut for Lent<T, R, true> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
-        // SAFETY: with no copy, `home` is aligned, valid and ours alone.
-        self.copy.as_deref_mut().unwrap_or_else(|| unsafe { &mut *self.home })
+        match &mut self.copy {
+            // SAFETY: `new` has filled the slot.
+            Some(slot) => unsafe { slot.borrow_mut().assume_init_mut() },
+            // SAFETY: with no copy, `home` is aligned, valid and ours alone.
+            None => unsafe { &mut *self.home },
+        }
     }
 }
 
-impl<T, const WRITE: bool> Drop for Lent<T, WRITE> {
+impl<T, R: Room, const WRITE: bool> Drop for Lent<T, R, WRITE> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let (true, Some(copy)) = (WRITE, self.copy.take()) {
+        if WRITE && let Some(slot) = &self.copy {
             // SAFETY: `home` is ours alone. Its old bits are the copy's ancestor, so not dropped.
-            unsafe { self.home.write_unaligned(ManuallyDrop::into_inner(copy)) }
+            unsafe { move_bytes(slot.borrow().as_ptr(), self.home) }
+        }
+    }
+}
+
+/// [`Walk::init`] for a field of a packed struct.
+///
+/// # Safety
+///
+/// `slot` must be valid for writes.
+#[inline(always)]
+pub unsafe fn init_unaligned<T: Walk<F>, F: Form>(slot: *mut T) {
+    if const { fits_stack::<T>() } {
+        // SAFETY: the slot is writable.
+        apart(|| unsafe { slot.write_unaligned(T::blank()) });
+    } else {
+        let value = Box::into_raw(blank::boxed::<T, F>());
+        // SAFETY: the value moves to the writable slot, and its box is freed without dropping it.
+        unsafe {
+            move_bytes(value, slot);
+            drop(Box::from_raw(value.cast::<MaybeUninit<T>>()));
         }
     }
 }
