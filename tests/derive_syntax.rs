@@ -96,7 +96,9 @@ fn bounds_find_parameters_that_the_spelling_hides() {
     assert_eq!(dt_core::pack(&Body::<Single>(Mass(1.5))).unwrap(), hex("3fc00000"));
 
     macro_rules! pair {
-        ($of:ty) => { [$of; 2] };
+        ($of:ty) => {
+            [$of; 2]
+        };
     }
     #[derive(Datatype)]
     struct InMacro<T>(Vec<pair!(T)>);

@@ -98,3 +98,63 @@ fn saving_keeps_links_and_permissions() {
         (2, 0o640)
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn saving_follows_a_dangling_link_and_keeps_the_owner() {
+    use std::os::unix::fs::{MetadataExt, chown, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let [file, link, second] = ["file", "link", "second"].map(|name| folder.path().join(name));
+    symlink("file", &link).and_then(|()| symlink("link", &second)).unwrap();
+    dt_core::save(&1_u8, &second).unwrap();
+    assert!(link.is_symlink() && second.is_symlink() && dt_core::load::<u8>(&file).unwrap() == 1);
+
+    // Only root can give a file away.
+    let _ = chown(&file, Some(1234), Some(5678));
+    let owner = || file.metadata().map(|file| (file.uid(), file.gid())).unwrap();
+    let before = owner();
+    dt_core::save(&2_u8, &link).unwrap();
+    assert_eq!(owner(), before);
+}
+
+#[test]
+#[cfg(unix)]
+fn saving_refuses_what_is_no_writable_regular_file() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let [file, socket, circle] = ["file", "socket", "circle"].map(|name| folder.path().join(name));
+    dt_core::save(&1_u8, &file).unwrap();
+    std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o444)).unwrap();
+    assert!(failure(dt_core::save(&2_u8, &file)).ends_with("file: the file is read-only"));
+    assert_eq!(dt_core::load::<u8>(&file).unwrap(), 1);
+
+    std::os::unix::net::UnixDatagram::bind(&socket).unwrap();
+    symlink("circle", &circle).unwrap();
+    for path in [&socket, folder.path()] {
+        assert!(failure(dt_core::save(&2_u8, path)).contains("not a regular file"));
+    }
+    assert_eq!(kind(dt_core::save(&2_u8, &circle)), ErrorKind::Io);
+    assert!(circle.is_symlink() && !socket.is_file() && std::fs::read_dir(&folder).unwrap().count() == 3);
+}
+
+#[test]
+fn frames_are_read_to_the_end_of_a_stream() {
+    let outcomes = |stream: &[u8]| -> Vec<_> {
+        dt_core::read_frames::<Tile>(stream).map(|frame| frame.map_err(|error| error.kind())).collect()
+    };
+    let (mut other, mut damaged) = (Vec::new(), frame());
+    dt_core::write_frame(&1_u8, &mut other).unwrap();
+    *damaged.last_mut().unwrap() ^= 1;
+    assert_eq!(outcomes(&[]), []);
+    assert_eq!(
+        outcomes(&[other, damaged, frame()].concat()),
+        [Err(ErrorKind::Mismatch), Err(ErrorKind::Damaged), Ok(tile().0)]
+    );
+    for cut in 1..frame().len() {
+        assert_eq!(
+            outcomes(&[&frame()[..], &frame()[..cut]].concat()),
+            [Ok(tile().0), Err(ErrorKind::Truncated)]
+        );
+    }
+    assert_eq!(outcomes(&[vec![0], frame()].concat()), [Err(ErrorKind::Damaged)]);
+}

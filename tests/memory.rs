@@ -4,7 +4,7 @@
 mod common;
 
 use common::naive::Naive;
-use common::types::{Everything, Particle, Tile};
+use common::types::{Basics, Everything, Particle, Tile};
 use common::{failure, kind};
 use dt_core::{ByteOrder, Config, Datatype, ErrorKind, Layout, Unpack};
 use fastrand::Rng;
@@ -61,7 +61,7 @@ fn usage<R>(call: impl FnOnce() -> R) -> Usage {
 fn packing_into_a_buffer_and_unpacking_the_same_sizes_allocate_nothing() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..20 {
-        let mut value = Everything::random(&mut rng);
+        let mut value = Basics::random(&mut rng);
         let mut bytes = value.encode(ByteOrder::Big);
         assert_eq!(usage(|| dt_core::pack_into(&value, &mut bytes).unwrap()).calls, 0);
         assert_eq!(usage(|| dt_core::unpack_into(&mut value, &bytes).unwrap()).calls, 0);
@@ -123,6 +123,99 @@ fn absurd_counts_allocate_next_to_nothing() {
         absurd::<Vec<()>>(&bytes, ErrorKind::Limit);
     }
     absurd::<Tile>(&[0x7f; 32], ErrorKind::Truncated);
+}
+
+#[test]
+fn elements_with_memory_and_no_bytes_are_limited() {
+    #[derive(Datatype)]
+    struct Local(#[datatype(skip)] u8);
+    for count in [1 << 40, u64::MAX] {
+        absurd::<Vec<Local>>(&count.to_be_bytes(), ErrorKind::Limit);
+        absurd::<Box<[[Local; 2]]>>(&count.to_be_bytes(), ErrorKind::Limit);
+    }
+    assert_eq!(dt_core::unpack::<Vec<Local>>(&3_u64.to_be_bytes()).unwrap().len(), 3);
+}
+
+/// Whether each verb that knows the size takes the value, as a new one.
+fn verdicts<T: Unpack>(value: &T, config: Config) -> [bool; 5] {
+    let (bytes, shape) = (dt_core::pack(value).unwrap(), dt_core::shape(value).unwrap());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    dt_core::save(value, &file).unwrap();
+    let assemble = |target: &mut T| {
+        let mut assembler = config.assembler(target).with_shape(&shape)?;
+        for (nth, piece) in bytes.chunks(99_999).enumerate().rev() {
+            assembler.put(99_999 * nth as u64, piece)?;
+        }
+        assembler.finish()
+    };
+    let verbs: [&dyn Fn(&mut T) -> dt_core::Result<()>; 5] = [
+        &|target| config.unpack_into(target, &bytes).map(drop),
+        &|target| config.load_into(target, &file),
+        &|target| config.read_frame_into(target, std::fs::File::open(&file)?),
+        &|target| config.copy(value, target),
+        &assemble,
+    ];
+    verbs.map(|verb| {
+        let mut target = dt_core::blank::<T>();
+        match verb(&mut target) {
+            Ok(()) => assert!(dt_core::pack(&*target).unwrap() == bytes),
+            Err(error) if error.kind() == ErrorKind::Limit => return false,
+            Err(error) => panic!("{error}"),
+        }
+        true
+    })
+}
+
+#[test]
+fn a_limit_that_is_set_is_the_same_for_every_verb() {
+    let value =
+        (vec![Box::new([1_u8; 100]); 1000], vec![2_u32; 30_000], vec![Some(3_u8); 70_000].into_boxed_slice());
+    let needed = 1000 * (size_of::<usize>() as u64 + 100) + 120_000 + 140_000;
+    assert_eq!(verdicts(&value, Config::new().max_memory(needed)), [true; 5]);
+    assert_eq!(verdicts(&value, Config::new().max_memory(needed - 1)), [false; 5]);
+}
+
+/// 300 MiB that pack to 4,800 bytes, and then `tail` bytes that pay for them or do not.
+fn front_heavy(tail: usize) -> (Vec<Option<[u8; 65535]>>, Vec<u8>) {
+    ((0..4800).map(|_| None).collect(), vec![1; tail])
+}
+
+#[test]
+#[ignore = "takes 1 GiB"]
+fn the_default_limit_is_the_same_for_every_verb() {
+    assert_eq!(verdicts(&front_heavy(740_000), Config::new()), [true; 5]);
+    assert_eq!(verdicts(&front_heavy(720_000), Config::new()), [false; 5]);
+    let cells = ndarray::Array3::from_elem((270, 270, 270), (1.5_f64, common::types::Color::Blue));
+    assert_eq!(verdicts(&cells, Config::new()), [true; 5]);
+}
+
+#[test]
+#[ignore = "takes 2 GiB"]
+fn a_size_that_is_only_claimed_buys_no_memory() {
+    let mut frame = Vec::new();
+    dt_core::write_frame(&front_heavy(740_000), &mut frame).unwrap();
+    let cut = &frame[..frame.len() - 700_000];
+    let used = usage(|| {
+        assert_eq!(
+            kind(dt_core::read_frame::<(Vec<Option<[u8; 65535]>>, Vec<u8>)>(cut)),
+            ErrorKind::Truncated
+        )
+    });
+    assert!(used.peak < 1 << 20, "{used:?}");
+
+    let row = vec![7_u8; 100_000];
+    let rows = vec![&row[..]; 20_000];
+    let (shape, mut target) = (dt_core::shape(&rows).unwrap(), Vec::<Vec<u8>>::new());
+    USAGE.take();
+    let mut assembler = dt_core::assembler(&mut target).with_shape(&shape).unwrap();
+    assert!(USAGE.get().peak < 270 << 20, "{:?}", USAGE.get());
+    let (mut packer, mut window) = (dt_core::packer(&rows), vec![0; 1 << 20]);
+    while !packer.is_done() {
+        let (offset, len) = (packer.position(), packer.pack(&mut window).unwrap());
+        assembler.put(offset, &window[..len]).unwrap();
+    }
+    assembler.finish().unwrap();
+    assert!(target == rows);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::types::{Color, Event, Everything, Mixed, Particle, Tile, Tree};
+use common::types::{Basics, Color, Event, Mixed, Particle, Tile, Tree};
 use common::{failure, hex, kind};
 use dt_core::{
     Architecture, ByteOrder, ByteSafety, Catalogue, Datatype, Definition, ErrorKind, Layout, Translation,
@@ -76,8 +76,7 @@ fn memory_fingerprints_follow_the_written_algorithm() {
 #[test]
 fn fingerprints_have_golden_values_on_every_host() {
     assert_eq!(signature::<Particle>().fingerprint(), 0xc691c5474f09f5b);
-    let definitions =
-        [Definition::of::<Particle>(), Definition::of::<Tile>(), Definition::of::<Everything>()];
+    let definitions = [Definition::of::<Particle>(), Definition::of::<Tile>(), Definition::of::<Basics>()];
     assert_eq!(
         definitions.map(|definition| definition.fingerprint()),
         [0x997b183e67584209, 0xd539cf19df71362f, 0x942c89241b9d38cc]
@@ -223,4 +222,47 @@ fn answers_from_x86_64() {
         ByteSafety::of::<usize>(&i686).to_string(),
         "needs conversion: usize has 4 bytes there and 8 here"
     );
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn enums_and_skipped_fields_may_differ_on_another_machine() {
+    #[derive(Datatype)]
+    #[repr(usize)]
+    enum Wide {
+        A,
+    }
+    #[derive(Datatype)]
+    #[repr(C)]
+    struct Aligned<T>(u32, #[datatype(skip)] [T; 0]);
+    #[derive(Datatype)]
+    #[repr(C)]
+    struct Even(u32, u32, #[datatype(skip)] [u64; 0]);
+    let (host, i686) = ([Architecture::HOST], [Architecture::I686]);
+    assert_eq!(
+        ByteSafety::of::<Wide>(&i686).to_string(),
+        "needs conversion: Wide has 4 bytes there and 8 here"
+    );
+    assert_eq!(
+        ByteSafety::of::<Aligned<u64>>(&i686).to_string(),
+        "needs repacking: Aligned<u64> has 4 bytes there and 8 here"
+    );
+    let identical =
+        [ByteSafety::of::<Wide>(&host), ByteSafety::of::<Aligned<u64>>(&host), ByteSafety::of::<Even>(&i686)];
+    assert_eq!(identical.map(|answer| answer.translation()), [Translation::Identical; 3]);
+}
+
+#[test]
+#[cfg(target_arch = "x86")]
+fn enums_and_skipped_fields_may_differ_from_i686() {
+    #[derive(Datatype)]
+    #[repr(usize)]
+    enum Wide {
+        A,
+    }
+    #[derive(Datatype)]
+    #[repr(C)]
+    struct Aligned(u32, #[datatype(skip)] [u64; 0]);
+    assert_eq!(ByteSafety::of::<Wide>(&[Architecture::X86_64]).translation(), Translation::Convert);
+    assert_eq!(ByteSafety::of::<Aligned>(&[Architecture::X86_64]).translation(), Translation::Repack);
 }

@@ -288,3 +288,14 @@ fn an_owned_ndarray_is_a_field() -> Result<()> {
     assert_eq!(kind(dt_core::unpack::<Grid>(&[0xff; 16])), ErrorKind::Length);
     Ok(())
 }
+
+#[test]
+fn an_ndarray_view_that_cannot_be_packed_has_no_size() {
+    let mut words = ndarray::arr1(&[String::from("a")]);
+    let refusal = failure(dt_core::pack(words.view()));
+    assert!(refusal.contains("a layout needs a fixed-size type"), "{refusal}");
+    assert_eq!(failure(dt_core::packed_size(words.view())), refusal);
+    assert_eq!(failure(dt_core::assembler(words.view_mut()).finish()), refusal);
+    let mut frame = Vec::new();
+    assert_eq!((failure(dt_core::write_frame(words.view(), &mut frame)), frame.len()), (refusal, 0));
+}

@@ -1,6 +1,8 @@
 //! What generated code and `dt-mpi` need. None of it is public API: both are released in step with
 //! this crate, and it may change in any release.
 
+pub use crate::describe::constant::{A_TYPE, ByName, Constant, spell_each};
+pub use crate::describe::route::{Hop, Unchecked, check_route, has_own_range};
 pub use crate::describe::{Field, LenPart, Repr, TypeMap, Variant};
 pub use crate::walk::blank::{enum_map, variant};
 pub use crate::walk::containers::bad_tag;
@@ -8,7 +10,9 @@ pub use crate::walk::form::{Each, Len, Max, Plain, Wire, With};
 pub use crate::walk::length::*;
 pub use crate::walk::pointer::keep;
 pub use crate::walk::traits::Walk;
-pub use crate::walk::unaligned::{NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read};
+pub use crate::walk::unaligned::{
+    NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read,
+};
 pub use crate::walk::visit::{Visit, VisitMut};
 pub use core::marker::PhantomData;
 pub use core::option::Option::{self, None, Some};
@@ -23,7 +27,7 @@ pub mod transport {
     pub use crate::layout::handle::tree;
     pub use crate::layout::node::{Node, Part, Placed};
     pub use crate::position::split::{
-        Split, append, append_small, definition, fill_gaps, gaps, pack_gaps, reshape, survey,
+        Split, append, append_small, definition, fill_gaps, gaps, pack_gaps, reshape, survey, unpacker,
     };
     pub use crate::verbs::messages::Again;
 }

@@ -63,7 +63,7 @@ mod layout;
 mod position;
 
 #[cfg(feature = "std")]
-mod frame;
+mod store;
 
 #[doc(hidden)]
 pub mod __private;
@@ -72,8 +72,6 @@ pub use config::{ByteOrder, Config};
 #[cfg(feature = "derive")]
 pub use dt_derive::Datatype;
 pub use error::{Error, ErrorKind, Result};
-#[cfg(feature = "std")]
-pub use frame::{load, load_into, read_frame, read_frame_into, save, write_frame};
 pub use layout::arrays::{Distribution, Order};
 pub use layout::handle::Layout;
 pub use layout::view::{View, ViewMut};
@@ -89,6 +87,10 @@ pub use position::shape::{Shape, shape};
 #[cfg(feature = "std")]
 pub use position::stream::{read, read_into, write};
 pub use position::unpacker::{Unpacker, unpacker, unpacker_into};
+#[cfg(feature = "std")]
+pub use store::file::{load, load_into, save};
+#[cfg(feature = "std")]
+pub use store::frame::{read_frame, read_frame_into, read_frames, write_frame};
 pub use verbs::messages::Items;
 pub use verbs::raw::{Raw, RawMut, raw, raw_mut};
 pub use verbs::regions::regions;

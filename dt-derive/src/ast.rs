@@ -1,12 +1,12 @@
 //! The input as the later stages see it.
 
-use crate::Errors;
 use crate::attr::{self, FieldAttrs, ItemAttrs, Repr};
-use crate::len::Len;
+use crate::len::{Len, Scope, Sibling};
+use crate::{Errors, form};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Expr, Ident, Member, Type};
+use syn::{Data, DeriveInput, Expr, Generics, Ident, Member, Type};
 
 pub struct Item<'a> {
     pub input: &'a DeriveInput,
@@ -28,6 +28,8 @@ pub struct Field<'a> {
     pub ty: &'a Type,
     pub attrs: FieldAttrs,
     pub is_deprecated: bool,
+    /// Its attributes as a type.
+    pub form: TokenStream,
     pub lens: Vec<Len>,
     /// The local variable that refers to it in a walk.
     pub binding: Ident,
@@ -39,9 +41,12 @@ impl<'a> Item<'a> {
         let raw = attrs.raw.is_some();
         let variants = match &input.data {
             Data::Struct(data) => {
-                vec![Variant { ident: None, discriminant: None, fields: fields(&data.fields, raw, errors) }]
+                let fields = fields(&data.fields, &input.generics, raw, errors);
+                vec![Variant { ident: None, discriminant: None, fields }]
             }
-            Data::Enum(data) => data.variants.iter().map(|variant| Variant::new(variant, errors)).collect(),
+            Data::Enum(data) => {
+                data.variants.iter().map(|variant| Variant::new(variant, &input.generics, errors)).collect()
+            }
             Data::Union(_) => Vec::new(),
         };
         Self { input, attrs, repr: Repr::parse(&input.attrs), variants }
@@ -62,10 +67,14 @@ impl<'a> Item<'a> {
 }
 
 impl<'a> Variant<'a> {
-    fn new(variant: &'a syn::Variant, errors: &mut Errors) -> Self {
+    fn new(variant: &'a syn::Variant, generics: &Generics, errors: &mut Errors) -> Self {
         attr::refuse_on_variant(&variant.attrs, errors);
         let discriminant = variant.discriminant.as_ref().map(|(_, value)| value);
-        Self { ident: Some(&variant.ident), discriminant, fields: fields(&variant.fields, false, errors) }
+        Self {
+            ident: Some(&variant.ident),
+            discriminant,
+            fields: fields(&variant.fields, generics, false, errors),
+        }
     }
 
     /// `Self` or `Self::Variant`.
@@ -83,29 +92,50 @@ impl Field<'_> {
         self.attrs.skip.is_none()
     }
 
+    /// `<Type as Walk<Form>>`. Every use is spelled alike, so the compiler reports a bad type once.
+    pub fn walker(&self) -> TokenStream {
+        let Self { ty, form, .. } = self;
+        quote!(<#ty as __dt::Walk<#form>>)
+    }
+
     /// The expression of `skip = ...`.
     pub fn skipped_value(&self) -> Option<&Expr> {
         self.attrs.skip.as_ref()?.value.as_ref()
     }
 }
 
-fn fields<'a>(input: &'a syn::Fields, raw: bool, errors: &mut Errors) -> Vec<Field<'a>> {
-    let field = |(index, (field, member)): (usize, (&'a syn::Field, Member))| Field {
-        name: field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string()),
-        member,
-        ty: &field.ty,
-        attrs: FieldAttrs::parse(&field.attrs, errors),
-        is_deprecated: attr::is_deprecated(&field.attrs),
-        lens: Vec::new(),
-        binding: format_ident!("__field{index}"),
+fn fields<'a>(input: &'a syn::Fields, generics: &Generics, raw: bool, errors: &mut Errors) -> Vec<Field<'a>> {
+    let mut fields = Vec::new();
+    for (index, (field, member)) in input.iter().zip(input.members()).enumerate() {
+        let attrs = FieldAttrs::parse(&field.attrs, errors);
+        fields.push(Field {
+            name: field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string()),
+            member,
+            ty: &field.ty,
+            form: form::of(&field.ty, &attrs, raw),
+            attrs,
+            is_deprecated: attr::is_deprecated(&field.attrs),
+            lens: Vec::new(),
+            binding: format_ident!("__field{index}"),
+        });
+    }
+    if fields.iter().any(|field| field.attrs.len.is_some()) {
+        translate_lens(&mut fields, generics, raw, errors);
+    }
+    fields
+}
+
+fn translate_lens(fields: &mut [Field<'_>], generics: &Generics, raw: bool, errors: &mut Errors) {
+    let sibling = |field: &Field<'_>| Sibling {
+        name: field.name.clone(),
+        binding: field.binding.clone(),
+        walker: field.is_sent().then(|| field.walker()),
     };
-    let mut fields: Vec<_> = input.iter().zip(input.members()).enumerate().map(field).collect();
-    for index in 0..fields.len() {
-        let lens = fields[index].attrs.len.iter().flatten().map(|expr| Len::new(expr, &fields, index, raw));
-        match lens.collect() {
-            Ok(lens) => fields[index].lens = lens,
+    let scope = Scope { siblings: fields.iter().map(sibling).collect(), generics, raw };
+    for (index, field) in fields.iter_mut().enumerate() {
+        match field.attrs.len.iter().flatten().map(|expr| Len::new(expr, &scope, index)).collect() {
+            Ok(lens) => field.lens = lens,
             Err(error) => errors.push(error),
         }
     }
-    fields
 }

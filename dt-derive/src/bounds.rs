@@ -2,7 +2,6 @@
 //! recursive types.
 
 use crate::ast::{Field, Item};
-use crate::expand_fields::form;
 use crate::types::{bare, children, layers, mentions, name, without_self};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -45,7 +44,8 @@ impl<'a> Parameters<'a> {
     fn of_field(&self, field: &Field<'_>) -> TokenStream {
         let converter = field.attrs.wire.as_ref().or(field.attrs.with.as_ref());
         let (buffers, content) = layers(field.ty);
-        let is_generic = mentions(field.ty, &self.all) || mentions(converter, &self.all) || self.is_unknown(content);
+        let is_generic =
+            mentions(field.ty, &self.all) || mentions(converter, &self.all) || self.is_unknown(content);
         let lengths = field.lens.len().max(field.attrs.max_len.iter().count());
         let hands_down_length = lengths > buffers.iter().filter(|&&buffer| buffer).count();
         if !is_generic || field.skipped_value().is_some() {
@@ -53,7 +53,7 @@ impl<'a> Parameters<'a> {
         } else if !field.is_sent() {
             predicate(field.ty, &quote!(__dt::Skipped))
         } else if converter.is_some() || (hands_down_length && self.is_unknown(content)) {
-            let form = form(self.item, field);
+            let form = &field.form;
             predicate(field.ty, &quote!(__dt::Walk<#form>))
         } else {
             self.of_type(field.ty)

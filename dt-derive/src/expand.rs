@@ -3,7 +3,7 @@
 use crate::ast::{Field, Item};
 use crate::expand_fields::{self as fields, Access};
 use crate::types::without_self;
-use crate::{bounds, expand_enum};
+use crate::{bounds, expand_enum, expand_len};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse_quote;
@@ -29,9 +29,10 @@ pub fn expand(item: &Item<'_>) -> TokenStream {
         #vis struct __Marker #params (#(#markers,)* __dt::PhantomData<fn() -> #name #arguments>)
         where #predicates;
     };
-    let helpers: Vec<_> = item.fields().filter_map(|field| fields::skipped_function(item, field)).collect();
-    let helpers = (!helpers.is_empty())
-        .then(|| quote!(impl #params #name #arguments where #predicates { #(#helpers)* }));
+    let mut helpers = expand_len::guards(item);
+    helpers.extend(item.fields().filter_map(|field| fields::skipped_function(item, field)));
+    let helpers =
+        (!helpers.is_empty()).then(|| quote!(impl #params #name #arguments where #predicates { #helpers }));
     let items = body.items;
     implement(item, &quote!(__Marker #arguments), Body { items: quote!(#marker #helpers #items), ..body })
 }
@@ -44,7 +45,7 @@ fn marker_part(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
         quote_spanned!(spans[0]=> __dt::PhantomData< <),
         quote_spanned!(spans[spans.len() - 1]=> >::Marker>),
     );
-    let (ty, form) = (field.ty, fields::form(item, field));
+    let (ty, form) = (field.ty, &field.form);
     without_self(quote!(#open #ty as __dt::Walk<#form> #close), item.input)
 }
 
@@ -115,7 +116,9 @@ fn implement(item: &Item<'_>, marker: &TokenStream, body: Body) -> TokenStream {
 
 pub fn repr(item: &Item<'_>) -> TokenStream {
     let (packed, align) = (item.repr.packed, item.repr.align);
-    if item.repr.ordered || item.repr.int.is_some() {
+    if item.repr.int.as_ref().is_some_and(|int| int == "usize" || int == "isize") {
+        quote!(__dt::Repr::PointerSized { align: #align })
+    } else if item.repr.ordered || item.repr.int.is_some() {
         quote!(__dt::Repr::C { packed: #packed, align: #align })
     } else {
         quote!(__dt::Repr::Rust)
@@ -142,14 +145,14 @@ fn struct_body(item: &Item<'_>) -> Body {
     let inits = variant.fields.iter().map(|field| {
         let member = &field.member;
         let place = quote!((&raw mut (*__slot).#member));
-        let (ty, form) = (field.ty, fields::form(item, field));
+        let (ty, form) = (field.ty, &field.form);
         if !field.is_sent() {
             let blank = fields::blank(item, field);
             quote!(#place.write_unaligned(#blank);)
         } else if packed {
             quote!(__dt::init_unaligned::<#ty, #form>(#place);)
         } else {
-            let walker = fields::walker(item, field);
+            let walker = field.walker();
             quote!(#walker::init(#place);)
         }
     });

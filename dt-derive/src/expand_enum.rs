@@ -1,6 +1,6 @@
 //! Generates the body of an enum's impl.
 
-use crate::ast::{Item, Variant};
+use crate::ast::{Field, Item, Variant};
 use crate::expand::{Body, own_form, repr};
 use crate::expand_fields::{self as fields, Access};
 use crate::types::without_self;
@@ -60,6 +60,7 @@ pub fn body(item: &Item<'_>) -> Body {
     let (mut entries, mut reads, mut writes) = (Vec::new(), Vec::new(), Vec::new());
     // The tag is part 0, and the fields of all variants are numbered after it.
     let mut first = 1;
+    let visit_tag = if item.fields().any(Field::is_sent) { quote!(tag) } else { quote!(lone_tag) };
     for (index, variant) in item.variants.iter().enumerate() {
         let (tag, path, blank, pattern) =
             (&tags[index], &paths[index], &blanks[index], fields::pattern(variant, true));
@@ -68,7 +69,7 @@ pub fn body(item: &Item<'_>) -> Body {
         entries.push(quote!(__dt::Variant::__new(#name, #tag as _, &[#(#field_entries),*])));
         let [read, write] =
             [Access::Read, Access::Write].map(|access| fields::walk(item, variant, first, access));
-        reads.push(quote!(#pattern => { let __at = __v.tag(__at, #tag)?; #read __dt::Some(__at) }));
+        reads.push(quote!(#pattern => { let __at = __v.#visit_tag(__at, #tag)?; #read __dt::Some(__at) }));
         writes.push(if variant.fields.is_empty() {
             quote!(#tag => { *self = #blank; __dt::Some(__at) })
         } else {
@@ -89,9 +90,13 @@ pub fn body(item: &Item<'_>) -> Body {
         items,
         map: quote!(__dt::enum_map::<Self, #form, #tag>(#repr, &[#(#entries),*])),
         blank: quote!(fn blank() -> Self { match __dt::variant::<Self, #form>() { #(#indices => #blanks,)* _ => #first_blank } }),
-        walk: if first == 1 { quote!(__v.tag(__at, #current)) } else { quote!(match self { #(#reads)* }) },
+        walk: if first == 1 {
+            quote!(__v.#visit_tag(__at, #current))
+        } else {
+            quote!(match self { #(#reads)* })
+        },
         walk_mut: quote! {
-            let (__at, __tag) = __v.tag(__at, || #current)?;
+            let (__at, __tag) = __v.#visit_tag(__at, || #current)?;
             match __tag {
                 #(#writes)*
                 _ => __dt::bad_tag(__v, __at, __tag, #name),

@@ -1,9 +1,7 @@
 //! Generates what each field contributes: an entry of the type map, a blank, and a line of each walk.
 
 use crate::ast::{Field, Item, Variant};
-use crate::attr;
-use crate::len::Part;
-use crate::types::layers;
+use crate::{attr, expand_len};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::Ident;
@@ -12,35 +10,6 @@ use syn::Ident;
 pub enum Access {
     Read,
     Write,
-}
-
-/// The field's attributes as a type; see `dt-core`'s `walk/form.rs`.
-pub fn form(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
-    let mut form = match (&field.attrs.wire, &field.attrs.with) {
-        (Some(wire), _) => quote!(__dt::Wire<#wire>),
-        (_, Some(proxy)) => {
-            // The lengths reach through their containers by themselves, and the proxy through the rest.
-            let mut lens = field.lens.len();
-            let rest = layers(field.ty).0.into_iter().filter(|&buffer| {
-                let reached = lens == 0;
-                lens = lens.saturating_sub(buffer.into());
-                reached
-            });
-            rest.fold(quote!(__dt::With<#proxy>), |form, _| quote!(__dt::Each<#form>))
-        }
-        _ => quote!(__dt::Plain),
-    };
-    let pinned = item.attrs.raw.is_some();
-    for _ in &field.lens {
-        form = quote!(__dt::Len<#form, #pinned>);
-    }
-    if field.attrs.max_len.is_some() { quote!(__dt::Max<#form>) } else { form }
-}
-
-/// `<Type as Walk<Form>>`. Every use is spelled alike, so the compiler reports a bad type once.
-pub fn walker(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
-    let (ty, form) = (field.ty, form(item, field));
-    quote!(<#ty as __dt::Walk<#form>>)
 }
 
 /// Where a field is in its struct.
@@ -66,7 +35,7 @@ pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     if !field.is_sent() {
         return quote!(__dt::Field::__skipped::<#ty>(#name, #offset));
     }
-    let walker = walker(item, field);
+    let walker = field.walker();
     let mut map = quote!(#walker::MAP);
     if item.repr.packed > 0 {
         map = quote!(__dt::lendable(#map, __dt::Probe::<#ty>::IS_COPY));
@@ -75,11 +44,7 @@ pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     if field.lens.is_empty() && field.attrs.max_len.is_none() {
         return entry;
     }
-    let part = |part: &Part| match part {
-        Part::Text(text) => quote!(__dt::LenPart::Text(#text)),
-        Part::Constant(value) => quote!(const { __dt::LenPart::Constant((#value) as _) }),
-    };
-    let rules = field.lens.iter().map(|len| len.parts.iter().map(part).collect::<Vec<_>>());
+    let rules = field.lens.iter().map(|len| &len.rule);
     let max = field.attrs.max_len.as_ref().map_or_else(
         || quote!(__dt::None),
         |max| {
@@ -87,7 +52,7 @@ pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
             quote!(__dt::Some(#max))
         },
     );
-    quote!(#entry.__bounded(&[#(&[#(#rules),*]),*], #max))
+    quote!(#entry.__bounded(&[#(#rules),*], #max))
 }
 
 /// Through `i128`, so that a negative value is not taken for a huge one.
@@ -110,7 +75,7 @@ pub fn skipped_function(item: &Item<'_>, field: &Field<'_>) -> Option<TokenStrea
 
 pub fn blank(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     if field.is_sent() {
-        let walker = walker(item, field);
+        let walker = field.walker();
         quote!(#walker::blank())
     } else if field.skipped_value().is_some() {
         let name = skipped_name(item, field);
@@ -133,40 +98,36 @@ pub fn pattern(variant: &Variant<'_>, bind: bool) -> TokenStream {
 
 /// The statements that walk the bound fields, which are numbered from `first`.
 pub fn walk(item: &Item<'_>, variant: &Variant<'_>, first: u32, access: Access) -> TokenStream {
-    let line = |(nth, field): (usize, &Field<'_>)| {
-        let (index, binding, walker) = (first + nth as u32, &field.binding, walker(item, field));
-        let mut lens = field.lens.iter().enumerate().rev().fold(quote!(()), |rest, (level, len)| {
-            let value = &len.value;
-            let length = quote!(__dt::Length::new(|| { let __len = #value; __dt::Ok(__len) }));
-            if len.calls && level == 0 {
-                return quote!((if __v.needs_len(#index, #walker::MAP) { #length } else { __dt::Length::UNUSED }, #rest));
-            }
-            quote!((#length, #rest))
-        });
-        if let Some(max) = field.attrs.max_len.as_ref().map(max_len) {
-            lens = quote!((#max, #lens));
+    let mut lines = TokenStream::new();
+    for (nth, field) in variant.fields.iter().enumerate().filter(|(_, field)| field.is_sent()) {
+        let index = first + nth as u32;
+        let (binding, walker) = (&field.binding, field.walker());
+        let (visit, walk) = match access {
+            Access::Read => (quote!(visit), quote!(walk)),
+            Access::Write => (quote!(visit_mut), quote!(walk_mut)),
+        };
+        let lengths: Vec<_> = field.lens.iter().map(|len| expand_len::length(item, variant, len)).collect();
+        if field.lens.iter().any(|len| len.calls) {
+            let lens = nested(field, (0..lengths.len()).map(|level| quote!(__slow[#level])).collect());
+            lines.extend(quote! {
+                let __at = __v.slow_part(__at, #index, || [#(#lengths),*], |__v, __at, __slow| {
+                    #walker::#walk(#binding, __v, __at, #lens)
+                })?;
+            });
+            continue;
         }
-        if access == Access::Read {
-            return quote!(let __lens_here = #lens; let __at = #walker::visit(#binding, __v, __at, #index, __lens_here)?;);
+        let mut step = quote!(#walker::#visit(#binding, __v, __at, #index, __lens_here));
+        if access == Access::Write && item.attrs.raw.is_some() {
+            step = expand_len::keeping(variant, nth, step);
         }
-        let mut step = quote!(#walker::visit_mut(#binding, __v, __at, #index, __lens_here));
-        let mut kept = Vec::new();
-        for place in variant.fields.iter().flat_map(|field| &field.lens).flat_map(|len| &len.places) {
-            let (name, suffix) = (&place.name, &place.suffix);
-            if place.field == nth && !kept.contains(&name) {
-                kept.push(name);
-                step = quote! {
-                    __dt::keep(
-                        (__v, __at, #binding),
-                        (#index, #name),
-                        |__field| (*__field) #suffix,
-                        |__field, __len| (*__field) #suffix = __len,
-                        |__v, __at, #binding| #step,
-                    )
-                };
-            }
-        }
-        quote!(let __lens_here = #lens; let __at = #step?;)
-    };
-    variant.fields.iter().enumerate().filter(|(_, field)| field.is_sent()).map(line).collect()
+        let lens = nested(field, lengths);
+        lines.extend(quote!(let __lens_here = #lens; let __at = #step?;));
+    }
+    lines
+}
+
+/// The `Lens` of a field's form: its `max_len`, and then each length with those inside it.
+fn nested(field: &Field<'_>, lengths: Vec<TokenStream>) -> TokenStream {
+    let levels = field.attrs.max_len.iter().map(max_len).chain(lengths);
+    levels.rev().fold(quote!(()), |rest, level| quote!((#level, #rest)))
 }

@@ -6,6 +6,8 @@ mod bounds;
 mod expand;
 mod expand_enum;
 mod expand_fields;
+mod expand_len;
+mod form;
 mod len;
 mod tokens;
 mod types;

@@ -32,8 +32,7 @@ pub fn repair(mut output: TokenStream, input: &TokenStream) -> TokenStream {
     if any(input.clone(), &is_loose_expression) {
         output = map(output, &bracket);
     }
-    let is_about_deprecation =
-        |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "deprecated" || word == "warnings");
+    let is_about_deprecation = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "deprecated" || word == "warnings");
     if any(input.clone(), &is_about_deprecation) {
         output = map(output, &claim);
     }

@@ -33,9 +33,10 @@ fn conflicting(field: &Field<'_>) -> Option<syn::Error> {
     let others =
         attrs.len.is_some() || attrs.max_len.is_some() || attrs.wire.is_some() || attrs.with.is_some();
     match (&attrs.skip, &attrs.wire, &attrs.with) {
-        (Some(skip), ..) if others => {
-            Some(syn::Error::new_spanned(&skip.keyword, "a skipped field is not sent; remove its other attributes"))
-        }
+        (Some(skip), ..) if others => Some(syn::Error::new_spanned(
+            &skip.keyword,
+            "a skipped field is not sent; remove its other attributes",
+        )),
         (_, Some(wire), Some(_)) => Some(syn::Error::new_spanned(
             wire,
             "`wire` and `with` exclude each other; put `wire` inside the proxy",

@@ -69,6 +69,7 @@ impl Identity {
             Outline::Value(map) => (Form::Value, fingerprints(map), 1),
             Outline::Items(map, count) => (Form::Items, (fingerprints(map).0, signature()), count as u64),
             Outline::Flat(flat, _) => (Form::View, (0, signature()), flat.scalars()),
+            Outline::Refused => (Form::View, (0, 0), 0),
         };
         Self { form, definition, signature, count }
     }
@@ -131,6 +132,7 @@ impl Head {
             Outline::Value(map) => format!("a {}", map.name()),
             Outline::Items(map, count) => format!("{count} items of {}", map.name()),
             Outline::Flat(flat, _) => format!("a view of {} scalars", flat.scalars()),
+            Outline::Refused => "a view of elements that are not fixed-size".into(),
         };
         let hint = match (self.has_form_of(outline), signature == 0 || ours.signature == 0) {
             (true, _) if definition == ours.definition => "",

@@ -4,7 +4,7 @@ use crate::arrival::Pieces;
 use crate::envelope::{self, Body, Head};
 use crate::scratch::Scratch;
 use crate::sys::{self, Comm};
-use dt_core::__private::transport::{Again, Message, MessageMut, Outline};
+use dt_core::__private::transport::{self, Again, Message, MessageMut, Outline};
 use dt_core::type_map::{Field, Kind};
 use dt_core::{ByteOrder, Config, Result, TypeMap};
 use mpi::{Rank, Tag};
@@ -89,7 +89,7 @@ pub(crate) fn unpack(
     message: &mut impl MessageMut,
     config: &Config,
 ) -> Result<()> {
-    let mut unpacker = config.byte_order(head.order()).unpacker_into(Again(message));
+    let mut unpacker = transport::unpacker(Again(message), &config.byte_order(head.order()), head.size);
     pieces.try_for_each(|piece| unpacker.unpack(&piece).map(drop))?;
     let used = unpacker.position();
     unpacker.finish().and_then(|()| envelope::none_left(head.size.saturating_sub(used)))

@@ -4,6 +4,7 @@
 pub mod c_data;
 pub mod cases;
 pub mod naive;
+pub mod twins;
 pub mod types;
 
 use dt_core::{ByteOrder, Config};

@@ -116,3 +116,14 @@ impl<A: Naive, B: Naive> Naive for (A, B) {
         (A::random(rng), B::random(rng))
     }
 }
+
+impl<T: Naive> Naive for ndarray::Array2<T> {
+    fn put(&self, out: &mut Out) {
+        self.dim().put(out);
+        self.iter().for_each(|item| item.put(out));
+    }
+    fn random(rng: &mut Rng) -> Self {
+        let array = Self::from_shape_simple_fn((rng.usize(..4), rng.usize(..4)), || T::random(rng));
+        if rng.bool() { array.reversed_axes() } else { array }
+    }
+}

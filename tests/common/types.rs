@@ -42,7 +42,7 @@ structs! {
 
     Large { head: u8, table: [Mixed; 40], tail: [u16; 3] }
 
-    Everything {
+    Basics {
         name: String,
         particles: Vec<Particle>,
         mixed: Box<[Mixed]>,
@@ -54,6 +54,17 @@ structs! {
         flags: Vec<bool>,
         tile: Tile,
         tree: Tree
+    }
+
+    Smalls { options: Vec<Option<u16>>, moves: Vec<Move>, inline: [Option<(i32, bool)>; 3] }
+
+    Everything {
+        basics: Basics,
+        smalls: Smalls,
+        converted: Vec<Converted>,
+        tight: (Vec<Tight>, Owning),
+        grid: ndarray::Array2<(u16, char)>,
+        ragged: Ragged
     }
 }
 
@@ -161,13 +172,126 @@ impl Naive for Tree {
     }
 }
 
+/// It varies in size, and has no pointer.
+#[derive(Datatype, Clone, Copy, Debug, PartialEq)]
+#[repr(u16)]
+pub enum Move {
+    Stay = 0x0102,
+    Step(i16),
+    Jump { to: [f32; 2], high: Option<u32> },
+}
+
+impl Naive for Move {
+    fn put(&self, out: &mut Out) {
+        match *self {
+            Self::Stay => 0x0102_u16.put(out),
+            Self::Step(by) => (0x0103_u16, by).put(out),
+            Self::Jump { to, high } => (0x0104_u16, (to, high)).put(out),
+        }
+    }
+    fn random(rng: &mut Rng) -> Self {
+        match rng.u8(..3) {
+            0 => Self::Stay,
+            1 => Self::Step(Naive::random(rng)),
+            _ => Self::Jump { to: Naive::random(rng), high: Naive::random(rng) },
+        }
+    }
+}
+
+/// A number with its halves exchanged.
+#[derive(Datatype)]
+pub struct Crossed(u16, u16);
+
+impl dt_core::Proxy<u32> for Crossed {
+    type Error = std::convert::Infallible;
+
+    fn from_value(value: &u32) -> Result<Self, Self::Error> {
+        Ok(Self(*value as u16, (value >> 16) as u16))
+    }
+    fn into_value(self) -> Result<u32, Self::Error> {
+        Ok(u32::from(self.1) << 16 | u32::from(self.0))
+    }
+    fn blank_value() -> u32 {
+        0
+    }
+}
+
+#[derive(Datatype)]
+pub struct Converted {
+    #[datatype(wire = i16)]
+    narrow: i64,
+    #[datatype(wire = u32)]
+    wide: Vec<u8>,
+    #[datatype(with = Crossed)]
+    crossed: Vec<u32>,
+}
+
+impl Naive for Converted {
+    fn put(&self, out: &mut Out) {
+        (self.narrow as i16).put(out);
+        self.wide.iter().map(|&byte| u32::from(byte)).collect::<Vec<_>>().put(out);
+        self.crossed.iter().map(|&n| (n as u16, (n >> 16) as u16)).collect::<Vec<_>>().put(out);
+    }
+    fn random(rng: &mut Rng) -> Self {
+        Self { narrow: rng.i16(..).into(), wide: Naive::random(rng), crossed: Naive::random(rng) }
+    }
+}
+
+#[derive(Datatype, Clone, Copy)]
+#[repr(C, packed)]
+pub struct Tight(u8, [u32; 5], char);
+
+impl Naive for Tight {
+    fn put(&self, out: &mut Out) {
+        (self.0, (self.1, self.2)).put(out);
+    }
+    fn random(rng: &mut Rng) -> Self {
+        Self(Naive::random(rng), Naive::random(rng), Naive::random(rng))
+    }
+}
+
+#[derive(Datatype)]
+#[repr(C, packed)]
+pub struct Owning(u8, Option<u64>, [Move; 2]);
+
+impl Naive for Owning {
+    fn put(&self, out: &mut Out) {
+        (self.0, (self.1, self.2)).put(out);
+    }
+    fn random(rng: &mut Rng) -> Self {
+        Self(Naive::random(rng), Naive::random(rng), Naive::random(rng))
+    }
+}
+
+/// Its lengths have calls, and reach down two levels.
+#[derive(Datatype)]
+pub struct Ragged {
+    widths: Vec<u8>,
+    #[datatype(len = [widths.len(), widths.iter().sum()])]
+    rows: Vec<Vec<u16>>,
+}
+
+impl Naive for Ragged {
+    fn put(&self, out: &mut Out) {
+        self.widths.put(out);
+        self.rows.iter().flatten().for_each(|value| value.put(out));
+    }
+    fn random(rng: &mut Rng) -> Self {
+        let widths: Vec<u8> = (0..rng.u8(..4)).map(|_| rng.u8(..3)).collect();
+        let rows =
+            widths.iter().map(|_| (0..widths.iter().sum::<u8>()).map(|_| rng.u16(..)).collect()).collect();
+        Self { widths, rows }
+    }
+}
+
 /// Runs `$check::<T>(rng)` as one test for each kind of type.
 #[macro_export]
 macro_rules! for_each_type {
     ($check:ident) => {
         $crate::for_each_type!($check:
             scalar u64, tile Tile, particles Vec<Particle>, reordered [Reordered; 9], large Box<[Large; 2]>,
-            text Vec<String>, boxed Box<[Box<[u16]>]>, events Vec<Event>, tree Tree, everything Everything);
+            text Vec<String>, boxed Box<[Box<[u16]>]>, events Vec<Event>, tree Tree, smalls Smalls,
+            everything Everything);
     };
     ($check:ident: $($name:ident $type:ty),*) => {
         mod $check {

@@ -4,8 +4,9 @@
 //! The next walk pops them on its way down. Until it has popped the last, it is given an empty
 //! window, which sends every fast path to its slow twin with no test of its own.
 
-use crate::describe::{Kind, Step, TypeMap};
+use crate::describe::Step;
 use crate::error::{Error, error};
+use crate::walk::length::Length;
 use alloc::vec::Vec;
 
 #[derive(Clone, Debug, Default)]
@@ -37,14 +38,21 @@ impl Cursor {
         }
     }
 
-    /// Whether field `index` has its own length still to use: not if it is passed, nor if it is a
-    /// sub-buffer whose elements are under way.
-    pub(crate) fn needs_len(&self, index: u32, map: &TypeMap) -> bool {
-        match self.steps[..] {
-            [.., Step::Field(stopped)] if index < stopped => false,
-            [.., Step::Element { .. }, Step::Field(_)] => !matches!(map.kind, Kind::Buffer { .. }),
-            _ => true,
+    /// The lengths of the field that is being resumed, or else those that `compute` gives.
+    pub(crate) fn lens<const N: usize>(&mut self, compute: impl FnOnce() -> [Length; N]) -> [Length; N] {
+        if !self.resuming() {
+            return compute();
         }
+        core::array::from_fn(|_| match self.steps.pop() {
+            Some(Step::Len(len)) => Length(len),
+            _ => Length::UNUSED,
+        })
+    }
+
+    /// Unwinds from a field with these lengths.
+    pub(crate) fn stop_with<R>(&mut self, lens: &[Length]) -> Option<R> {
+        self.steps.extend(lens.iter().rev().map(|len| Step::Len(len.0)));
+        None
     }
 
     /// Unwinds one level.

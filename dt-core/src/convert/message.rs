@@ -15,6 +15,8 @@ pub enum Outline {
     Items(&'static TypeMap, usize),
     /// A view, with its signature and packed size.
     Flat(Signature, u64),
+    /// A view that could not be made. Walking it gives the reason.
+    Refused,
 }
 
 impl Outline {
@@ -26,6 +28,7 @@ impl Outline {
             Self::Items(_, 0) => Some(0),
             Self::Items(map, count) => map.packed_size()?.checked_mul(count as u64),
             Self::Flat(_, size) => Some(size),
+            Self::Refused => None,
         }
     }
 
@@ -36,6 +39,7 @@ impl Outline {
             Self::Value(map) => map.facts.least,
             Self::Items(map, count) => map.facts.least.saturating_mul(count as u64),
             Self::Flat(_, size) => size,
+            Self::Refused => 0,
         }
     }
 
@@ -45,6 +49,7 @@ impl Outline {
             Self::Value(map) => map.signature(),
             Self::Items(map, count) => Some(map.signature()?.repeated(count as u64)),
             Self::Flat(signature, _) => Some(signature),
+            Self::Refused => None,
         }
     }
 
@@ -55,7 +60,7 @@ impl Outline {
         error.in_field(match self {
             Self::Value(map) => field_path(map, false, steps),
             Self::Items(map, _) => field_path(map, true, steps),
-            Self::Flat(..) => "view".into(),
+            Self::Flat(..) | Self::Refused => "view".into(),
         })
     }
 }
@@ -86,7 +91,7 @@ pub trait Message: Sealed {
     fn scalars_in(&self, bytes: u64) -> Option<u64> {
         match self.outline() {
             Outline::Value(map) | Outline::Items(map, _) => map.scalars_in(bytes),
-            Outline::Flat(..) => None,
+            Outline::Flat(..) | Outline::Refused => None,
         }
     }
 }

@@ -3,9 +3,11 @@
 pub(crate) mod budget;
 mod bulk;
 pub(crate) mod cursor;
+pub(crate) mod journal;
 pub(crate) mod message;
 pub(crate) mod output;
 pub(crate) mod pack;
+pub(crate) mod prefix;
 pub(crate) mod reshape;
 pub(crate) mod sink;
 pub(crate) mod survey;

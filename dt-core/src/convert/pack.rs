@@ -6,10 +6,11 @@ use super::message::{Message, Outcome, Outline, conclude};
 use super::sink::{Sink, Window};
 use super::survey::Survey;
 use crate::config::Config;
-use crate::describe::{Step, TypeMap};
+use crate::describe::Step;
 use crate::error::{Error, Result};
 use crate::walk::atom::{Out, as_out};
 use crate::walk::form::{Form, Plain};
+use crate::walk::length::Length;
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Count, Flat, Rule, Sealed, Visit, Visitor};
 use core::mem::take;
@@ -46,6 +47,8 @@ pub(crate) struct Packing<'c, S> {
     /// Whether buffers may disagree with their `len`, as in a value that has only partly arrived.
     lenient: bool,
     fuel: u32,
+    /// From this position on, a sink that `PAUSES` also does so once it has computed a slow `len`.
+    marks_from: u64,
     survey: Option<&'c mut Survey>,
     error: Option<Error>,
 }
@@ -61,6 +64,7 @@ impl<'c, S: Sink> Packing<'c, S> {
             depth,
             lenient: false,
             fuel: STRIDE,
+            marks_from: u64::MAX,
             survey: None,
             error: None,
         }
@@ -69,6 +73,10 @@ impl<'c, S: Sink> Packing<'c, S> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn lenient(self, lenient: bool) -> Self {
         Self { lenient, ..self }
+    }
+
+    pub(crate) fn marking_lens_from(self, marks_from: u64) -> Self {
+        Self { marks_from, ..self }
     }
 
     pub(crate) fn reporting_to(self, survey: &'c mut Survey) -> Self {
@@ -143,6 +151,13 @@ impl<'c, S: Sink> Packing<'c, S> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn cut_atom<T: Walk<F>, F: Form>(&mut self, at: S, value: &T) -> Option<S> {
         self.cut(at, size::<T, F>(), &|out| encode::<T, F, S>(value, out))
+    }
+
+    fn hollow<T: Walk<F>, F: Form>(&mut self, at: S, value: &T) -> Option<S> {
+        match encode::<T, F, S>(value, &mut []) {
+            Ok(()) => Some(at),
+            Err(error) => self.fail(at, 0, error),
+        }
     }
 
     /// A field that is no atom. All structs share this call, which keeps their walks quick to build.
@@ -245,18 +260,23 @@ impl<'c, S: Sink> Packing<'c, S> {
     #[inline(never)]
     fn elements<T: Walk<F>, F: Form>(&mut self, at: S, items: &[T], rule: &Rule, lens: F::Lens) -> Option<S> {
         let (mut at, progress) = self.open(at, items.len(), rule)?;
-        let nests = !matches!(rule.count, Count::Inline);
+        let nests = const { !T::MAP.is_atom() } && !matches!(rule.count, Count::Inline);
         if nests && let Err(error) = self.depth.enter() {
             return self.fail(at, 0, error);
         }
         let mut index = progress.index as usize;
+        if const { !S::WRITES && T::MAP.is_hollow() } {
+            index = items.len();
+        }
         loop {
             if const { S::WRITES && T::MAP.is_small() } {
                 let (count, len) = at.put_small::<T, F>(&items[index..]);
                 (at, index) = (at.split(len as u64).1, index + count);
             }
             let Some(item) = items.get(index) else { break };
-            if const { !S::WRITES && T::MAP.facts.fixed } && at.room() >= T::MAP.facts.least {
+            if const { !S::WRITES && T::MAP.facts.fixed && T::MAP.facts.least > 0 }
+                && at.room() >= T::MAP.facts.least
+            {
                 let fit = (at.room() / T::MAP.facts.least).min((items.len() - index) as u64);
                 (at, index) = (at.split(fit * T::MAP.facts.least).1, index + fit as usize);
                 continue;
@@ -266,7 +286,12 @@ impl<'c, S: Sink> Packing<'c, S> {
                 return self.cursor.stop(progress.at(index).step());
             }
             self.report(|survey| survey.enter(progress.at(index).step()));
-            match item.walk(self, at, lens) {
+            let rest = if const { T::MAP.is_hollow() } {
+                self.hollow::<T, F>(at, item)
+            } else {
+                item.walk(self, at, lens)
+            };
+            match rest {
                 Some(rest) => at = rest,
                 None => return self.cursor.stop(progress.at(index).step()),
             }
@@ -298,8 +323,27 @@ impl<S> Sealed for Packing<'_, S> {}
 impl<S: Sink> Visitor for Packing<'_, S> {
     type At = S;
 
-    fn needs_len(&self, index: u32, map: &TypeMap) -> bool {
-        self.cursor.needs_len(index, map)
+    #[inline]
+    fn slow_part<const N: usize>(
+        &mut self,
+        at: S,
+        index: u32,
+        lens: impl FnOnce() -> [Length; N],
+        walk: impl FnOnce(&mut Self, S, [Length; N]) -> Option<S>,
+    ) -> Option<S> {
+        let is_marked_here = S::PAUSES && self.cursor.steps.len() == N + 1;
+        self.part(at, index, |v, mut at| {
+            let is_new = !v.cursor.resuming();
+            let lenient = v.lenient;
+            let lens = v.cursor.lens(|| if lenient { [Length::UNUSED; N] } else { lens() });
+            if is_marked_here {
+                at = take(&mut v.parked);
+            } else if S::PAUSES && is_new && !lenient && v.position(&at) >= v.marks_from {
+                v.parked = at;
+                return v.cursor.stop_with(&lens);
+            }
+            walk(v, at, lens).or_else(|| v.cursor.stop_with(&lens))
+        })
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -361,13 +405,19 @@ impl<S: Sink> Visit for Packing<'_, S> {
         self.field::<T, Plain>(at, 0, &tag, ())
     }
 
+    #[inline]
+    fn lone_tag<T: Walk>(&mut self, at: S, tag: T) -> Option<S> {
+        self.report(|survey| survey.lone_tag(&tag));
+        self.field::<T, Plain>(at, 0, &tag, ())
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn slice<T: Walk<F>, F: Form>(&mut self, at: S, items: &[T], rule: Rule, lens: F::Lens) -> Option<S> {
         if S::SURVEYS && !matches!(rule.count, Count::Inline) {
             let offset = self.position(&at) + rule.head();
             self.report(|survey| survey.buffer(T::MAP, items.as_ptr().cast(), items.len(), offset));
         }
-        if const { !T::MAP.is_atom() } {
+        if const { !T::MAP.goes_in_runs() } {
             return self.elements::<T, F>(at, items, &rule, lens);
         }
         let count = items.len() as u64;

@@ -1,11 +1,11 @@
 //! The visitor that gives a value the counts and tags of a survey, before any of its data arrives.
 
-use super::budget::Budget;
+use super::budget::Account;
 use super::cursor::{Cursor, Depth, Progress};
 use super::message::{MessageMut, conclude};
 use super::survey::{Direct, TAG_SWAP};
 use crate::config::Config;
-use crate::describe::Step;
+use crate::describe::{Dialect, Step};
 use crate::error::{Error, Result, error};
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
@@ -17,11 +17,12 @@ use alloc::vec::Vec;
 use core::mem::take;
 
 /// The position is the offset in the packed message that the entries describe.
-pub(crate) struct Reshape<'a> {
+pub(crate) struct Reshape<'a, 'b> {
     entries: &'a [u8],
+    dialect: Dialect,
     /// The packed size that the entries must add up to.
     size: u64,
-    budget: Budget,
+    account: Account<'a, 'b>,
     depth: Depth,
     threshold: usize,
     direct: Vec<Direct>,
@@ -34,18 +35,27 @@ fn damaged() -> Error {
     error!(Damaged, "the shape does not add up")
 }
 
-impl<'a> Reshape<'a> {
-    pub(crate) fn new(entries: &'a [u8], size: u64, config: &Config) -> Self {
-        let mut budget = Budget::new(config);
-        budget.earn(entries.len() as u64);
-        let (depth, cursor) = (Depth(config.max_depth), Cursor::default());
-        Self { entries, size, budget, depth, threshold: usize::MAX, direct: Vec::new(), cursor, error: None }
+impl<'a, 'b> Reshape<'a, 'b> {
+    pub(crate) fn new(entries: &'a [u8], size: u64, config: &Config, account: Account<'a, 'b>) -> Self {
+        Self {
+            entries,
+            dialect: Dialect::Exact,
+            size,
+            account,
+            depth: Depth(config.max_depth),
+            threshold: usize::MAX,
+            direct: Vec::new(),
+            cursor: Cursor::default(),
+            error: None,
+        }
     }
 
-    /// For a message that is known to be on its way: its size counts as input, and its sub-buffers
-    /// of at least `threshold` bytes are collected.
-    pub(crate) fn announced(mut self, threshold: usize) -> Self {
-        self.budget.earn(self.size);
+    pub(crate) fn in_dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
+    }
+
+    /// Collects the sub-buffers of at least `threshold` bytes.
+    pub(crate) fn collecting(self, threshold: usize) -> Self {
         Self { threshold, ..self }
     }
 
@@ -83,6 +93,11 @@ impl<'a> Reshape<'a> {
         Some((first, count))
     }
 
+    /// No fragment need ever pass a value with no bytes, so its proxies are called now.
+    fn hollow<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T) -> Option<u64> {
+        self.check(at, atom::decode::<T, F, false>(value, &[])).map(|()| at)
+    }
+
     fn elements<T: Walk<F>, F: Form>(
         &mut self,
         mut at: u64,
@@ -91,6 +106,9 @@ impl<'a> Reshape<'a> {
         lens: F::Lens,
     ) -> Option<u64> {
         let nests = !matches!(rule.count, Count::Inline);
+        if const { T::MAP.is_hollow() } {
+            return items.iter_mut().try_fold(at, |at, item| self.hollow::<T, F>(at, item));
+        }
         if const { T::MAP.facts.fixed } {
             if nests {
                 self.direct.extend(Direct::new(
@@ -118,15 +136,19 @@ impl<'a> Reshape<'a> {
 
     fn resize<T: Walk<F>, F: Form>(&mut self, at: u64, vec: &mut Vec<T>, rule: &Rule) -> Option<u64> {
         let (first, count) = self.count(at, rule, T::MAP.facts.least)?;
-        let resized = self.budget.resize::<T, F>(vec, count);
+        let resized = self.account.resize::<T, F>(vec, count);
         self.check(at, resized).map(|()| first)
     }
 }
 
-impl Sealed for Reshape<'_> {}
+impl Sealed for Reshape<'_, '_> {}
 
-impl Visitor for Reshape<'_> {
+impl Visitor for Reshape<'_, '_> {
     type At = u64;
+
+    fn part(&mut self, at: u64, index: u32, walk: impl FnOnce(&mut Self, u64) -> Option<u64>) -> Option<u64> {
+        walk(self, at).or_else(|| self.cursor.stop(Step::Field(index)))
+    }
 
     fn fail<R>(&mut self, at: u64, back: usize, error: Error) -> Option<R> {
         self.error = Some(error.after(at - back as u64));
@@ -134,7 +156,7 @@ impl Visitor for Reshape<'_> {
     }
 }
 
-impl VisitMut for Reshape<'_> {
+impl VisitMut for Reshape<'_, '_> {
     fn field<T: Walk<F>, F: Form>(
         &mut self,
         at: u64,
@@ -142,7 +164,9 @@ impl VisitMut for Reshape<'_> {
         value: &mut T,
         lens: F::Lens,
     ) -> Option<u64> {
-        let end = if const { T::MAP.facts.fixed } {
+        let end = if const { T::MAP.is_hollow() } {
+            self.hollow::<T, F>(at, value)
+        } else if const { T::MAP.facts.fixed } {
             self.advance(at, 1, T::MAP.facts.least)
         } else {
             value.walk_mut(self, at, lens)
@@ -157,6 +181,17 @@ impl VisitMut for Reshape<'_> {
         let mut tag = T::blank();
         self.check(at, atom::decode::<T, Plain, TAG_SWAP>(&mut tag, bytes))?;
         Some((self.advance(at, 1, T::MAP.facts.least)?, tag))
+    }
+
+    fn lone_tag<T: Walk + Copy + PartialEq>(
+        &mut self,
+        at: u64,
+        current: impl FnOnce() -> T,
+    ) -> Option<(u64, T)> {
+        match self.dialect {
+            Dialect::Exact => Some((self.advance(at, 1, T::MAP.facts.least)?, current())),
+            Dialect::Loose => self.tag(at, current),
+        }
     }
 
     fn slice<T: Walk<F>, F: Form>(
@@ -203,7 +238,7 @@ impl VisitMut for Reshape<'_> {
         bytes.clear();
         // Text is validated, so its zeros are touched, and are charged in full.
         let (first, count) = self.count(at, &rule, 1)?;
-        let reserved = self.budget.reserve(&mut bytes, count);
+        let reserved = self.account.reserve(&mut bytes, count);
         self.check(at, reserved)?;
         bytes.resize(count as usize, 0);
         *text = String::from_utf8(bytes).unwrap_or_default();
@@ -211,7 +246,7 @@ impl VisitMut for Reshape<'_> {
     }
 
     fn boxed<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Option<u64> {
-        let entered = self.depth.enter().and_then(|()| self.budget.charge(1, size_of::<T>() as u64));
+        let entered = self.depth.enter().and_then(|()| self.account.charge_visits(1, size_of::<T>() as u64));
         self.check(at, entered)?;
         let end = self.field::<T, F>(at, 0, value, lens)?;
         self.depth.leave();
@@ -227,6 +262,6 @@ impl VisitMut for Reshape<'_> {
             return Err(damaged());
         }
         let mut vec = Vec::new();
-        self.budget.resize::<T, Plain>(&mut vec, count).map(|()| vec)
+        self.account.resize::<T, Plain>(&mut vec, count).map(|()| vec)
     }
 }

@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use super::pack::{Packing, Packs};
 use super::sink::{Sink, Surveyed, Window};
 use crate::config::Config;
-use crate::describe::{Step, TypeMap};
+use crate::describe::{Dialect, Step, TypeMap};
 use crate::error::Result;
 use crate::walk::atom::as_out;
 use crate::walk::form::Plain;
@@ -50,6 +50,7 @@ pub(crate) struct Found {
 /// Each part is collected only if it starts as `Some`.
 #[derive(Default)]
 pub(crate) struct Survey {
+    pub(crate) dialect: Dialect,
     /// The counts as LEB128 and the tags as on the wire, in the order of the walk.
     pub(crate) entries: Option<Vec<u8>>,
     /// A running checksum of the entries.
@@ -111,6 +112,12 @@ impl Survey {
         // A tag is made of integers, which always pack.
         let _ = Window::<TAG_SWAP>(as_out(bytes)).put_atom::<T, Plain>(tag);
         self.entry(bytes);
+    }
+
+    pub(super) fn lone_tag<T: Walk>(&mut self, tag: &T) {
+        if self.dialect == Dialect::Loose {
+            self.tag(tag);
+        }
     }
 
     pub(super) fn buffer(

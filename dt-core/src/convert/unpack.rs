@@ -3,15 +3,17 @@
 //! When `FROZEN`, the value has its final shape already. Counts and tags are then compared, not
 //! applied, and a window may start anywhere.
 
-use super::budget::Budget;
+use super::budget::{Account, Budget, Lookahead};
 use super::bulk::{self, size};
 use super::cursor::{Cursor, Depth, changed};
+use super::journal::Journal;
 use super::message::{MessageMut, Outcome, Outline, conclude};
 use crate::config::Config;
-use crate::describe::{Step, TypeMap};
+use crate::describe::Step;
 use crate::error::{Error, Result, error};
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
+use crate::walk::length::Length;
 use crate::walk::traits::Walk;
 use crate::walk::visit::{FlatMut, Rule, Sealed, VisitMut, Visitor};
 use alloc::boxed::Box;
@@ -44,12 +46,14 @@ pub(crate) struct Intake {
     pub(crate) needed: u64,
     /// When frozen, how many bytes at the window's start were only the end of a leaf, so not used.
     pub(crate) orphans: usize,
+    /// Kept only where a checkpoint can be asked for.
+    pub(crate) journal: Option<Journal>,
 }
 
 impl Intake {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(config: &Config) -> Self {
-        Self { cursor: Cursor::default(), budget: Budget::new(config), needed: 0, orphans: 0 }
+        Self { cursor: Cursor::default(), budget: Budget::new(config), needed: 0, orphans: 0, journal: None }
     }
 
     /// Goes on from the cursor until the message or the window ends, and moves the cursor. A
@@ -62,8 +66,21 @@ impl Intake {
         window: &[u8],
         complete: bool,
     ) -> Result<Outcome> {
-        self.budget.earn(window.len() as u64);
+        self.run_ahead(message, config, window, complete, None)
+    }
+
+    /// [`run`](Self::run), for input of which more can be seen on demand.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) fn run_ahead<const SWAP: bool, const FROZEN: bool>(
+        &mut self,
+        message: &mut dyn Unpacks<SWAP, FROZEN>,
+        config: &Config,
+        window: &[u8],
+        complete: bool,
+        lookahead: Lookahead<'_>,
+    ) -> Result<Outcome> {
         let end = self.cursor.position + window.len() as u64;
+        self.budget.count_input(end);
         let (at, parked) = if self.cursor.resuming() { (&[][..], window) } else { (window, &[][..]) };
         let mut v = Unpacking::<SWAP, FROZEN> {
             state: self,
@@ -71,6 +88,7 @@ impl Intake {
             end,
             depth: Depth(config.max_depth),
             complete,
+            lookahead: lookahead.map(|confirm| confirm as _),
             error: None,
         };
         let rest = message.unpack(&mut v, at);
@@ -87,6 +105,7 @@ pub(crate) struct Unpacking<'s, 'a, const SWAP: bool, const FROZEN: bool> {
     end: u64,
     pub(super) depth: Depth,
     pub(super) complete: bool,
+    lookahead: Lookahead<'s>,
     pub(super) error: Option<Error>,
 }
 
@@ -95,7 +114,22 @@ pub(super) fn contradiction(what: &str) -> Error {
     error!(Mismatch, "the fragment's {what} contradicts the shape")
 }
 
-impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
+impl<'s, 'a, const SWAP: bool, const FROZEN: bool> Unpacking<'s, 'a, SWAP, FROZEN> {
+    #[inline(always)]
+    pub(super) fn account(&mut self) -> Account<'_, 's> {
+        Account { budget: &mut self.state.budget, lookahead: &mut self.lookahead }
+    }
+
+    /// Notes the `bytes` before `rest`, if values of this type may not pack back to them.
+    #[inline(always)]
+    pub(super) fn note<T: Walk<F>, F: Form>(&mut self, bytes: &[u8], rest: &[u8]) {
+        if const { T::MAP.facts.proxied }
+            && let Some(journal) = &mut self.state.journal
+        {
+            journal.note(self.end - (rest.len() + bytes.len()) as u64, bytes);
+        }
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn position(&self, at: &[u8]) -> u64 {
         self.end - (at.len() + self.parked.len()) as u64
@@ -107,6 +141,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         &mut self,
         mut at: &'a [u8],
         size: usize,
+        proxied: bool,
         decode: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Option<&'a [u8]> {
         let cursor = &mut self.state.cursor;
@@ -134,13 +169,18 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
             self.error = Some(cursor.fail_in_atom(error, self.end - (rest.len() + size) as u64, size));
             return None;
         }
+        if proxied && let Some(journal) = &mut self.state.journal {
+            journal.note(self.end - (rest.len() + size) as u64, &cursor.carry);
+        }
         cursor.carry.clear();
         Some(rest)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn cut_atom<T: Walk<F>, F: Form>(&mut self, at: &'a [u8], value: &mut T) -> Option<&'a [u8]> {
-        self.cut(at, size::<T, F>(), &mut |bytes| atom::decode::<T, F, SWAP>(value, &bytes[..size::<T, F>()]))
+        self.cut(at, size::<T, F>(), T::MAP.facts.proxied, &mut |bytes| {
+            atom::decode::<T, F, SWAP>(value, &bytes[..size::<T, F>()])
+        })
     }
 
     /// A field that is no atom. All structs share this call, which keeps their walks quick to build.
@@ -188,8 +228,18 @@ impl<const SWAP: bool, const FROZEN: bool> Sealed for Unpacking<'_, '_, SWAP, FR
 impl<'a, const SWAP: bool, const FROZEN: bool> Visitor for Unpacking<'_, 'a, SWAP, FROZEN> {
     type At = &'a [u8];
 
-    fn needs_len(&self, index: u32, map: &TypeMap) -> bool {
-        self.state.cursor.needs_len(index, map)
+    #[inline]
+    fn slow_part<const N: usize>(
+        &mut self,
+        at: &'a [u8],
+        index: u32,
+        lens: impl FnOnce() -> [Length; N],
+        walk: impl FnOnce(&mut Self, &'a [u8], [Length; N]) -> Option<&'a [u8]>,
+    ) -> Option<&'a [u8]> {
+        self.part(at, index, |v, at| {
+            let lens = v.state.cursor.lens(|| if FROZEN { [Length::UNUSED; N] } else { lens() });
+            walk(v, at, lens).or_else(|| v.state.cursor.stop_with(&lens))
+        })
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -234,6 +284,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
                 self.fail_field(rest.len(), bytes.len(), index, error);
                 return None;
             }
+            self.note::<T, F>(bytes, rest);
             Some(rest)
         } else if const { T::MAP.has_given_len() } {
             // Inlined, so that planes which share a `len` share its checks.
@@ -265,6 +316,16 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
             return self.fail(rest, size::<T, Plain>(), contradiction("tag"));
         }
         Some((rest, tag))
+    }
+
+    #[inline]
+    fn lone_tag<T: Walk + Copy + PartialEq>(
+        &mut self,
+        at: &'a [u8],
+        current: impl FnOnce() -> T,
+    ) -> Option<(&'a [u8], T)> {
+        let mut tag = current();
+        Some((self.field::<T, Plain>(at, 0, &mut tag, ())?, tag))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -317,7 +378,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
         // The box came with a blank value, which nothing has paid for.
         let new = u64::from(!FROZEN && !self.state.cursor.resuming());
         if let Err(error) =
-            self.depth.enter().and_then(|()| self.state.budget.charge(new, size_of::<T>() as u64))
+            self.depth.enter().and_then(|()| self.account().charge_visits(new, size_of::<T>() as u64))
         {
             return self.fail(at, 0, error);
         }
@@ -327,7 +388,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
     }
 
     fn flat(&mut self, mut at: &'a [u8], flat: &mut dyn FlatMut) -> Option<&'a [u8]> {
-        let size = flat.size();
+        let (size, proxied) = (flat.size(), flat.is_proxied());
         let mut offset = match self.state.cursor.steps.pop() {
             Some(Step::Flat(offset)) if offset < size => offset,
             Some(_) => return self.fail(at, 0, changed()),
@@ -340,9 +401,12 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
             if let Err(error) = flat.decode(offset, head, SWAP) {
                 return self.fail(at, 0, error);
             }
+            if proxied && let Some(journal) = &mut self.state.journal {
+                journal.note(self.end - at.len() as u64, head);
+            }
             (at, offset) = (rest, leaf.end);
             if !leaf.is_empty() {
-                let cut = self.cut(at, (leaf.end - leaf.start) as usize, &mut |bytes| {
+                let cut = self.cut(at, (leaf.end - leaf.start) as usize, proxied, &mut |bytes| {
                     flat.decode(leaf.start, bytes, SWAP)
                 });
                 at = cut.or_else(|| {
@@ -357,7 +421,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> VisitMut for Unpacking<'_, 'a, SW
     fn blanks<T: Walk>(&mut self, at: &&'a [u8], count: u64) -> Result<Vec<T>> {
         self.check_input(at, count, T::MAP.facts.least)?;
         let mut vec = Vec::new();
-        self.state.budget.resize::<T, Plain>(&mut vec, count)?;
+        self.account().resize::<T, Plain>(&mut vec, count)?;
         Ok(vec)
     }
 

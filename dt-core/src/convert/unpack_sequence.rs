@@ -127,7 +127,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         lens: F::Lens,
     ) -> Option<&'a [u8]> {
         let (mut index, least) = (progress.index as usize, T::MAP.facts.least);
-        if const { T::MAP.is_atom() } {
+        if const { T::MAP.goes_in_runs() } {
             let size = size::<T, F>();
             while index < items.len() {
                 let fit = at.len().checked_div(size).unwrap_or(usize::MAX).min(items.len() - index);
@@ -135,6 +135,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
                     let (bytes, rest) = at.split_at(fit * size);
                     let outcome = bulk::decode::<T, F, SWAP>(&mut items[index..index + fit], bytes);
                     self.check_run(outcome, at, size, progress.at(index))?;
+                    self.note::<T, F>(bytes, rest);
                     (at, index) = (rest, index + fit);
                 }
                 if let Some(item) = items.get_mut(index) {
@@ -152,7 +153,12 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
                     (at, index) = (&at[len..], index + count);
                 }
                 let Some(item) = items.get_mut(index) else { break };
-                match item.walk_mut(self, at, lens) {
+                let rest = if const { T::MAP.is_hollow() } {
+                    self.cut_atom::<T, F>(at, item)
+                } else {
+                    item.walk_mut(self, at, lens)
+                };
+                match rest {
                     Some(rest) => (at, index) = (rest, index + 1),
                     None => return self.stop_at(progress.at(index), least),
                 }
@@ -215,7 +221,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
 
     #[inline(never)]
     fn make_room<T>(&mut self, at: &'a [u8], vec: &mut Vec<T>, len: u64) -> Option<()> {
-        match self.state.budget.reserve(vec, len) {
+        match self.account().reserve(vec, len) {
             Ok(()) => Some(()),
             Err(error) => self.fail(at, 0, error),
         }
@@ -236,7 +242,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
         let (at, mut progress) = self.open(at, rule, Holder::Growing(least))?;
         if fresh {
             vec.truncate(usize::try_from(progress.count).unwrap_or(usize::MAX));
-            if let Err(error) = self.state.budget.charge_empty::<T, F>(progress.count) {
+            if let Err(error) = self.account().charge_empty::<T, F>(progress.count) {
                 return self.fail(at, rule.head() as usize, error);
             }
         }
@@ -256,14 +262,15 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
                     None if T::MAP.facts.fixed => left,
                     None => 0,
                 };
-                let wanted = progress.index + (here + 1).min(left);
+                let wanted = progress.index + here.saturating_add(1).min(left);
                 if wanted > vec.capacity() as u64 {
                     v.make_room(at, vec, wanted.max(2 * progress.index).min(progress.count))?;
                 }
-                if const { T::MAP.is_atom() } {
+                if const { T::MAP.goes_in_runs() } {
                     let (bytes, rest) = at.split_at(here as usize * size::<T, F>());
                     let outcome = bulk::append::<T, F, SWAP>(vec, here as usize, bytes);
                     v.check_run(outcome, at, size::<T, F>(), progress)?;
+                    v.note::<T, F>(bytes, rest);
                     (at, progress) = (rest, progress.at(vec.len()));
                     blank::extend::<T, F>(vec, wanted as usize);
                 } else {

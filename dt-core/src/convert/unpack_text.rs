@@ -58,7 +58,7 @@ impl<'a, const SWAP: bool, const FROZEN: bool> Unpacking<'_, 'a, SWAP, FROZEN> {
 
     #[inline(never)]
     fn reserve_text(&mut self, text: &mut String, len: u64) -> Result<()> {
-        self.state.budget.charge(len - text.capacity() as u64, 1)?;
+        self.account().charge(len - text.capacity() as u64, 1)?;
         let more = usize::try_from(len - text.len() as u64).unwrap_or(usize::MAX);
         text.try_reserve_exact(more).map_err(|_| error!(OutOfMemory, "cannot allocate {len} bytes of text"))
     }

@@ -15,8 +15,11 @@ pub enum Repr {
     Builtin,
     /// A derived type whose layout the compiler chooses, or a scalar whose width the host does.
     Rust,
-    /// `usize` or `isize`.
-    PointerSized,
+    /// `usize`, `isize`, or an enum with that `repr`.
+    PointerSized {
+        /// `align(n)`, or 1.
+        align: usize,
+    },
     /// `repr(C)`, `repr(transparent)`, or an enum with an integer `repr`.
     C {
         /// `packed(n)`, or 0.
@@ -24,6 +27,10 @@ pub enum Repr {
         /// `align(n)`, or 1.
         align: usize,
     },
+}
+
+impl Repr {
+    pub(crate) const USIZE: Self = Self::PointerSized { align: 1 };
 }
 
 /// Converts one leaf, given its address, which may be unaligned, and whether to swap bytes.
@@ -50,6 +57,8 @@ pub(crate) struct Facts {
     pub(crate) bools: bool,
     /// It holds a skipped field or a proxied value, of which we know nothing.
     pub(crate) opaque: bool,
+    /// It holds a proxied value.
+    pub(crate) proxied: bool,
     /// Its blank value holds a `Box`.
     pub(crate) boxed: bool,
     /// Its memory is its packed form in native order: numbers only, in order, with no padding.
@@ -66,6 +75,7 @@ impl Facts {
         permutes: true,
         bools: false,
         opaque: false,
+        proxied: false,
         boxed: false,
         dense: true,
         widths: 0,
@@ -88,6 +98,7 @@ impl Facts {
                     all.permutes &= facts.permutes;
                     all.bools |= facts.bools;
                     all.opaque |= facts.opaque;
+                    all.proxied |= facts.proxied;
                     all.boxed |= facts.boxed;
                     all.widths |= facts.widths;
                 }
@@ -128,7 +139,7 @@ impl TypeMap {
 
     pub(crate) const fn converted<T>(wire: &'static Self, opaque: bool) -> Self {
         assert!(wire.facts.fixed, "a proxy must be fixed-size: no sub-buffer, Box or enum with data");
-        let facts = Facts { least: wire.facts.least, opaque, ..Facts::CHECKED };
+        let facts = Facts { least: wire.facts.least, opaque, proxied: opaque, ..Facts::CHECKED };
         Self::new::<T>(Kind::Converted(wire), Repr::Builtin, facts)
     }
 
@@ -189,6 +200,16 @@ impl TypeMap {
         self.facts.fixed && (self.facts.least <= MAX_ATOM || matches!(self.kind, Kind::Converted(_)))
     }
 
+    /// Whether it has no bytes and is still to be visited, for the sake of a proxy.
+    pub(crate) const fn is_hollow(&self) -> bool {
+        self.facts.fixed && self.facts.least == 0 && self.facts.proxied
+    }
+
+    /// Whether a sequence of these is converted in runs, not element by element.
+    pub(crate) const fn goes_in_runs(&self) -> bool {
+        self.is_atom() && !self.is_hollow()
+    }
+
     /// Whether it is a sub-buffer with a `len`.
     pub(crate) const fn has_given_len(&self) -> bool {
         matches!(self.kind, Kind::Buffer { counted: false, .. })
@@ -232,11 +253,19 @@ impl TypeMap {
 #[doc(hidden)]
 impl Field {
     pub const fn __new(name: &'static str, offset: Option<usize>, map: &'static TypeMap) -> Self {
-        Self { name, offset, extent: map.extent, map: Some(map), len: &[], max_len: None }
+        Self { name, offset, extent: map.extent, align: map.align, map: Some(map), len: &[], max_len: None }
     }
 
     pub const fn __skipped<T>(name: &'static str, offset: Option<usize>) -> Self {
-        Self { name, offset, extent: size_of::<T>(), map: None, len: &[], max_len: None }
+        Self {
+            name,
+            offset,
+            extent: size_of::<T>(),
+            align: align_of::<T>(),
+            map: None,
+            len: &[],
+            max_len: None,
+        }
     }
 
     pub const fn __bounded(self, len: &'static [&'static [LenPart]], max_len: Option<u64>) -> Self {

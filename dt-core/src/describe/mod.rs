@@ -1,8 +1,11 @@
 //! Describes types: the type map, and what is computed from it alone.
 
 mod build;
+pub(crate) mod constant;
 mod display;
 mod path;
+pub(crate) mod route;
+mod rule;
 mod scalar;
 mod signature;
 mod type_map;
@@ -10,6 +13,8 @@ mod type_map;
 pub(crate) use build::Codec;
 pub use build::Repr;
 pub(crate) use path::{Step, field_path};
+pub(crate) use rule::Dialect;
+pub use rule::LenPart;
 pub use scalar::Scalar;
 pub use signature::Signature;
-pub use type_map::{Field, Kind, LenPart, Pointee, TypeMap, Variant};
+pub use type_map::{Field, Kind, Pointee, TypeMap, Variant};

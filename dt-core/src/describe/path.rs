@@ -14,6 +14,8 @@ pub(crate) enum Step {
     Count,
     /// Element `index` of `count`. If the count was on the wire, it ended at byte `count_end`.
     Element { index: u64, count: u64, count_end: Option<core::num::NonZeroU64> },
+    /// The value of a `len` that has calls, kept for the field that it belongs to.
+    Len(i64),
     /// The leaf that starts at this packed offset of a view.
     Flat(u64),
     /// Inside an atom of `size` packed bytes, after `done` of them.
@@ -51,6 +53,7 @@ pub(crate) fn field_path(
 
 fn descend(map: &'static TypeMap, step: Step, segments: &mut Vec<String>) -> Option<&'static TypeMap> {
     match (map.kind, step) {
+        (_, Step::Len(_)) => Some(map),
         (Kind::Boxed(content), Step::Field(_)) => Some(content.type_map()),
         (Kind::Struct(fields), Step::Field(index)) => enter(fields.get(index as usize)?, segments),
         (Kind::Enum { variants, .. }, Step::Field(index)) => {

@@ -1,11 +1,10 @@
 //! The type map, as users inspect it.
 
-use super::Scalar;
 use super::build::{Codec, Facts, Repr};
+use super::{LenPart, Scalar};
 use alloc::string::String;
-use alloc::vec::Vec;
 use core::any::TypeId;
-use core::fmt::{self, Write};
+use core::fmt;
 
 /// Where a type's scalars and sub-buffers lie in memory, in the order they are sent.
 ///
@@ -73,18 +72,10 @@ pub struct Field {
     pub(crate) name: &'static str,
     pub(crate) offset: Option<usize>,
     pub(crate) extent: usize,
+    pub(crate) align: usize,
     pub(crate) map: Option<&'static TypeMap>,
     pub(crate) len: &'static [&'static [LenPart]],
     pub(crate) max_len: Option<u64>,
-}
-
-/// A piece of a `len` expression. Constants are kept by value, since their names prove nothing.
-#[derive(Clone, Copy, Debug)]
-pub enum LenPart {
-    /// Field names, operators and literals.
-    Text(&'static str),
-    /// A named constant or a const parameter.
-    Constant(i128),
 }
 
 /// A variant of an enum.
@@ -174,21 +165,6 @@ impl Field {
     /// Its type, unless the field is skipped.
     pub const fn type_map(&self) -> Option<&'static TypeMap> {
         self.map
-    }
-
-    /// Its `len` expressions, outermost sub-buffer first, with constants replaced by their values.
-    pub fn len_rules(&self) -> Vec<String> {
-        let spell = |parts: &&[LenPart]| {
-            let mut rule = String::new();
-            for part in *parts {
-                let _ = match part {
-                    LenPart::Text(text) => rule.write_str(text),
-                    LenPart::Constant(value) => write!(rule, "{value}"),
-                };
-            }
-            rule
-        };
-        self.len.iter().map(spell).collect()
     }
 
     /// Its `max_len`.

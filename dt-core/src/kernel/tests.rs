@@ -108,7 +108,7 @@ fn runs() {
     kernels.extend(
         [
             has_avx2().then_some(super::avx2::reverse as Reverse),
-            has_avx512().then_some(super::avx512::reverse),
+            has_masks().then_some(super::avx512::reverse),
             has_masks().then_some(halves),
         ]
         .into_iter()
@@ -132,6 +132,23 @@ fn runs() {
     }
 }
 
+/// From 32 MiB on, aligned stores go past the caches.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn huge_runs() {
+    const LEN: usize = (32 << 20) + 72;
+    let pattern = noise(8 * 251);
+    let swapped: Vec<u8> = pattern.chunks(8).flat_map(|scalar| scalar.iter().rev().copied()).collect();
+    let [input, expected] = [pattern, swapped].map(|period| period.repeat(LEN / period.len() + 1));
+    for skew in [0, 3].into_iter().filter(|_| has_masks()) {
+        let mut out = std::vec![FILL; LEN + 16];
+        let start = out.as_ptr().align_offset(8) + skew;
+        // SAFETY: both sides have `LEN` bytes, and the processor has the instructions.
+        unsafe { super::avx512::reverse(input.as_ptr(), out[start..].as_mut_ptr(), LEN, 8) };
+        assert!(out[start..start + LEN] == expected[..LEN] && out[start + LEN] == FILL);
+    }
+}
+
 #[test]
 fn blocks_leave_their_gaps() {
     let mut pages = [Guarded::new(), Guarded::new()];
@@ -144,7 +161,7 @@ fn blocks_leave_their_gaps() {
         // Nine blocks by ten, with three bytes between them, transposed or not.
         let (step, input) = (len + 3, noise(90 * (len + 3) - 3));
         let offsets: Vec<i64> = (0..90).map(|nth| (nth % 10 * 9 + nth / 10) * step as i64).collect();
-        for order in 0..5 {
+        for order in 0..7 {
             let mut expected = std::vec![Some(FILL); input.len()];
             for (nth, &offset) in offsets.iter().enumerate() {
                 let (straight, turned) = (nth * step, offset as usize);
@@ -154,6 +171,8 @@ fn blocks_leave_their_gaps() {
                     (turned, straight),
                     (turned, straight),
                     (straight, turned),
+                    (straight, straight),
+                    (straight, straight),
                 ][order];
                 (0..len).for_each(|byte| expected[to + byte] = Some(input[from + (byte ^ (width - 1))]));
             }
@@ -172,7 +191,12 @@ fn blocks_leave_their_gaps() {
                         1 => super::blocks(strided, len, width),
                         2 => super::blocks(tiled, len, width),
                         3 => super::blocks(gather, len, width),
-                        _ => super::blocks(Scatter(gather), len, width),
+                        4 => super::blocks(Scatter(gather), len, width),
+                        #[cfg(target_arch = "x86_64")]
+                        5 if has_avx2() => super::avx2::blocks(strided, len, width),
+                        #[cfg(target_arch = "x86_64")]
+                        6 if has_masks() && len > 64 => super::avx512::blocks(strided, len, width),
+                        _ => super::blocks(strided, len, width),
                     }
                 }
                 expected.clone()
@@ -235,7 +259,9 @@ fn permutations() {
         <(u8, [u16; 30], u128, [u8; 40], bool) as Walk>::MAP,
         <[(u16, bool); 100] as Walk>::MAP,
     ];
-    let (mut pages, mut converted) = ([Guarded::new(), Guarded::new()], 0);
+    let mut pages = [Guarded::new(), Guarded::new()];
+    // By kernel, direction and byte order: how many of 49 small records it has converted.
+    let mut converted = std::vec![[[0; 2]; 2]; kernels.len()];
     for (map, swap, count) in
         maps.into_iter().flat_map(|map| (0..100).map(move |nth| (map, nth % 2 == 0, nth / 2)))
     {
@@ -243,16 +269,22 @@ fn permutations() {
         let (packed, mut memory, wire) =
             (map.facts.least as usize, noise(count * map.extent), noise(places.len()));
         places.iter().filter(|(_, is_bool)| *is_bool).for_each(|&(at, _)| memory[at] &= 1);
-        for &(kernel, keeps_padding) in &kernels {
+        for (&(kernel, keeps_padding), converted) in kernels.iter().zip(&mut converted) {
+            let mut note = |direction: Direction, done| {
+                if core::ptr::eq(map, maps[1]) {
+                    converted[direction as usize][usize::from(swap)] = done;
+                }
+            };
             trial(&mut pages, &[0, 1, 33], &memory, wire.len(), |src, dst| {
                 // SAFETY: both sides have `count` values.
                 let done = unsafe { kernel(map, swap, Direction::Pack, src, dst, count) };
-                converted += done;
+                note(Direction::Pack, done);
                 places[..done * packed].iter().map(|&(at, _)| Some(memory[at])).collect()
             });
             trial(&mut pages, &[0, 1, 33], &wire, memory.len(), |src, dst| {
                 // SAFETY: both sides have `count` values.
                 let done = unsafe { kernel(map, swap, Direction::Unpack, src, dst, count) };
+                note(Direction::Unpack, done);
                 let mut expected = std::vec![keeps_padding.then_some(FILL); done * map.extent];
                 let bytes = places[..done * packed].iter().zip(&wire);
                 bytes.for_each(|(&(at, is_bool), &byte)| {
@@ -263,7 +295,11 @@ fn permutations() {
         }
     }
     #[cfg(target_arch = "x86_64")]
-    assert_eq!(converted > 0, has_avx2());
+    let has_kernel = has_avx2();
     #[cfg(not(target_arch = "x86_64"))]
-    assert_eq!(converted > 0, cfg!(target_arch = "aarch64"));
+    let has_kernel = cfg!(target_arch = "aarch64");
+    assert!(
+        converted.as_flattened().as_flattened().iter().all(|&done| (done >= 40) == has_kernel),
+        "{converted:?}"
+    );
 }

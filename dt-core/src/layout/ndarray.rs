@@ -99,6 +99,12 @@ where
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, (): ()) -> Option<V::At> {
         let at = v.tag(at, shape_of::<N>(self.shape()))?;
+        if const { T::MAP.is_hollow() } {
+            // A view has no entry for an element with no bytes.
+            return v.part(at, 1, |v, at| {
+                self.iter().try_fold(at, |at, item| v.field::<T, Plain>(at, 0, item, ()))
+            });
+        }
         v.part(at, 1, |v, at| Message::walk(&source(self.view()), v, at))
     }
 
@@ -109,6 +115,11 @@ where
                 Ok(array) => *self = array,
                 Err(error) => return v.fail(at, 8 * N, error),
             }
+        }
+        if const { T::MAP.is_hollow() } {
+            return v.part(at, 1, |v, at| {
+                self.iter_mut().try_fold(at, |at, item| v.field::<T, Plain>(at, 0, item, ()))
+            });
         }
         v.part(at, 1, |v, at| MessageMut::walk_mut(&mut target(self.view_mut()), v, at))
     }

@@ -39,6 +39,8 @@ pub struct Node {
     pub(super) disjoint: bool,
     /// Whether it has no `Leaf`.
     pub(super) numbers: bool,
+    /// Whether a `Leaf` goes through a proxy.
+    pub(super) proxied: bool,
     depth: u32,
 }
 
@@ -106,6 +108,12 @@ impl Node {
                 (all.0 && entry.node.numbers, all.1.max(entry.node.depth + 1))
             }),
         };
+        let proxied = match &part {
+            Part::Run(_) => false,
+            Part::Leaf(map) => map.facts.proxied,
+            Part::Repeat(.., of) | Part::Gather(_, of) => of.proxied,
+            Part::List(entries) => entries.iter().any(|(_, entry)| entry.node.proxied),
+        };
         if depth > MAX_DEPTH {
             return Err(error!(
                 Limit,
@@ -115,7 +123,7 @@ impl Node {
         let (size, disjoint) = (narrow(size)? as u64, overlap::proves_disjoint(&part));
         Ok(Placed {
             offset: 0,
-            node: Arc::new(Self { part, size, signature, span, disjoint, numbers, depth }),
+            node: Arc::new(Self { part, size, signature, span, disjoint, numbers, proxied, depth }),
         })
     }
 

@@ -86,6 +86,10 @@ impl<B> Flat for Viewed<B> {
 }
 
 impl<T> FlatMut for Viewed<&mut [T]> {
+    fn is_proxied(&self) -> bool {
+        self.tree().is_some_and(|tree| tree.node.proxied)
+    }
+
     fn decode(&mut self, offset: u64, bytes: &[u8], swap: bool) -> Result<()> {
         // SAFETY: the wire is `bytes`, which unpacking only reads, and the borrow is a `&mut`.
         unsafe { self.transfer::<false>(swap, offset, bytes.as_ptr().cast_mut(), bytes.len()) }
@@ -96,6 +100,9 @@ impl<B> Sealed for Viewed<B> {}
 
 impl<B> Message for Viewed<B> {
     fn outline(&self) -> Outline {
+        if self.tree.is_err() {
+            return Outline::Refused;
+        }
         Outline::Flat(self.tree().map_or(Signature::EMPTY, |tree| tree.node.signature), self.size())
     }
 

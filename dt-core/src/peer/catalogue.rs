@@ -4,6 +4,7 @@ use super::definition::Definition;
 use crate::error::{Result, error};
 use crate::walk::record::record;
 use crate::walk::traits::Datatype;
+use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -32,39 +33,51 @@ impl Catalogue {
         Self::default()
     }
 
-    /// Adds `T` under its own name, without module paths.
+    /// Adds `T` under its own name, without module paths and lifetimes.
     pub fn with<T: Datatype>(self) -> Self {
-        self.with_name::<T>(T::TYPE_MAP.name())
+        self.with_name::<T>(without_lifetimes(&T::TYPE_MAP.name()))
     }
 
     /// Adds `T` under `name`. Two different types under one name make every comparison fail.
     pub fn with_name<T: Datatype>(mut self, name: impl Into<String>) -> Self {
         let definition = Definition { name: name.into(), ..Definition::of::<T>() };
-        if !self.types.contains(&definition) {
-            self.types.insert(self.types.partition_point(|other| other.name < definition.name), definition);
+        let first = self.types.partition_point(|other| other.name < definition.name);
+        let mut namesakes = self.types[first..].iter().take_while(|other| other.name == definition.name);
+        if !namesakes.any(|other| *other == definition) {
+            self.types.insert(first, definition);
         }
         self
     }
 
     /// Checks that the peer has the same names with the same definitions.
     pub fn compare(&self, peer: &Self) -> Result<()> {
+        let (ours, theirs) = (self.by_name("we have")?, peer.by_name("the peer has")?);
         let lone = |name: &String, who: &str| error!(Mismatch, "only {who} this type").in_field(name.clone());
-        for (side, who) in [(self, "we have"), (peer, "the peer has")] {
-            if let Some([twin, _]) = side.types.windows(2).find(|pair| pair[0].name == pair[1].name) {
-                return Err(error!(Mismatch, "{who} two types with this name; use with_name")
-                    .in_field(twin.name.clone()));
-            }
+        for (name, definition) in &ours {
+            definition.compare(theirs.get(name).ok_or_else(|| lone(name, "we have"))?)?;
         }
-        for ours in &self.types {
-            ours.compare(peer.find(&ours.name).ok_or_else(|| lone(&ours.name, "we have"))?)?;
-        }
-        match peer.types.iter().find(|theirs| self.find(&theirs.name).is_none()) {
-            Some(theirs) => Err(lone(&theirs.name, "the peer has")),
+        match theirs.keys().find(|name| !ours.contains_key(*name)) {
+            Some(name) => Err(lone(name, "the peer has")),
             None => Ok(()),
         }
     }
 
-    fn find(&self, name: &str) -> Option<&Definition> {
-        self.types.iter().find(|definition| definition.name == name)
+    fn by_name(&self, who: &str) -> Result<BTreeMap<String, &Definition>> {
+        let mut types = BTreeMap::new();
+        for definition in &self.types {
+            if types.insert(without_lifetimes(&definition.name), definition).is_some() {
+                let twins = error!(Mismatch, "{who} two types with this name; use with_name");
+                return Err(twins.in_field(definition.name.clone()));
+            }
+        }
+        Ok(types)
     }
+}
+
+/// Some compilers write `Frame<'_>` where others write `Frame`, and stored catalogues have both.
+fn without_lifetimes(name: &str) -> String {
+    if !name.contains("'_") {
+        return name.into();
+    }
+    name.replace("'_, ", "").replace("<'_>", "").replace("&'_ ", "&")
 }

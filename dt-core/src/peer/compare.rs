@@ -3,7 +3,7 @@
 use super::definition::{
     ARRAY, BUFFER, Definition, ENUM, Edge, Node, SCALAR, SIGNATURE, STRUCT, TEXT, VERSION,
 };
-use crate::describe::Scalar;
+use crate::describe::{Dialect, Scalar};
 use crate::error::{Error, Result, error};
 use crate::version;
 use alloc::collections::{BTreeSet, VecDeque};
@@ -17,8 +17,20 @@ impl Definition {
         self.compare_as(peer, "the peer")
     }
 
-    /// Compares with the definition that `who` has. Against a view, only the signatures count.
+    /// Compares with the definition that `who` has. One that was read from bytes may be loose.
     pub(crate) fn compare_as(&self, peer: &Self, who: &str) -> Result<()> {
+        self.compare_nodes(peer, who).or_else(|difference| {
+            let (made, read) = match (self.source, peer.source) {
+                (Some(made), None) => (made, peer),
+                (None, Some(made)) => (made, self),
+                _ => return Err(difference),
+            };
+            Self::in_dialect(made, Dialect::Loose).compare_nodes(read, who).or(Err(difference))
+        })
+    }
+
+    /// Against a view, only the signatures count.
+    fn compare_nodes(&self, peer: &Self, who: &str) -> Result<()> {
         self.validate().and_then(|()| peer.validate())?;
         let differ = |path: String, (theirs, ours): (String, String)| -> Error {
             error!(Mismatch, "{who} has {theirs}, we have {ours}").in_field(path)

@@ -2,7 +2,7 @@
 
 use crate::convert::message::Outline;
 use crate::convert::survey::{FNV_START, fnv};
-use crate::describe::{Field, Kind, Repr, Scalar, Signature, TypeMap};
+use crate::describe::{Dialect, Field, Kind, Repr, Scalar, Signature, TypeMap};
 use crate::verbs::whole::pack;
 use crate::walk::record::record;
 use crate::walk::traits::Datatype;
@@ -36,7 +36,7 @@ pub(super) const SIGNATURE: u8 = 7;
 /// let error = Definition::of::<(u8, [f64; 3])>().compare(&theirs).unwrap_err();
 /// assert!(error.to_string().ends_with(".1: the peer has [f32; 3], we have [f64; 3]"));
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Definition {
     pub(super) version: u32,
     pub(super) name: String,
@@ -44,7 +44,18 @@ pub struct Definition {
     pub(super) signature: Option<(u64, u64)>,
     /// The root is first. A type that contains itself refers back.
     pub(super) nodes: Vec<Node>,
+    /// The type that it was made from, whose [loose](Dialect::Loose) definition matches it too.
+    pub(super) source: Option<Outline>,
 }
+
+impl PartialEq for Definition {
+    fn eq(&self, other: &Self) -> bool {
+        (self.version, &self.name, self.signature, &self.nodes)
+            == (other.version, &other.name, other.signature, &other.nodes)
+    }
+}
+
+impl Eq for Definition {}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Node {
@@ -63,7 +74,7 @@ pub(super) struct Edge {
     pub(super) node: u32,
 }
 
-record!(Definition { version: u32, name: String, signature: Option<(u64, u64)>, nodes: Vec<Node> });
+record!(Definition { version: u32, name: String, signature: Option<(u64, u64)>, nodes: Vec<Node> } forgets source: Option<Outline>);
 record!(Node { kind: u8, number: u64, edges: Vec<Edge> });
 record!(Edge { name: String, rule: String, node: u32 });
 
@@ -75,7 +86,11 @@ impl Definition {
 
     /// Items are defined as an array of them, and a view by its signature alone.
     pub(crate) fn of_outline(outline: Outline) -> Self {
-        let mut graph = Graph::default();
+        Self::in_dialect(outline, Dialect::Exact)
+    }
+
+    pub(crate) fn in_dialect(outline: Outline, dialect: Dialect) -> Self {
+        let mut graph = Graph { dialect, ..Graph::default() };
         let name = match outline {
             Outline::Value(map) => {
                 graph.add(map);
@@ -89,9 +104,13 @@ impl Definition {
                 graph.open(SIGNATURE, signature.hash);
                 "view".into()
             }
+            Outline::Refused => {
+                graph.open(SIGNATURE, 0);
+                "view".into()
+            }
         };
         let signature = outline.signature().map(|signature| (signature.hash, signature.len));
-        Self { version: VERSION, name, signature, nodes: canonical(&graph.nodes) }
+        Self { version: VERSION, name, signature, nodes: canonical(&graph.nodes), source: Some(outline) }
     }
 
     /// A hash that two definitions share when they are the same.
@@ -122,6 +141,7 @@ impl Definition {
 
 #[derive(Default)]
 struct Graph {
+    dialect: Dialect,
     nodes: Vec<Node>,
     /// The derived types met so far. Every cycle goes through one.
     derived: BTreeMap<TypeId, u32>,
@@ -144,9 +164,10 @@ impl Graph {
     }
 
     fn fields(&mut self, node: u32, fields: &'static [Field]) {
-        for (field, map) in TypeMap::sent(fields) {
+        for (index, field) in fields.iter().enumerate() {
+            let Some(map) = field.map else { continue };
             let part = self.add(map);
-            self.link(node, field.name, field.len_rules().join(", "), part);
+            self.link(node, field.name, field.rules(&fields[..index], self.dialect).join(", "), part);
         }
     }
 

@@ -85,12 +85,16 @@ struct Inquiry<'a> {
     same: Option<bool>,
     /// The types behind pointers that have been entered.
     entered: BTreeSet<TypeId>,
+    /// Picks the peer's alignment of a type that is not described, among those it could have.
+    guess: fn(usize, usize) -> usize,
     worst: ByteSafety,
 }
 
 impl Inquiry<'_> {
     fn run(map: &'static TypeMap, peer: &Architecture, same: Option<bool>, worst: ByteSafety) -> ByteSafety {
-        let mut inquiry = Inquiry { peer, same, entered: BTreeSet::new(), worst };
+        let mut inquiry = Inquiry { peer, same, entered: BTreeSet::new(), guess: usize::min, worst };
+        inquiry.visit(map, &map.name());
+        inquiry.guess = usize::max;
         inquiry.visit(map, &map.name());
         if same == Some(false) {
             inquiry.note(Translation::Repack, &map.name(), "has another memory layout there");
@@ -121,12 +125,22 @@ impl Inquiry<'_> {
         (theirs, self.peer.align_of(if theirs == 4 && scalar.width() == 8 { Scalar::U32 } else { scalar }))
     }
 
+    /// The alignment there of a type of which only ours is known. It comes from `align(n)`, from a
+    /// pointer, or from any scalar that has it here.
+    fn unknown_align(&self, ours: usize) -> usize {
+        let scalars = [Scalar::U16, Scalar::U32, Scalar::U64, Scalar::U128, Scalar::F32, Scalar::F64];
+        let causes = scalars.map(|scalar| (Architecture::HOST.align_of(scalar), self.peer.align_of(scalar)));
+        let pointer = (align_of::<usize>(), self.peer.pointer_width());
+        let theirs = causes.into_iter().chain([pointer]).filter(|cause| cause.0 == ours).map(|cause| cause.1);
+        if *self.peer == Architecture::HOST { ours } else { theirs.fold(ours, self.guess) }
+    }
+
     fn visit(&mut self, map: &'static TypeMap, path: &str) -> Room {
-        let ours = (map.extent, map.align);
+        let ours = (map.extent, self.unknown_align(map.align));
+        let pointer_width = self.peer.pointer_width();
         match map.kind {
             Kind::Scalar(scalar) => {
-                let theirs =
-                    if map.repr == Repr::PointerSized { self.peer.pointer_width() } else { map.extent };
+                let theirs = if map.repr == Repr::USIZE { pointer_width } else { map.extent };
                 if map.repr == Repr::Rust {
                     self.wire_width(path);
                 }
@@ -157,12 +171,20 @@ impl Inquiry<'_> {
                 self.behind(content.type_map(), path);
                 ours
             }
-            Kind::Enum { tag, .. }
-                if map.facts.fixed && map.extent == tag.width() && map.repr != Repr::Rust =>
-            {
-                self.scalar(tag, (map.extent, map.extent), path)
-            }
-            Kind::Enum { variants, .. } => {
+            Kind::Enum { tag, variants } => {
+                let widths = match map.repr {
+                    Repr::PointerSized { align } => Some((size_of::<usize>(), pointer_width, align)),
+                    Repr::C { align, .. } => Some((tag.width(), tag.width(), align)),
+                    Repr::Builtin | Repr::Rust => None,
+                };
+                // The tag of any other enum may have no place in memory.
+                let has_tag = map.facts.fixed && map.extent > 0;
+                if let Some((here, there, least_align)) = widths.filter(|_| has_tag) {
+                    let (size, align) = self.scalar(tag, (here, there), path);
+                    if map.extent == here {
+                        return (size.next_multiple_of(least_align), align.max(least_align));
+                    }
+                }
                 if map.facts.fixed {
                     self.scalar(Scalar::U8, (map.extent, map.extent), path);
                     self.suspect(Translation::Repack, path, "is an enum whose layout the compiler chooses");
@@ -198,7 +220,7 @@ impl Inquiry<'_> {
 
     /// Looks for scalars to convert in memory that the fingerprint does not cover.
     fn behind(&mut self, map: &'static TypeMap, path: &str) {
-        let derived = matches!(map.repr, Repr::Rust | Repr::C { .. }) && !matches!(map.kind, Kind::Scalar(_));
+        let derived = map.repr != Repr::Builtin && !matches!(map.kind, Kind::Scalar(_));
         if !derived || self.entered.insert(map.id()) {
             self.visit(map, path);
         }
@@ -215,13 +237,13 @@ impl Inquiry<'_> {
             if field.extent > 0 && !matches!(map.repr, Repr::C { .. }) {
                 self.suspect(Translation::Repack, &path, "is in a struct whose layout the compiler chooses");
             }
-            let Some(part) = field.map else {
-                if field.extent > 0 {
-                    self.note(Translation::Repack, &path, "is skipped, so its bytes must stay behind");
-                }
-                continue;
+            let (size, part_align) = match field.map {
+                Some(part) => self.visit(part, &path),
+                None => (field.extent, self.unknown_align(field.align)),
             };
-            let (size, part_align) = self.visit(part, &path);
+            if field.map.is_none() && size > 0 {
+                self.note(Translation::Repack, &path, "is skipped, so its bytes must stay behind");
+            }
             let (offset, here) = (end.next_multiple_of(part_align.min(packed)), field.offset.unwrap_or(0));
             if size > 0 && offset != here {
                 self.suspect(

@@ -3,9 +3,12 @@
 //! Each fragment's whole leaves go straight into the target. The cut leaves at its two ends wait in
 //! a table until their neighbours come.
 
+use super::gaps::Gaps;
 use super::index::Index;
-use super::shape::Shape;
+use super::panicked;
+use super::shape::{Applied, Shape};
 use crate::config::Config;
+use crate::convert::budget::Budget;
 use crate::convert::cursor::Cursor;
 use crate::convert::message::Message;
 use crate::convert::unpack::{Intake, Unpacks};
@@ -21,14 +24,41 @@ use core::ops::Range;
 pub struct Assembler<T: Target> {
     message: T::Message,
     config: Config,
-    /// The packed size, or why the target has none.
-    size: Result<u64>,
+    size: u64,
+    phase: Phase,
     index: Index,
     intake: Intake,
-    /// The end of each missing range, by its start. No two touch.
-    missing: BTreeMap<u64, u64>,
+    missing: Gaps,
     /// Bytes that have arrived and hold no whole leaf, by offset. No two touch.
     waiting: BTreeMap<u64, Vec<u8>>,
+}
+
+enum Phase {
+    /// The target has the message's shape, and takes fragments.
+    Open,
+    Unpaid(Unpaid),
+    /// The target has no size, or could not be given the shape.
+    Failed(Error),
+    /// Set during each `put`, so that it stays if user code panics.
+    Writing,
+}
+
+/// A shape that takes more memory than the bytes so far allow. Until they do, they are kept.
+struct Unpaid {
+    shape: Shape,
+    budget: Budget,
+    /// How many bytes must have arrived for the next try.
+    due: u64,
+    fragments: Vec<(u64, Vec<u8>)>,
+}
+
+impl Unpaid {
+    fn keep(&mut self, offset: u64, bytes: &[u8]) {
+        match self.fragments.last_mut() {
+            Some((start, last)) if *start + last.len() as u64 == offset => last.extend_from_slice(bytes),
+            _ => self.fragments.push((offset, bytes.to_vec())),
+        }
+    }
 }
 
 fn overwrite<const SWAP: bool>(
@@ -42,46 +72,101 @@ fn overwrite<const SWAP: bool>(
 
 impl<T: Target> Assembler<T> {
     fn new(message: T::Message, config: Config) -> Self {
-        let size = measure(&message, &config, true);
-        let missing = size.iter().filter(|&&size| size > 0).map(|&size| (0, size)).collect();
-        Self {
+        let mut assembler = Self {
             message,
             config,
-            size,
+            size: 0,
+            phase: Phase::Open,
             index: Index::default(),
             intake: Intake::new(&config),
-            missing,
+            missing: Gaps::default(),
             waiting: BTreeMap::new(),
+        };
+        if let Err(error) = assembler.open() {
+            assembler.phase = Phase::Failed(error);
         }
+        assembler
+    }
+
+    /// Starts afresh, with the shape that the target has.
+    fn open(&mut self) -> Result<()> {
+        (self.index, self.size) = Index::of(&self.message, &self.config)?;
+        self.missing = Gaps::new(self.size);
+        if self.size == 0 {
+            // No fragment will come to call the proxies of an empty message.
+            self.write(0, &[])?;
+        }
+        Ok(())
     }
 
     /// Gives the target the sender's counts and tags, under the limits, and starts afresh.
+    ///
+    /// The default limit counts only bytes that have arrived. So a large target may get its shape
+    /// during a later [`put`](Self::put), and until then fragments are kept.
     pub fn with_shape(mut self, shape: &Shape) -> Result<Self> {
-        shape.apply(&mut self.message, &self.config)?;
-        Ok(Self::new(self.message, self.config))
+        let mut budget = Budget::new(&self.config);
+        self.waiting.clear();
+        self.phase = match shape.apply(&mut self.message, &self.config, &mut budget, 0)? {
+            Applied::Whole => self.open().map_or_else(Phase::Failed, |()| Phase::Open),
+            Applied::Until(due) => {
+                self.size = shape.packed_size();
+                self.missing = Gaps::new(self.size);
+                Phase::Unpaid(Unpaid { shape: shape.clone(), budget, due, fragments: Vec::new() })
+            }
+        };
+        Ok(self)
+    }
+
+    fn check(&self) -> Result<()> {
+        match &self.phase {
+            Phase::Open | Phase::Unpaid(_) => Ok(()),
+            Phase::Failed(error) => Err(error.clone()),
+            Phase::Writing => Err(panicked()),
+        }
     }
 
     /// Takes the bytes that start at `offset` of the message. Those that came before are ignored.
     ///
     /// After an error the bytes at fault are still [`missing`](Self::missing), and can be sent again.
+    /// After a panic in a proxy, every call is an error.
     pub fn put(&mut self, offset: u64, fragment: &[u8]) -> Result<()> {
-        let size = self.size.clone()?;
-        let Some(end) = offset.checked_add(fragment.len() as u64).filter(|&end| end <= size) else {
-            let len = fragment.len();
-            return Err(error!(Position, "a fragment of {len} bytes goes past the message's end at {size}")
-                .after(offset));
+        self.check()?;
+        let (len, size) = (fragment.len(), self.size);
+        if offset.checked_add(len as u64).is_none_or(|end| end > size) {
+            let past = error!(Position, "a fragment of {len} bytes goes past the message's end at {size}");
+            return Err(past.after(offset));
+        }
+        let outcome;
+        (self.phase, outcome) = match core::mem::replace(&mut self.phase, Phase::Writing) {
+            Phase::Unpaid(mut unpaid) => {
+                let kept = self.take(offset, fragment, Some(&mut unpaid));
+                let (phase, paid) = self.try_to_pay(unpaid);
+                (phase, kept.and(paid))
+            }
+            _ => (Phase::Open, self.take(offset, fragment, None)),
         };
+        outcome
+    }
+
+    /// Writes the new parts of a fragment, or keeps them for later.
+    fn take(&mut self, offset: u64, fragment: &[u8], mut unpaid: Option<&mut Unpaid>) -> Result<()> {
+        let end = offset + fragment.len() as u64;
         let mut at = offset;
-        while let Some(gap) = self.gap_after(at).filter(|gap| gap.start.max(at) < end) {
+        while let Some(gap) = self.missing.after(at).filter(|gap| gap.start.max(at) < end) {
             let new = gap.start.max(at)..gap.end.min(end);
-            if gap.start < new.start && new.end < gap.end && self.missing.len() >= self.config.max_gaps {
+            if gap.start < new.start && new.end < gap.end && self.missing.count() >= self.config.max_gaps {
                 return Err(error!(Limit, "too many separate ranges are missing; raise Config::max_gaps")
                     .after(offset));
             }
             at = new.end;
             let bytes = &fragment[(new.start - offset) as usize..(new.end - offset) as usize];
+            if let Some(unpaid) = &mut unpaid {
+                unpaid.keep(new.start, bytes);
+                self.missing.close(&gap, &new);
+                continue;
+            }
             let used = self.write(new.start, bytes)?;
-            self.arrive(gap, new.clone());
+            self.missing.close(&gap, &new);
             let [head, tail] =
                 leftovers(new.start, bytes, used).map(|(offset, piece)| self.join(offset, piece));
             head.and(tail)?;
@@ -89,33 +174,49 @@ impl<T: Target> Assembler<T> {
         Ok(())
     }
 
-    /// Counts a range as arrived, whose whole leaves were written by other means. It is missing now.
-    pub(super) fn skip(&mut self, range: Range<u64>) {
-        if let Some(gap) = self.gap_after(range.start) {
-            self.arrive(gap, range);
+    /// Applies the shape if enough has arrived, and then writes the fragments that were kept.
+    fn try_to_pay(&mut self, mut unpaid: Unpaid) -> (Phase, Result<()>) {
+        let arrived = self.size - self.missing.bytes();
+        if arrived < unpaid.due {
+            return (Phase::Unpaid(unpaid), Ok(()));
         }
+        let opened = match unpaid.shape.apply(&mut self.message, &self.config, &mut unpaid.budget, arrived) {
+            Ok(Applied::Until(due)) => {
+                // Each try walks the shape from its start, so they are spaced by doubling.
+                let due = due.max(2 * arrived).min(self.size);
+                return (Phase::Unpaid(Unpaid { due, ..unpaid }), Ok(()));
+            }
+            applied => applied.and_then(|_| self.open()),
+        };
+        if let Err(error) = opened {
+            return (Phase::Failed(error.clone()), Err(error));
+        }
+        let mut outcome = Ok(());
+        for (offset, bytes) in unpaid.fragments {
+            outcome = outcome.and(self.take(offset, &bytes, None));
+        }
+        (Phase::Open, outcome)
     }
 
-    fn arrive(&mut self, gap: Range<u64>, part: Range<u64>) {
-        self.missing.remove(&gap.start);
-        self.missing.extend(
-            [(gap.start, part.start), (part.end, gap.end)].into_iter().filter(|(start, end)| start < end),
-        );
+    /// Counts a range as arrived, whose whole leaves were written by other means. It is missing now.
+    pub(super) fn skip(&mut self, range: Range<u64>) {
+        if let Some(gap) = self.missing.after(range.start) {
+            self.missing.close(&gap, &range);
+        }
     }
 
     /// The ranges of the message that have not arrived, in order.
     pub fn missing(&self) -> impl Iterator<Item = Range<u64>> {
-        self.missing.iter().map(|(&start, &end)| start..end)
+        self.missing.iter()
     }
 
     /// Checks that the target is complete, and that each `len` agrees with its buffer.
     ///
     /// It fails while any range is missing. Fragments can still be put after that.
     pub fn finish(&self) -> Result<()> {
-        self.size.clone()?;
+        self.check()?;
         if let Some(first) = self.missing().next() {
-            let (bytes, ranges): (u64, _) =
-                (self.missing().map(|gap| gap.end - gap.start).sum(), self.missing.len());
+            let (bytes, ranges) = (self.missing.bytes(), self.missing.count());
             return Err(
                 self.place(error!(Truncated, "{bytes} bytes are missing, in {ranges} ranges"), first.start)
             );
@@ -128,20 +229,21 @@ impl<T: Target> Assembler<T> {
 
     fn place(&self, error: Error, offset: u64) -> Error {
         let mut cursor = Cursor::default();
-        let _ = Index::default().seek(&self.message, &self.config, true, &mut cursor, offset);
+        if matches!(self.phase, Phase::Open) {
+            let _ = self.index.near(offset).seek(&self.message, &self.config, true, &mut cursor, offset);
+        }
         self.message.outline().place(error.after(offset), &cursor)
-    }
-
-    /// The first missing range that ends after `offset`.
-    fn gap_after(&self, offset: u64) -> Option<Range<u64>> {
-        let around = self.missing.range(..=offset).next_back().filter(|&(_, &end)| end > offset);
-        around.or_else(|| self.missing.range(offset..).next()).map(|(&start, &end)| start..end)
     }
 
     /// Writes the whole leaves of `bytes`, and tells which of the bytes those are.
     fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<Range<usize>> {
         let Self { message, config, index, intake, .. } = self;
-        index.seek(message, config, true, &mut intake.cursor, offset)?;
+        if offset == 0 {
+            // A seek would pass the values with no bytes that lead the message.
+            intake.cursor = Cursor::default();
+        } else {
+            index.seek(message, config, true, &mut intake.cursor, offset)?;
+        }
         intake.orphans = 0;
         in_order!(config, overwrite(message, intake, config, bytes))?;
         Ok(intake.orphans..bytes.len() - intake.cursor.carry.len())
@@ -165,19 +267,12 @@ impl<T: Target> Assembler<T> {
             self.waiting.insert(start, joined);
             return Ok(());
         }
-        let used =
-            self.write(start, &joined).inspect_err(|_| self.forget(start..start + joined.len() as u64))?;
+        let used = self
+            .write(start, &joined)
+            .inspect_err(|_| self.missing.open(start..start + joined.len() as u64))?;
         let pieces = leftovers(start, &joined, used).into_iter().filter(|(_, piece)| !piece.is_empty());
         self.waiting.extend(pieces.map(|(offset, piece)| (offset, piece.to_vec())));
         Ok(())
-    }
-
-    /// Marks a range that had arrived as missing again.
-    fn forget(&mut self, range: Range<u64>) {
-        let before = self.missing.range(..range.start).next_back().filter(|&(_, &end)| end == range.start);
-        let start = before.map_or(range.start, |(&start, _)| start);
-        let end = self.missing.remove(&range.end).unwrap_or(range.end);
-        self.missing.insert(start, end);
     }
 }
 
@@ -191,7 +286,7 @@ impl<T: Target> fmt::Debug for Assembler<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Assembler")
             .field("size", &self.size)
-            .field("gaps", &self.missing.len())
+            .field("gaps", &self.missing.count())
             .finish_non_exhaustive()
     }
 }

@@ -6,6 +6,7 @@
 use crate::config::{ByteOrder, Config};
 use crate::convert::message::Outline;
 use crate::convert::survey::{FNV_START, fnv};
+use crate::describe::Dialect;
 use crate::error::{Result, error};
 use crate::peer::definition::Definition;
 use crate::verbs::whole::{pack_into, unpack};
@@ -53,13 +54,16 @@ pub(super) struct Stamp {
 record!(Stamp { unpacking: bool, big_endian: bool, definition: u64, size: u64, shape: u64 });
 
 impl Stamp {
-    pub(super) fn packer(outline: Outline, config: &Config, size: u64, shape: u64) -> Self {
-        let definition = Definition::fingerprint_of(outline);
+    pub(super) fn packer(outline: Outline, config: &Config, dialect: Dialect, size: u64, shape: u64) -> Self {
+        let definition = match dialect {
+            Dialect::Exact => Definition::fingerprint_of(outline),
+            Dialect::Loose => Definition::in_dialect(outline, dialect).fingerprint(),
+        };
         Self { unpacking: false, big_endian: config.order == ByteOrder::Big, definition, size, shape }
     }
 
-    pub(super) fn unpacker(outline: Outline, config: &Config) -> Self {
-        Self { unpacking: true, ..Self::packer(outline, config, 0, 0) }
+    pub(super) fn unpacker(outline: Outline, config: &Config, dialect: Dialect) -> Self {
+        Self { unpacking: true, ..Self::packer(outline, config, dialect, 0, 0) }
     }
 
     fn check(self, saved: Self) -> Result<()> {
@@ -99,7 +103,7 @@ impl Checkpoint {
     }
 
     /// The position and the bytes that had arrived, if the checkpoint is whole and has this stamp.
-    pub(super) fn open(&self, stamp: Stamp) -> Result<(u64, &[u8])> {
+    pub(super) fn open(&self, stamp: &dyn Fn(Dialect) -> Stamp) -> Result<(u64, &[u8])> {
         version::check("checkpoint", self.version, VERSION)?;
         let whole =
             self.body.split_last_chunk().filter(|(body, sum)| fnv(FNV_START, body).to_be_bytes() == **sum);
@@ -107,6 +111,8 @@ impl Checkpoint {
         let (head, arrived) =
             parts.ok_or_else(|| error!(Damaged, "the checkpoint is damaged: its checksum differs"))?;
         let (saved, position) = unpack(head)?;
-        stamp.check(saved).map(|()| (position, arrived))
+        let loosely = |difference| stamp(Dialect::Loose).check(saved).or(Err(difference));
+        stamp(Dialect::Exact).check(saved).or_else(loosely)?;
+        Ok((position, arrived))
     }
 }

@@ -1,5 +1,6 @@
 //! Copies from a source to a target through a small window.
 
+use super::unpacker::Unpacker;
 use crate::config::{ByteOrder, Config};
 use crate::convert::message::Message;
 use crate::error::Result;
@@ -18,11 +19,13 @@ impl Config {
                 .compare_as(&Definition::of_outline(from.outline()), "the source")?;
         }
         let config = self.byte_order(ByteOrder::NATIVE);
-        let (mut packer, mut unpacker) = (config.packer(Again(&from)), config.unpacker_into(Again(&mut to)));
+        let mut packer = config.packer(Again(&from));
+        let mut unpacker = Unpacker::one_way(Again(&mut to), &config, 0);
+        let mut measure = |_| config.packed_size(Again(&from)).unwrap_or(0);
         let mut window = [0; 8192];
         while !packer.is_done() {
             let len = packer.pack(&mut window)?;
-            match unpacker.unpack(&window[..len])? {
+            match unpacker.unpack_ahead(&window[..len], Some(&mut measure))? {
                 used if used < len => return Err(trailing(used, len)),
                 _ => {}
             }

@@ -3,6 +3,7 @@
 pub(crate) mod assembler;
 pub(crate) mod checkpoint;
 pub(crate) mod copy;
+mod gaps;
 mod index;
 pub(crate) mod packer;
 pub(crate) mod shape;
@@ -49,7 +50,12 @@ impl State {
         match self {
             Self::Going | Self::Done => Ok(()),
             Self::Failed(error) => Err(error.clone()),
-            Self::Walking => Err(error!(Position, "an earlier call panicked, so the position is lost")),
+            Self::Walking => Err(panicked()),
         }
     }
+}
+
+#[cold]
+fn panicked() -> Error {
+    error!(Position, "an earlier call panicked, so the position is lost")
 }

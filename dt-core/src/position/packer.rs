@@ -9,6 +9,7 @@ use crate::convert::message::{Message, Outcome};
 use crate::convert::pack::{Packing, Writes};
 use crate::convert::sink::Window;
 use crate::convert::survey::Survey;
+use crate::describe::Dialect;
 use crate::error::Result;
 use crate::verbs::source::Source;
 use crate::verbs::whole::in_order;
@@ -76,24 +77,25 @@ impl<S: Source> Packer<S> {
     ///
     /// The first call reads all of those counts and tags. Later calls take constant time.
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint::new(self.stamp(), self.position(), &[])
+        Checkpoint::new(self.stamp(Dialect::Exact), self.position(), &[])
     }
 
     /// Moves to a checkpoint that a packer of an equal value took, in any process.
     ///
     /// Another type, byte order, count or tag is an error. The numbers themselves are not compared.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        let (position, _) = checkpoint.open(self.stamp())?;
+        let (position, _) = checkpoint.open(&|dialect| self.stamp(dialect))?;
         self.seek(position)
     }
 
-    fn stamp(&self) -> Stamp {
-        *self.stamp.get_or_init(|| {
+    fn stamp(&self, dialect: Dialect) -> Stamp {
+        let compute = || {
             // A value that cannot be packed has no size. Its error comes from `pack` or `seek`.
-            let mut survey = Survey::default();
+            let mut survey = Survey { dialect, ..Survey::default() };
             let size = survey.run(&self.message, &self.config, true).unwrap_or(u64::MAX);
-            Stamp::packer(self.message.outline(), &self.config, size, survey.hash)
-        })
+            Stamp::packer(self.message.outline(), &self.config, dialect, size, survey.hash)
+        };
+        if dialect == Dialect::Exact { *self.stamp.get_or_init(compute) } else { compute() }
     }
 }
 

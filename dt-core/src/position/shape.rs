@@ -1,9 +1,11 @@
 //! A value's counts and tags, sent ahead so that the receiver can allocate.
 
 use crate::config::Config;
-use crate::convert::message::{Message, MessageMut};
+use crate::convert::budget::{Account, Budget};
+use crate::convert::message::{Message, MessageMut, Outline};
 use crate::convert::reshape::Reshape;
 use crate::convert::survey::Survey;
+use crate::describe::Dialect;
 use crate::error::{Result, error};
 use crate::peer::definition::Definition;
 use crate::verbs::source::Source;
@@ -12,6 +14,8 @@ use crate::walk::record::record;
 use alloc::vec::Vec;
 
 const VERSION: u32 = 1;
+/// The most input to wait for. Under the default limit it pays for 1 TiB.
+const MAX_WAIT: u64 = 16 << 30;
 
 /// The counts and tags of a value, and nothing else of it. It is a `Datatype`, and the same in
 /// every byte order. Made by [`shape`], for [`Assembler::with_shape`](crate::Assembler::with_shape).
@@ -31,13 +35,51 @@ impl Shape {
         self.size
     }
 
-    pub(super) fn apply(&self, message: &mut impl MessageMut, config: &Config) -> Result<()> {
+    /// The dialects that the shape may be in, if it is of this type.
+    fn dialects(&self, outline: Outline) -> Result<&'static [Dialect]> {
         version::check("shape", self.version, VERSION)?;
-        if self.definition != Definition::fingerprint_of(message.outline()) {
-            return Err(error!(Mismatch, "the shape is of another type"));
+        if self.definition == Definition::fingerprint_of(outline) {
+            Ok(&[Dialect::Exact, Dialect::Loose])
+        } else if self.definition == Definition::in_dialect(outline, Dialect::Loose).fingerprint() {
+            Ok(&[Dialect::Loose])
+        } else {
+            Err(error!(Mismatch, "the shape is of another type"))
         }
-        Reshape::new(&self.entries, self.size, config).run(message).map(drop)
     }
+
+    /// Gives a target these counts and tags, as far as `arrived` bytes of the message pay for them.
+    pub(super) fn apply(
+        &self,
+        message: &mut impl MessageMut,
+        config: &Config,
+        budget: &mut Budget,
+        arrived: u64,
+    ) -> Result<Applied> {
+        budget.count_input(self.size.min(arrived + self.entries.len() as u64));
+        let mut first_error = None;
+        for &dialect in self.dialects(message.outline())? {
+            let mut wanted = u64::MAX;
+            let mut note = |input| {
+                wanted = input;
+                0
+            };
+            budget.rewind();
+            let account = Account { budget, lookahead: &mut Some(&mut note) };
+            match Reshape::new(&self.entries, self.size, config, account).in_dialect(dialect).run(message) {
+                Ok(_) => return Ok(Applied::Whole),
+                Err(_) if wanted <= self.size.min(MAX_WAIT) => return Ok(Applied::Until(wanted)),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        first_error.map_or(Ok(Applied::Whole), Err)
+    }
+}
+
+/// How far [`Shape::apply`] has come.
+pub(super) enum Applied {
+    Whole,
+    /// It can go on once so many bytes have arrived.
+    Until(u64),
 }
 
 impl Config {

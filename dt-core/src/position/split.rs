@@ -3,7 +3,9 @@
 //! The message on the wire is the ordinary packed one, in native order. Each side cuts it into its
 //! own direct sub-buffers and the gaps between them, so the two need not agree on those.
 
+use super::unpacker::Unpacker;
 use crate::config::Config;
+use crate::convert::budget::{Account, Budget};
 use crate::convert::message::{Message, MessageMut, Outcome, Outline};
 use crate::convert::reshape::Reshape;
 use crate::convert::survey::{Direct, Survey};
@@ -12,6 +14,7 @@ use crate::describe::TypeMap;
 use crate::error::Result;
 use crate::peer::definition::Definition;
 use crate::verbs::messages::Again;
+use crate::verbs::source::Target;
 use crate::verbs::whole::{self, in_order};
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -61,7 +64,18 @@ pub fn reshape(
     size: u64,
     threshold: usize,
 ) -> Result<Split> {
-    Ok(Split { size, direct: Reshape::new(entries, size, config).announced(threshold).run(message)? })
+    let mut budget = Budget::new(config);
+    budget.count_input(size);
+    let account = Account { budget: &mut budget, lookahead: &mut None };
+    Ok(Split {
+        size,
+        direct: Reshape::new(entries, size, config, account).collecting(threshold).run(message)?,
+    })
+}
+
+/// An unpacker for a message of `size` bytes that is on its way. It cannot be checkpointed.
+pub fn unpacker<T: Target>(target: T, config: &Config, size: u64) -> Unpacker<T> {
+    Unpacker::one_way(target, config, size)
 }
 
 /// The packed range before each direct sub-buffer, and the one after the last.

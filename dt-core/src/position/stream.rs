@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::convert::message::Message;
 use crate::convert::output;
 use crate::error::{Error, Result};
-use crate::verbs::source::{Source, Target};
+use crate::verbs::source::{Source, Target, blank};
 use crate::verbs::whole::in_order;
 use crate::walk::traits::Unpack;
 use std::io::{self, Read, Write};
@@ -70,6 +70,15 @@ impl<T: Target, R> Unpacker<T, R> {
     /// Reads are only as long as the message is sure to be, so wrap a slow reader in a `BufReader`.
     /// After an error that [`would_block`](Error::would_block), call this again.
     pub fn read_from(&mut self, mut reader: impl Read) -> Result<()> {
+        self.read_ahead(&mut reader, |_, _| 0)
+    }
+
+    /// [`read_from`](Self::read_from), where `confirm` is the [`Lookahead`](crate::convert::budget::Lookahead).
+    pub(crate) fn read_ahead<I: Read>(
+        &mut self,
+        reader: &mut I,
+        confirm: fn(&mut I, u64) -> u64,
+    ) -> Result<()> {
         self.unpack(&[])?;
         let mut buffer = Vec::new();
         while !self.is_done() {
@@ -78,7 +87,7 @@ impl<T: Target, R> Unpacker<T, R> {
             buffer.resize(len.max(buffer.len()), 0);
             match uninterrupted(|| reader.read(&mut buffer[..len])) {
                 Ok(0) => return self.require_done(),
-                Ok(len) => self.unpack(&buffer[..len])?,
+                Ok(len) => self.unpack_ahead(&buffer[..len], Some(&mut |input| confirm(reader, input)))?,
                 Err(error) => return Err(Error::from(error).after(self.position())),
             };
         }
@@ -95,14 +104,13 @@ impl Config {
 
     /// [`read`] with these settings.
     pub fn read<T: Unpack>(&self, reader: impl Read) -> Result<T> {
-        let mut unpacker = self.unpacker::<T>();
-        unpacker.read_from(reader)?;
-        unpacker.finish()
+        let mut value = blank::<T>();
+        self.read_into(&mut *value, reader).map(|_| *value)
     }
 
     /// [`read_into`] with these settings.
     pub fn read_into(&self, target: impl Target, reader: impl Read) -> Result<u64> {
-        let mut unpacker = self.unpacker_into(target);
+        let mut unpacker = Unpacker::one_way(target, self, 0);
         unpacker.read_from(reader).map(|()| unpacker.position())
     }
 }

@@ -3,11 +3,13 @@
 use super::State;
 use super::checkpoint::{Checkpoint, Stamp};
 use crate::config::{ByteOrder, Config};
+use crate::convert::budget::Lookahead;
 use crate::convert::cursor::Cursor;
+use crate::convert::journal::Journal;
 use crate::convert::message::{Message, Outcome};
 use crate::convert::output;
 use crate::convert::unpack::{Intake, Unpacks};
-use crate::describe::Step;
+use crate::describe::{Dialect, Step};
 use crate::error::{Result, error};
 use crate::verbs::source::{New, Target, blank};
 use crate::verbs::whole::{in_order, truncated};
@@ -31,13 +33,28 @@ fn feed<const SWAP: bool>(
     intake: &mut Intake,
     config: &Config,
     window: &[u8],
+    lookahead: Lookahead<'_>,
 ) -> Result<Outcome> {
-    intake.run::<SWAP, false>(message, config, window, false)
+    intake.run_ahead::<SWAP, false>(message, config, window, false, lookahead)
+}
+
+impl<T: Target> Unpacker<T> {
+    /// An unpacker that is never asked for a checkpoint, of a message of at least `size` bytes.
+    pub(crate) fn one_way(target: T, config: &Config, size: u64) -> Self {
+        let mut unpacker = Self::new(target, config, drop);
+        unpacker.intake.journal = None;
+        unpacker.intake.budget.count_input(size);
+        unpacker
+    }
+}
+
+fn journalled(config: &Config) -> Intake {
+    Intake { journal: Some(Journal::default()), ..Intake::new(config) }
 }
 
 impl<T: Target, R> Unpacker<T, R> {
     fn new(target: T, config: &Config, result: fn(T::Message) -> R) -> Self {
-        let (message, intake) = (target.into_message(), Intake::new(config));
+        let (message, intake) = (target.into_message(), journalled(config));
         let mut unpacker = Self { message, config: *config, intake, state: State::Going, result };
         if unpacker.message.outline().least() == 0 {
             // An empty message is done from the start. An error stays for the first real call.
@@ -51,10 +68,15 @@ impl<T: Target, R> Unpacker<T, R> {
     /// After an error every call repeats it, until a checkpoint is restored.
     #[inline]
     pub fn unpack(&mut self, window: &[u8]) -> Result<usize> {
+        self.unpack_ahead(window, None)
+    }
+
+    #[inline]
+    pub(crate) fn unpack_ahead(&mut self, window: &[u8], lookahead: Lookahead<'_>) -> Result<usize> {
         let Self { message, config, intake, state, .. } = self;
         let start = intake.cursor.position;
         state
-            .advance(|| in_order!(config, feed(message, intake, config, window)))
+            .advance(|| in_order!(config, feed(message, intake, config, window, lookahead)))
             .inspect_err(|_| intake.cursor.position = start)?;
         Ok((intake.cursor.position - start) as usize)
     }
@@ -88,7 +110,7 @@ impl<T: Target, R> Unpacker<T, R> {
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         self.state.check()?;
         let Cursor { position, steps, carry } = &self.intake.cursor;
-        // What has arrived is what the half-filled value packs to, but for two things: the carry,
+        // What has arrived is what the half-filled value packs to, but for the carry, the journal,
         // and the counts of the buffers that are still growing.
         let (mut arrived, len) = (Vec::new(), position - carry.len() as u64);
         let replay = (&mut Cursor::default(), &self.config);
@@ -106,16 +128,17 @@ impl<T: Target, R> Unpacker<T, R> {
                 };
             }
         }
+        self.intake.journal.iter().for_each(|journal| journal.correct(&mut arrived));
         arrived.extend_from_slice(carry);
-        Ok(Checkpoint::new(self.stamp(), *position, &arrived))
+        Ok(Checkpoint::new(self.stamp(Dialect::Exact), *position, &arrived))
     }
 
     /// Starts again from a checkpoint that an unpacker of the same type took, in any process.
     ///
     /// The target need not hold anything yet. Another type or byte order is an error.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        let (position, arrived) = checkpoint.open(self.stamp())?;
-        (self.intake, self.state) = (Intake::new(&self.config), State::Going);
+        let (position, arrived) = checkpoint.open(&|dialect| self.stamp(dialect))?;
+        (self.intake, self.state) = (journalled(&self.config), State::Going);
         self.unpack(arrived)?;
         if self.position() != position || arrived.len() as u64 != position {
             let error = error!(Mismatch, "the checkpoint does not fit this target").after(self.position());
@@ -124,8 +147,8 @@ impl<T: Target, R> Unpacker<T, R> {
         self.state.check()
     }
 
-    fn stamp(&self) -> Stamp {
-        Stamp::unpacker(self.message.outline(), &self.config)
+    fn stamp(&self, dialect: Dialect) -> Stamp {
+        Stamp::unpacker(self.message.outline(), &self.config, dialect)
     }
 }
 

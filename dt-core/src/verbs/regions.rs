@@ -30,7 +30,7 @@ impl Config {
         let (root, items) = match message.outline() {
             Outline::Value(map) => (map, false),
             Outline::Items(map, _) => (map, true),
-            Outline::Flat(..) => {
+            Outline::Flat(..) | Outline::Refused => {
                 return Err(error!(Layout, "a view has no regions of its own; see its layout's bounds"));
             }
         };

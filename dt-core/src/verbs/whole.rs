@@ -7,6 +7,7 @@ use crate::convert::cursor::{Cursor, changed};
 use crate::convert::message::{Message, MessageMut, Outcome};
 use crate::convert::output;
 use crate::convert::pack::{Packing, Packs, Writes};
+use crate::convert::prefix::Prefix;
 use crate::convert::sink::{Measure, Tally, Window};
 use crate::convert::unpack::{Intake, Unpacks};
 use crate::describe::Step;
@@ -201,11 +202,15 @@ fn prefix<const SWAP: bool>(message: &mut impl MessageMut, config: &Config, byte
         .ok_or_else(|| error!(Truncated, "the input ends inside a scalar").after(len))?;
     let mut intake = Intake::new(config);
     intake.run::<SWAP, false>(message, config, bytes, false)?;
-    if let Some(&Step::Atom { done: done @ 1.., size }) = intake.cursor.steps.first() {
-        // The input ends inside a struct, which is written whole: finish it with its own old end.
-        let (mut cursor, mut end) = (Cursor { carry: Vec::new(), ..intake.cursor.clone() }, Vec::new());
-        output::append::<SWAP>(message, (&mut cursor, config), false, &mut end, (size - done).into())?;
-        intake.run::<SWAP, false>(message, config, &end, false)?;
+    let cursor = &mut intake.cursor;
+    if let Some(&Step::Atom { done: done @ 1.., size }) = cursor.steps.first() {
+        let start = len - u64::from(done);
+        let mut prefix = Prefix::<SWAP> { start, bytes: &bytes[start as usize..], error: None };
+        message.walk_mut(&mut prefix, 0);
+        if let Some(error) = prefix.error {
+            cursor.steps[0] = Step::Atom { done: error.offset() as u32, size };
+            return Err(message.outline().place(error.after(start), cursor));
+        }
     }
     Ok(scalars)
 }

@@ -150,7 +150,7 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
     ) -> Option<&'a mut Out> {
         let size = const { T::MAP.facts.least as usize };
         let (body, rest) = at.split_at_mut_checked(items.len() * size)?;
-        if size > 0 {
+        if size > 0 || const { T::MAP.is_hollow() } {
             for (i, item) in items.iter().enumerate() {
                 let mut part = Atom::<&mut Out, SWAP> { size, error: None, at: PhantomData };
                 if item.walk(&mut part, &mut body[i * size..][..size], lens).is_none() {
@@ -198,7 +198,7 @@ impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
     ) -> Option<&'a [u8]> {
         let (size, len) = (const { T::MAP.facts.least as usize }, items.len());
         let (body, rest) = at.split_at_checked(len * size)?;
-        if size > 0 {
+        if size > 0 || const { T::MAP.is_hollow() } {
             for (i, item) in items.iter_mut().enumerate() {
                 let mut part = Self { size, error: None, at: PhantomData };
                 if item.walk_mut(&mut part, &body[i * size..][..size], lens).is_none() {

@@ -1,5 +1,7 @@
 //! The checked arithmetic behind `len = ...`.
 
+use super::visit::Seal;
+use crate::describe::route::Unchecked;
 use crate::error::{Error, error};
 use core::num::NonZero;
 
@@ -14,6 +16,8 @@ pub enum Fault {
     Division,
     /// An index is out of range.
     Index,
+    /// It reads a skipped field.
+    Skipped,
 }
 
 /// A step of a `len` expression.
@@ -23,11 +27,11 @@ pub type Term = Result<i64, Fault>;
 ///
 /// Faults are kept as negative numbers, so that a length is one register and one comparison.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Length(i64);
+pub struct Length(pub(crate) i64);
 
 impl Length {
-    /// In place of a length that the visitor has said it will not look at.
-    pub const UNUSED: Self = Self(-1);
+    /// In place of a length that the visitor will not look at.
+    pub(crate) const UNUSED: Self = Self(-1);
 
     /// Evaluates an expression.
     #[inline(always)]
@@ -46,7 +50,8 @@ impl Length {
             -1 => Err(Fault::Negative),
             -2 => Err(Fault::Overflow),
             -3 => Err(Fault::Division),
-            _ => Err(Fault::Index),
+            -4 => Err(Fault::Index),
+            _ => Err(Fault::Skipped),
         }
     }
 
@@ -61,7 +66,16 @@ impl Length {
             Fault::Overflow => error!(Length, "len overflows"),
             Fault::Division => error!(Length, "len divides by zero"),
             Fault::Index => error!(Length, "len indexes out of range"),
+            Fault::Skipped => error!(Length, "len reads a skipped field, which a receiver would not have"),
         })
+    }
+}
+
+impl Unchecked {
+    /// Checks the rest of the route.
+    #[inline(always)]
+    pub fn check(self) -> Result<(), Fault> {
+        if self.is_skipped() { Err(Fault::Skipped) } else { Ok(()) }
     }
 }
 
@@ -72,6 +86,9 @@ impl Length {
     note = "name an integer field, or a method that returns one, such as `other.len()`"
 )]
 pub trait Operand: Copy {
+    /// Other crates cannot name this type, so no code of theirs gives the length of a pointer.
+    const SEAL: Seal;
+
     /// Its value.
     fn term(self) -> Term;
 }
@@ -79,6 +96,8 @@ pub trait Operand: Copy {
 macro_rules! operands {
     ($($int:ty)*) => {$(
         impl Operand for $int {
+            const SEAL: Seal = Seal;
+
             #[inline(always)]
             fn term(self) -> Term {
                 i64::try_from(self).or(Err(Fault::Overflow))
@@ -87,6 +106,8 @@ macro_rules! operands {
 
         #[diagnostic::do_not_recommend]
         impl Operand for NonZero<$int> {
+            const SEAL: Seal = Seal;
+
             #[inline(always)]
             fn term(self) -> Term {
                 self.get().term()
@@ -100,6 +121,8 @@ operands!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 /// What `checked_mul` and the like give.
 #[diagnostic::do_not_recommend]
 impl<T: Operand> Operand for Option<T> {
+    const SEAL: Seal = Seal;
+
     #[inline(always)]
     fn term(self) -> Term {
         self.ok_or(Fault::Overflow)?.term()
@@ -107,6 +130,8 @@ impl<T: Operand> Operand for Option<T> {
 }
 
 impl Operand for bool {
+    const SEAL: Seal = Seal;
+
     #[inline(always)]
     fn term(self) -> Term {
         Ok(self.into())
@@ -174,14 +199,14 @@ pub fn div_ceil(a: i64, b: i64) -> Term {
     Ok(div(a, b)? + i64::from(rem(a, b)? > 0))
 }
 
-/// `items.iter().sum()`.
-pub fn sum<T: Operand>(items: &[T]) -> Term {
-    items.iter().try_fold(0, |all, item| add(all, item.term()?))
+/// `items.sum()`.
+pub fn sum<'a, T: Operand + 'a>(mut items: impl Iterator<Item = &'a T>) -> Term {
+    items.try_fold(0, |all, item| add(all, item.term()?))
 }
 
-/// `items.iter().product()`.
-pub fn product<T: Operand>(items: &[T]) -> Term {
-    items.iter().try_fold(1, |all, item| mul(all, item.term()?))
+/// `items.product()`.
+pub fn product<'a, T: Operand + 'a>(mut items: impl Iterator<Item = &'a T>) -> Term {
+    items.try_fold(1, |all, item| mul(all, item.term()?))
 }
 
 /// Hands an integer to the user's code.
@@ -190,14 +215,35 @@ pub fn cast<T: TryFrom<i64>>(value: i64) -> Result<T, Fault> {
     T::try_from(value).or(Err(if value < 0 { Fault::Negative } else { Fault::Overflow }))
 }
 
-/// `items[index]`.
+/// A method, so that it is found on whatever dereferences to an array or a slice.
+pub trait Indices {
+    /// The end of its indices.
+    fn __end(&self) -> usize;
+}
+
+impl<T> Indices for [T] {
+    #[inline(always)]
+    fn __end(&self) -> usize {
+        self.len()
+    }
+}
+
+/// `items[index]`, which `get` spells, so that a type's own `Index` has the meaning it has in Rust.
 #[inline(always)]
-pub fn item<T>(items: &[T], index: i64) -> Result<&T, Fault> {
-    usize::try_from(index).ok().and_then(|index| items.get(index)).ok_or(Fault::Index)
+pub fn item<'a, C: ?Sized, T: ?Sized>(
+    items: &'a C,
+    index: i64,
+    bound: impl FnOnce(&C) -> Option<usize>,
+    get: impl FnOnce(&'a C, usize) -> &'a T,
+) -> Result<&'a T, Fault> {
+    match usize::try_from(index) {
+        Ok(index) if bound(items).is_none_or(|end| index < end) => Ok(get(items, index)),
+        _ => Err(Fault::Index),
+    }
 }
 
 /// `items[index]` in a `raw` struct, where the sender must not be able to resize `items`.
 #[inline(always)]
 pub fn array_item<T, const N: usize>(items: &[T; N], index: i64) -> Result<&T, Fault> {
-    item(items, index)
+    usize::try_from(index).ok().and_then(|index| items.get(index)).ok_or(Fault::Index)
 }

@@ -1,12 +1,16 @@
 //! Walks the structs that cannot use the derive: tuples, `Complex`, and this crate's own.
 #![allow(unsafe_code)]
 
-/// Implements `Walk` for a struct, all of whose fields are listed.
+/// Implements `Walk` for a struct, all of whose fields are listed. One that follows `forgets` is
+/// not sent, and unpacking resets it.
 macro_rules! record {
-    ($type:ident { $($field:tt: $part:ty),* }) => {
-        $crate::walk::record::record!([] $type, $crate::describe::Repr::Rust, (), { $($field: $part),* });
+    ($type:ident { $($field:tt: $part:ty),* } $($forgets:tt)*) => {
+        $crate::walk::record::record!([] $type, $crate::describe::Repr::Rust, (), { $($field: $part),* } $($forgets)*);
     };
-    ([$($param:ident)*] $type:ty, $repr:expr, $marker:ty, { $($field:tt: $part:ty),* }) => {
+    (
+        [$($param:ident)*] $type:ty, $repr:expr, $marker:ty, { $($field:tt: $part:ty),* }
+        $(forgets $local:ident: $local_type:ty)?
+    ) => {
         #[allow(unsafe_code, unused_imports, unused_variables, unused_mut, unused_unsafe)]
         const _: () = {
             use $crate::describe::{Field, TypeMap};
@@ -18,14 +22,18 @@ macro_rules! record {
             #[diagnostic::do_not_recommend]
             unsafe impl<$($param: Walk),*> Walk for $type {
                 type Marker = $marker;
-                const MAP: &'static TypeMap = &TypeMap::__struct::<Self>($repr, &[$(
-                    Field::__new(stringify!($field), Some(core::mem::offset_of!(Self, $field)), <$part as Walk>::MAP)
-                ),*]);
+                const MAP: &'static TypeMap = &TypeMap::__struct::<Self>($repr, &[
+                    $(Field::__new(stringify!($field), Some(core::mem::offset_of!(Self, $field)), <$part as Walk>::MAP),)*
+                    $(Field::__skipped::<$local_type>(stringify!($local), Some(core::mem::offset_of!(Self, $local))))?
+                ]);
 
                 #[inline]
                 unsafe fn init(slot: *mut Self) {
                     // SAFETY: each field is an aligned part of the caller's slot.
-                    unsafe { $(<$part as Walk>::init(&raw mut (*slot).$field);)* }
+                    unsafe {
+                        $(<$part as Walk>::init(&raw mut (*slot).$field);)*
+                        $((&raw mut (*slot).$local).write(Default::default());)?
+                    }
                 }
 
                 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -37,6 +45,7 @@ macro_rules! record {
 
                 #[cfg_attr(not(debug_assertions), inline(always))]
                 fn walk_mut<V: VisitMut>(&mut self, v: &mut V, mut at: V::At, (): ()) -> Option<V::At> {
+                    $(self.$local = Default::default();)?
                     let mut index = 0_u32..;
                     $(at = v.field::<$part, Plain>(at, index.next()?, &mut self.$field, ())?;)*
                     Some(at)

@@ -99,8 +99,8 @@ fn character(code: u32) -> Result<char, Error> {
 
 checked!(bool as u8 => Bool, Builtin, any_bytes: false, false, u8::from, |byte| Ok(byte != 0));
 checked!(char as u32 => Char, Builtin, any_bytes: false, '\0', u32::from, character);
-checked!(usize as u64 => U64, PointerSized, any_bytes: usize::BITS == 64, 0, |n| n as u64, host_sized);
-checked!(isize as i64 => I64, PointerSized, any_bytes: usize::BITS == 64, 0, |n| n as i64, host_sized);
+checked!(usize as u64 => U64, USIZE, any_bytes: usize::BITS == 64, 0, |n| n as u64, host_sized);
+checked!(isize as i64 => I64, USIZE, any_bytes: usize::BITS == 64, 0, |n| n as i64, host_sized);
 
 macro_rules! non_zeros {
     ($($int:ty as $wire:ty => $scalar:ident $repr:ident by $narrow:expr),*) => {$(
@@ -114,5 +114,5 @@ macro_rules! non_zeros {
 
 non_zeros!(u8 as u8 => U8 Builtin by Ok::<_, Error>, u16 as u16 => U16 Builtin by Ok::<_, Error>, u32 as u32 => U32 Builtin by Ok::<_, Error>);
 non_zeros!(i8 as i8 => I8 Builtin by Ok::<_, Error>, i16 as i16 => I16 Builtin by Ok::<_, Error>, i32 as i32 => I32 Builtin by Ok::<_, Error>);
-non_zeros!(u64 as u64 => U64 Builtin by Ok::<_, Error>, u128 as u128 => U128 Builtin by Ok::<_, Error>, usize as u64 => U64 PointerSized by host_sized);
-non_zeros!(i64 as i64 => I64 Builtin by Ok::<_, Error>, i128 as i128 => I128 Builtin by Ok::<_, Error>, isize as i64 => I64 PointerSized by host_sized);
+non_zeros!(u64 as u64 => U64 Builtin by Ok::<_, Error>, u128 as u128 => U128 Builtin by Ok::<_, Error>, usize as u64 => U64 USIZE by host_sized);
+non_zeros!(i64 as i64 => I64 Builtin by Ok::<_, Error>, i128 as i128 => I128 Builtin by Ok::<_, Error>, isize as i64 => I64 USIZE by host_sized);

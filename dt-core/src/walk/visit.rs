@@ -3,7 +3,6 @@
 use super::form::Form;
 use super::length::Length;
 use super::traits::Walk;
-use crate::describe::TypeMap;
 use crate::error::{Error, Result, error};
 use alloc::boxed::Box;
 use alloc::string::String;
@@ -13,6 +12,10 @@ use core::ops::Range;
 
 /// Keeps visitors inside this crate: a walk follows raw pointers for whoever holds one.
 pub trait Sealed {}
+
+/// The same as a type, for a trait whose errors must name only the trait itself.
+#[derive(Debug)]
+pub struct Seal;
 
 /// Where the number of elements comes from.
 #[derive(Clone, Copy, Debug)]
@@ -104,6 +107,8 @@ pub trait Flat {
 
 /// [`Flat`] data that can be written.
 pub trait FlatMut: Flat {
+    /// Whether any of it goes through a proxy.
+    fn is_proxied(&self) -> bool;
     /// Takes all of `bytes`. An error's offset counts from `offset`.
     fn decode(&mut self, offset: u64, bytes: &[u8], swap: bool) -> Result<()>;
 }
@@ -124,10 +129,17 @@ pub trait Visitor: Sealed + Sized {
         walk(self, at)
     }
 
-    /// Whether the `len` of field `index`, of type `map`, will be looked at. A walk that is resumed
-    /// asks this before a `len` that may be slow, or each window would pay for it.
-    fn needs_len(&self, _index: u32, _map: &TypeMap) -> bool {
-        true
+    /// A [`part`](Self::part) whose lengths have calls, which may take any time. They are computed
+    /// at most once, however many windows the part takes, and only for a visitor that looks at them.
+    #[inline(always)]
+    fn slow_part<const N: usize>(
+        &mut self,
+        at: Self::At,
+        index: u32,
+        _lens: impl FnOnce() -> [Length; N],
+        walk: impl FnOnce(&mut Self, Self::At, [Length; N]) -> Option<Self::At>,
+    ) -> Option<Self::At> {
+        self.part(at, index, |v, at| walk(v, at, [Length::UNUSED; N]))
     }
 
     /// Stops with an error about the `back` bytes before `at`.
@@ -155,6 +167,12 @@ pub trait Visit: Visitor {
     /// Part 0, an atom that decides what follows: a discriminant, or an array's dimensions.
     #[inline(always)]
     fn tag<T: Walk>(&mut self, at: Self::At, tag: T) -> Option<Self::At> {
+        self.field(at, 0, &tag, ())
+    }
+
+    /// The tag of an enum that sends no field, so that it decides nothing.
+    #[inline(always)]
+    fn lone_tag<T: Walk>(&mut self, at: Self::At, tag: T) -> Option<Self::At> {
         self.field(at, 0, &tag, ())
     }
 
@@ -203,6 +221,16 @@ pub trait VisitMut: Visitor {
         at: Self::At,
         current: impl FnOnce() -> T,
     ) -> Option<(Self::At, T)>;
+
+    /// The tag of an enum that sends no field, so that it decides nothing.
+    #[inline(always)]
+    fn lone_tag<T: Walk + Copy + PartialEq>(
+        &mut self,
+        at: Self::At,
+        current: impl FnOnce() -> T,
+    ) -> Option<(Self::At, T)> {
+        self.tag(at, current)
+    }
 
     /// Elements whose number cannot change.
     fn slice<T: Walk<F>, F: Form>(

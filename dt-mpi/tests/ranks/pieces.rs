@@ -109,3 +109,39 @@ fn concurrent_receivers_never_share_the_pieces_of_a_value() {
         Ok(())
     });
 }
+
+#[test]
+fn the_memory_limit_is_that_of_the_whole_message() {
+    on_ranks(2, |world| {
+        if world.rank() == 0 {
+            let value = vec![None::<[f64; 32]>; 1_300_000];
+            return world.dt().send(&value, 1, 0);
+        }
+        assert_eq!(world.dt().receive::<Vec<Option<[f64; 32]>>>(0, 0)?.0.len(), 1_300_000);
+        Ok(())
+    });
+}
+
+#[test]
+fn types_with_one_definition_match_at_any_size() {
+    #[derive(Datatype)]
+    enum Bare {
+        X,
+        Y,
+    }
+    #[derive(Datatype, Debug, PartialEq)]
+    enum Cached {
+        X(#[datatype(skip)] u8),
+        Y,
+    }
+    on_ranks(2, |world| {
+        let numbers = vec![1.5_f64; 100_000];
+        if world.rank() == 0 {
+            world.dt().send(&([Bare::Y, Bare::X], &numbers), 1, 0)?;
+            return world.dt().receive::<([Bare; 2], Vec<f64>)>(1, 0).map(drop);
+        }
+        let (value, _) = world.dt().receive::<([Cached; 2], Vec<f64>)>(0, 0)?;
+        assert!(value == ([Cached::Y, Cached::X(0)], numbers));
+        world.dt().send(&value, 0, 0)
+    });
+}

@@ -1,58 +1,56 @@
 //! Translates a `len` expression into checked arithmetic, and into the text of its rule.
 
-use crate::ast::Field;
+use super::{Hop, Len, Place, member_name, squeezed};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, ExprMethodCall, Ident, Lit, Member, Result, UnOp};
+use syn::{BinOp, Error, Expr, ExprIndex, ExprMethodCall, Generics, Ident, Lit, Result, UnOp};
 
 const NO_CALLS: &str = "in a `raw` struct, `len` cannot call anything; name the integer fields themselves";
 
-#[derive(Default)]
-pub struct Len {
-    /// An `i64`, with a `?` after each step.
-    pub value: TokenStream,
-    /// The rule for the type map, in one spelling for all that mean the same.
-    pub parts: Vec<Part>,
-    /// The places that it reads, in a `raw` struct.
-    pub places: Vec<Place>,
-    pub inherits: bool,
-    /// Whether it has a call, which may take any time.
-    pub calls: bool,
+/// What a `len` can refer to.
+pub struct Scope<'a> {
+    /// All fields of its struct or variant.
+    pub siblings: Vec<Sibling>,
+    pub generics: &'a Generics,
+    pub raw: bool,
 }
 
-pub enum Part {
-    Text(String),
-    Constant(TokenStream),
-}
-
-/// An integer inside an earlier field, such as `region.length[0]`.
-pub struct Place {
-    pub field: usize,
-    /// What follows the field's name.
-    pub suffix: TokenStream,
+pub struct Sibling {
     pub name: String,
+    pub binding: Ident,
+    /// `<Type as Walk<Form>>`, unless it is skipped.
+    pub walker: Option<TokenStream>,
 }
 
 /// An operand on its way to being an integer.
 struct Operand {
     code: TokenStream,
-    /// The field and what follows it, if it is a place with constant indices.
-    place: Option<(usize, TokenStream)>,
+    place: Option<Place>,
+}
+
+impl Operand {
+    fn computed(code: TokenStream) -> Self {
+        Self { code, place: None }
+    }
+
+    fn then(self, hop: Hop, code: TokenStream) -> Self {
+        let place = self.place.map(|place| Place { hops: [place.hops, vec![hop]].concat(), ..place });
+        Self { code, place }
+    }
 }
 
 struct Translator<'a> {
-    fields: &'a [Field<'a>],
+    scope: &'a Scope<'a>,
     current: usize,
-    raw: bool,
     len: Len,
 }
 
 impl Len {
     /// Translates the `len` of field `current`.
-    pub fn new(expr: &Expr, fields: &[Field<'_>], current: usize, raw: bool) -> Result<Self> {
-        let mut translator = Translator { fields, current, raw, len: Self::default() };
+    pub fn new(expr: &Expr, scope: &Scope<'_>, current: usize) -> Result<Self> {
+        let mut translator = Translator { scope, current, len: Self::default() };
         let value = translator.term(expr, 0)?;
         Ok(Self { value, ..translator.len })
     }
@@ -96,23 +94,9 @@ fn is_checked(call: &ExprMethodCall) -> bool {
     }
 }
 
-fn member_name(member: &Member) -> String {
-    match member {
-        Member::Named(ident) => ident.unraw().to_string(),
-        Member::Unnamed(index) => index.index.to_string(),
-    }
-}
-
-fn squeezed(tokens: impl ToTokens) -> String {
-    tokens.to_token_stream().to_string().split_whitespace().collect()
-}
-
 impl Translator<'_> {
     fn text(&mut self, text: &str) {
-        match self.len.parts.last_mut() {
-            Some(Part::Text(last)) => last.push_str(text),
-            _ => self.len.parts.push(Part::Text(text.into())),
-        }
+        self.len.rule.text(text);
     }
 
     /// Translates an integer expression that stands where operators below `least` need brackets.
@@ -127,7 +111,7 @@ impl Translator<'_> {
                     return Err(Error::new_spanned(expr, "`len` is computed from integers"));
                 };
                 let value: i64 = int.base10_parse()?;
-                self.text(&value.to_string());
+                self.len.rule.number(value);
                 Ok(quote!(#value))
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
@@ -153,11 +137,12 @@ impl Translator<'_> {
                 Ok(quote!(__lens.0.term()?))
             }
             _ => {
-                let Operand { code, place } = self.operand(expr)?;
-                if let (true, Some((field, suffix))) = (self.raw, place) {
-                    let name = format!("{}{}", self.fields[field].name, squeezed(&suffix));
-                    self.len.places.push(Place { field, suffix, name });
-                }
+                let code = if self.is_constant(expr) {
+                    self.len.rule.number(expr);
+                    quote!((#expr))
+                } else {
+                    self.whole(expr)?
+                };
                 // Through a variable, so that a wrong type is reported at the user's expression.
                 let operand = Ident::new("__operand", expr.span());
                 Ok(quote!({ let #operand = #code; __dt::Operand::term(#operand)? }))
@@ -168,13 +153,13 @@ impl Translator<'_> {
     fn checked_call(&mut self, call: &ExprMethodCall) -> Result<TokenStream> {
         let function = Ident::new(&call.method.to_string(), Span::call_site());
         if let Some(items) = iterated(&call.receiver) {
-            if self.raw {
+            if self.scope.raw {
                 return Err(Error::new_spanned(call, NO_CALLS));
             }
-            let items = self.base(items, true)?.code;
+            let items = self.whole(items)?;
             self.text(&format!(".iter().{function}()"));
             self.len.calls = true;
-            return Ok(quote!(__dt::#function(&#items)?));
+            return Ok(quote!(__dt::#function(#items.iter())?));
         }
         let receiver = self.term(&call.receiver, 4)?;
         self.text(&format!(".{function}("));
@@ -188,7 +173,8 @@ impl Translator<'_> {
         match expr {
             Expr::Path(path) => path.path.get_ident().is_none_or(|ident| {
                 let name = ident.unraw().to_string();
-                name.starts_with(char::is_uppercase) && self.fields.iter().all(|field| field.name != name)
+                name.starts_with(char::is_uppercase)
+                    && self.scope.siblings.iter().all(|field| field.name != name)
             }),
             Expr::Lit(_) => true,
             Expr::Group(inner) => self.is_constant(&inner.expr),
@@ -200,74 +186,63 @@ impl Translator<'_> {
         }
     }
 
-    fn operand(&mut self, expr: &Expr) -> Result<Operand> {
-        if self.is_constant(expr) {
-            self.len.parts.push(Part::Constant(expr.to_token_stream()));
-        }
-        self.base(expr, !self.is_constant(expr))
+    /// Translates an operand, a receiver or an argument, and notes what it reads.
+    fn whole(&mut self, expr: &Expr) -> Result<TokenStream> {
+        let Operand { code, place } = self.base(expr, &[])?;
+        self.len.places.extend(place.map(|place| Place { span: expr.span(), ..place }));
+        Ok(code)
     }
 
-    /// Translates an operand or what it is a part of, spelling it out if `spell`.
-    fn base(&mut self, expr: &Expr, spell: bool) -> Result<Operand> {
+    /// Translates something of which the expression goes on to take `hops`.
+    fn base(&mut self, expr: &Expr, hops: &[Hop]) -> Result<Operand> {
+        let raw = self.scope.raw;
         match expr {
             _ if self.is_constant(expr) => {
-                self.text(&if spell { squeezed(expr) } else { String::new() });
-                Ok(Operand { code: quote!((#expr)), place: None })
+                self.len.rule.constant(expr, hops, self.scope.generics);
+                Ok(Operand::computed(quote!((#expr))))
             }
-            Expr::Paren(inner) => self.base(&inner.expr, spell),
-            Expr::Group(inner) => self.base(&inner.expr, spell),
+            Expr::Paren(inner) => self.base(&inner.expr, hops),
+            Expr::Group(inner) => self.base(&inner.expr, hops),
             Expr::Path(path) => self.field(&squeezed(path).replace("r#", ""), expr),
             Expr::Field(field) if is_path(&field.base, "self") => {
                 self.field(&member_name(&field.member), expr)
             }
             Expr::Field(field) => {
-                let (Operand { code, place }, member) = (self.base(&field.base, spell)?, &field.member);
+                let member = &field.member;
+                let hop = Hop::Field(member.clone());
+                let owner = self.base(&field.base, &[std::slice::from_ref(&hop), hops].concat())?;
                 self.text(&format!(".{}", member_name(member)));
-                Ok(Operand {
-                    code: quote!(#code.#member),
-                    place: place.map(|(root, suffix)| (root, quote!(#suffix.#member))),
-                })
+                let code = owner.code.clone();
+                Ok(owner.then(hop, quote!(#code.#member)))
             }
-            Expr::Index(indexed) => {
-                let (Operand { code, place }, index) = (self.base(&indexed.expr, spell)?, &indexed.index);
-                if self.raw && !self.is_constant(index) {
-                    return Err(Error::new_spanned(
-                        index,
-                        "in a `raw` struct, an index in `len` must be a constant",
-                    ));
-                }
-                self.text("[");
-                let position = self.term(index, 0)?;
-                self.text("]");
-                let item = Ident::new(if self.raw { "array_item" } else { "item" }, indexed.span());
-                let place = place.map(|(root, suffix)| (root, quote!(#suffix[#index])));
-                Ok(Operand { code: quote!((*__dt::#item(&#code, #position)?)), place })
-            }
-            Expr::Call(_) | Expr::MethodCall(_) if self.raw => Err(Error::new_spanned(expr, NO_CALLS)),
+            Expr::Index(indexed) => self.element(indexed, hops),
+            Expr::Call(_) | Expr::MethodCall(_) if raw => Err(Error::new_spanned(expr, NO_CALLS)),
             Expr::Call(call) => {
                 let function = &call.func;
-                self.text(&squeezed(function));
+                self.len.rule.function(function, self.scope.generics);
                 let arguments = self.arguments(&call.args)?;
-                Ok(Operand { code: quote!(#function(#arguments)), place: None })
+                Ok(Operand::computed(quote!(#function(#arguments))))
             }
-            Expr::MethodCall(call) => {
-                let (receiver, method, turbofish) =
-                    (self.base(&call.receiver, spell)?.code, &call.method, &call.turbofish);
+            Expr::MethodCall(ExprMethodCall { receiver, method, turbofish, args, .. }) => {
+                let receiver = self.whole(receiver)?;
                 self.text(&format!(".{method}"));
-                let arguments = self.arguments(&call.args)?;
-                Ok(Operand { code: quote!(#receiver.#method #turbofish(#arguments)), place: None })
+                if let Some(turbofish) = turbofish {
+                    self.len.rule.turbofish(turbofish, self.scope.generics);
+                }
+                let arguments = self.arguments(args)?;
+                Ok(Operand::computed(quote!(#receiver.#method #turbofish(#arguments))))
             }
-            Expr::Cast(cast) if !self.raw => {
+            Expr::Cast(cast) if !raw => {
                 let (value, ty) = (self.term(&cast.expr, 4)?, &cast.ty);
-                Ok(Operand { code: quote!(__dt::cast::<#ty>(#value)?), place: None })
+                Ok(Operand::computed(quote!(__dt::cast::<#ty>(#value)?)))
             }
-            Expr::Binary(_) if !self.raw => {
+            Expr::Binary(_) if !raw => {
                 let value = self.term(expr, 4)?;
-                Ok(Operand { code: quote!(__dt::cast(#value)?), place: None })
+                Ok(Operand::computed(quote!(__dt::cast(#value)?)))
             }
-            Expr::Reference(reference) if reference.mutability.is_none() && !self.raw => {
-                let code = self.base(&reference.expr, spell)?.code;
-                Ok(Operand { code: quote!((&#code)), place: None })
+            Expr::Reference(reference) if reference.mutability.is_none() && !raw => {
+                let Operand { code, place } = self.base(&reference.expr, hops)?;
+                Ok(Operand { code: quote!((&#code)), place })
             }
             _ => Err(Error::new_spanned(
                 expr,
@@ -276,34 +251,71 @@ impl Translator<'_> {
         }
     }
 
+    /// `items[index]`, with Rust's own meaning once the index is known to be in range.
+    fn element(&mut self, indexed: &ExprIndex, hops: &[Hop]) -> Result<Operand> {
+        let index = &indexed.index;
+        let hop = Hop::Element(index.clone());
+        let owner = self.base(&indexed.expr, &[std::slice::from_ref(&hop), hops].concat())?;
+        let is_constant = self.is_constant(index);
+        if self.scope.raw && !is_constant {
+            return Err(Error::new_spanned(index, "in a `raw` struct, an index in `len` must be a constant"));
+        }
+        self.text("[");
+        let position = self.term(index, 0)?;
+        self.text("]");
+        let items = owner.code.clone();
+        let mut element = owner.then(hop, TokenStream::new());
+        if self.scope.raw {
+            let array_item = Ident::new("array_item", indexed.span());
+            element.code = quote!((*__dt::#array_item(&#items, #position)?));
+            return Ok(element);
+        }
+        let mut bound = quote!({
+            use __dt::Indices as _;
+            __dt::Some(__items.__end())
+        });
+        if is_constant && let Some(place) = &element.place {
+            let (walker, route) = (&self.scope.siblings[place.field].walker, place.route());
+            bound =
+                quote!(if const { __dt::has_own_range(#walker::MAP, #route) } { __dt::None } else { #bound });
+        }
+        element.code = quote!((*__dt::item(&#items, #position, |__items| #bound, |__items, __index| &__items[__index])?));
+        Ok(element)
+    }
+
     fn arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e Expr>) -> Result<TokenStream> {
         let mut code = Vec::new();
         self.len.calls = true;
         self.text("(");
         for argument in arguments {
             self.text(if code.is_empty() { "" } else { ", " });
-            code.push(self.base(argument, true)?.code);
+            code.push(self.whole(argument)?);
         }
         self.text(")");
         Ok(quote!(#(#code),*))
     }
 
     fn field(&mut self, name: &str, expr: &Expr) -> Result<Operand> {
-        let problem = match self.fields.iter().position(|field| field.name == name) {
+        let found = self.scope.siblings.iter().enumerate().find(|(_, field)| field.name == name);
+        let problem = match found {
             None => format!("there is no field `{name}`; name an earlier field, or a constant in capitals"),
-            Some(index) if index == self.current => {
+            Some((index, _)) if index == self.current => {
                 format!("`{name}` cannot give its own length; remove `len` to send a count")
             }
-            Some(index) if index > self.current => {
+            Some((index, _)) if index > self.current => {
                 format!("`{name}` comes later, so a receiver would not have it yet; move it above this field")
             }
-            Some(index) if !self.fields[index].is_sent() => {
+            Some((_, Sibling { walker: None, .. })) => {
                 format!("`{name}` is skipped, so a receiver would not have it; remove its `skip`")
             }
-            Some(index) => {
-                self.text(name);
-                let binding = &self.fields[index].binding;
-                return Ok(Operand { code: quote!((*#binding)), place: Some((index, TokenStream::new())) });
+            Some((index, Sibling { walker: Some(walker), binding, .. })) => {
+                if name == index.to_string() {
+                    self.len.rule.position(index, walker);
+                } else {
+                    self.text(name);
+                }
+                let place = Place { field: index, hops: Vec::new(), span: expr.span() };
+                return Ok(Operand { code: quote!((*#binding)), place: Some(place) });
             }
         };
         Err(Error::new_spanned(expr, problem))

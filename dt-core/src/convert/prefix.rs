@@ -1,0 +1,93 @@
+//! The visitor that writes the first scalars of an atom, for a short message that ends inside one.
+
+use crate::describe::Kind;
+use crate::error::{Error, Result};
+use crate::walk::atom::{self, as_out};
+use crate::walk::form::Form;
+use crate::walk::traits::Walk;
+use crate::walk::visit::{FlatMut, Rule, Sealed, VisitMut, Visitor};
+use alloc::vec;
+
+/// The position is the offset in the message, whose target is fixed-size.
+pub(crate) struct Prefix<'a, const SWAP: bool> {
+    /// Where the atom starts.
+    pub(crate) start: u64,
+    /// What has come of it.
+    pub(crate) bytes: &'a [u8],
+    /// Its offset counts from the start of the atom.
+    pub(crate) error: Option<Error>,
+}
+
+impl<const SWAP: bool> Prefix<'_, SWAP> {
+    /// The bytes that have come from `at` on, unless there are none.
+    fn rest(&self, at: u64) -> Option<&[u8]> {
+        self.bytes.get(at.saturating_sub(self.start) as usize..).filter(|rest| !rest.is_empty())
+    }
+
+    fn value<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Option<u64> {
+        let size = T::MAP.facts.least;
+        let rest = self.rest(at)?;
+        let outcome = if at + size <= self.start && at < self.start {
+            Ok(())
+        } else if const { matches!(T::MAP.kind, Kind::Struct(_) | Kind::Array { .. }) } {
+            return value.walk_mut(self, at, lens);
+        } else if let Some(bytes) = rest.get(..size as usize) {
+            atom::decode::<T, F, SWAP>(value, bytes)
+        } else {
+            // Only a proxy has several scalars. Those that have not come are the old value's.
+            merged(rest, size, |out| atom::encode::<T, F, SWAP>(value, as_out(out)))
+                .and_then(|bytes| atom::decode::<T, F, SWAP>(value, &bytes))
+        };
+        outcome.map_or_else(|error| self.fail(at, 0, error), |()| Some(at + size))
+    }
+}
+
+fn merged(head: &[u8], size: u64, encode: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<vec::Vec<u8>> {
+    let mut bytes = vec![0; size as usize];
+    encode(&mut bytes)?;
+    bytes[..head.len()].copy_from_slice(head);
+    Ok(bytes)
+}
+
+impl<const SWAP: bool> Sealed for Prefix<'_, SWAP> {}
+
+impl<const SWAP: bool> Visitor for Prefix<'_, SWAP> {
+    type At = u64;
+
+    fn fail<R>(&mut self, at: u64, _: usize, error: Error) -> Option<R> {
+        self.error = Some(error.after(at - self.start));
+        None
+    }
+}
+
+impl<const SWAP: bool> VisitMut for Prefix<'_, SWAP> {
+    fn field<T: Walk<F>, F: Form>(&mut self, at: u64, _: u32, value: &mut T, lens: F::Lens) -> Option<u64> {
+        self.value::<T, F>(at, value, lens)
+    }
+
+    fn tag<T: Walk + Copy + PartialEq>(&mut self, _: u64, _: impl FnOnce() -> T) -> Option<(u64, T)> {
+        unreachable!("a fixed-size enum is one scalar")
+    }
+
+    fn slice<T: Walk<F>, F: Form>(
+        &mut self,
+        at: u64,
+        items: &mut [T],
+        _: Rule,
+        lens: F::Lens,
+    ) -> Option<u64> {
+        let size = T::MAP.facts.least;
+        let passed = self.start.saturating_sub(at).checked_div(size).unwrap_or(0);
+        let mut rest = items.iter_mut().skip(passed as usize);
+        rest.try_fold(at + passed * size, |at, item| self.value::<T, F>(at, item, lens))
+    }
+
+    /// A view is cut only inside a leaf, which is a proxy.
+    fn flat(&mut self, _: u64, flat: &mut dyn FlatMut) -> Option<u64> {
+        let leaf = flat.leaf_at(self.start);
+        let bytes =
+            merged(self.bytes, leaf.end - leaf.start, |out| flat.encode(leaf.start, as_out(out), SWAP));
+        self.error = bytes.and_then(|bytes| flat.decode(leaf.start, &bytes, SWAP)).err();
+        None
+    }
+}

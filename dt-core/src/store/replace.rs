@@ -1,0 +1,94 @@
+//! Replaces a file so that a crash leaves the old one or the new one, whole.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+/// A new file beside the one that it will replace. If dropped, it is removed.
+pub(super) struct Replacement {
+    new: NamedTempFile,
+    path: PathBuf,
+}
+
+/// Where a chain of symbolic links ends, and what is there, if anything.
+fn follow(path: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
+    // This also refuses a loop of links.
+    let old = match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        found => Some(found?),
+    };
+    let mut path = std::path::absolute(path)?;
+    while let Ok(target) = fs::read_link(&path) {
+        path.pop();
+        path.push(target);
+    }
+    Ok((path, old))
+}
+
+/// A rename needs only the folder's permission, so the file's own is asked first.
+fn check_writable(path: &Path, old: &Metadata) -> io::Result<()> {
+    if !old.is_file() {
+        let kind = if old.is_dir() { ErrorKind::IsADirectory } else { ErrorKind::InvalidInput };
+        return Err(io::Error::new(kind, "it is not a regular file; write_frame takes any stream"));
+    }
+    if old.permissions().readonly() {
+        return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
+    }
+    File::options().write(true).open(path).map(drop)
+}
+
+fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Each is kept where it is allowed: a user may be in the group and yet not the owner.
+        let _ = fchown(new, None, Some(old.gid()));
+        let _ = fchown(new, Some(old.uid()), None);
+    }
+    new.set_permissions(old.permissions())
+}
+
+/// Makes a rename in the folder last.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        // Windows, a folder that cannot be listed and some network file systems offer no way to.
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::PermissionDenied | ErrorKind::InvalidInput | ErrorKind::Unsupported
+            ) =>
+        {
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+impl Replacement {
+    pub(super) fn begin(path: &Path) -> io::Result<Self> {
+        let (path, old) = follow(path)?;
+        if let Some(old) = &old {
+            check_writable(&path, old)?;
+        }
+        let new = tempfile::Builder::new().make_in(folder_of(&path), |path| File::create_new(path))?;
+        if let Some(old) = &old {
+            inherit(new.as_file(), old)?;
+        }
+        Ok(Self { new, path })
+    }
+
+    pub(super) fn file(&self) -> &File {
+        self.new.as_file()
+    }
+
+    pub(super) fn commit(self) -> io::Result<()> {
+        self.file().sync_all()?;
+        self.new.persist(&self.path)?;
+        sync_folder(folder_of(&self.path))
+    }
+}

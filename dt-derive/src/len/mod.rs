@@ -1,0 +1,75 @@
+//! `len` expressions: their checked arithmetic, the text of their rules, and the fields they read.
+
+mod rule;
+mod translate;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use rule::Rule;
+use syn::ext::IdentExt;
+use syn::{Expr, Member};
+
+pub use translate::{Scope, Sibling};
+
+#[derive(Default)]
+pub struct Len {
+    /// An `i64`, with a `?` after each step.
+    pub value: TokenStream,
+    /// For the type map, in one spelling for all that mean the same.
+    pub rule: Rule,
+    /// The parts of earlier fields that it reads.
+    pub places: Vec<Place>,
+    pub inherits: bool,
+    /// Whether it has a call, which may take any time.
+    pub calls: bool,
+}
+
+/// An earlier field or a part of one, such as `region.length[0]`.
+#[derive(Clone)]
+pub struct Place {
+    pub field: usize,
+    pub hops: Vec<Hop>,
+    pub span: Span,
+}
+
+/// A step from a value to a part of it.
+#[derive(Clone)]
+pub enum Hop {
+    Field(Member),
+    Element(Box<Expr>),
+}
+
+impl Place {
+    /// What follows the field's name.
+    pub fn suffix(&self) -> TokenStream {
+        let spell = |hop: &Hop| match hop {
+            Hop::Field(member) => quote!(.#member),
+            Hop::Element(index) => quote!([#index]),
+        };
+        self.hops.iter().map(spell).collect()
+    }
+
+    /// The hops as `dt-core` follows them through a type map.
+    pub fn route(&self) -> TokenStream {
+        let hops = self.hops.iter().map(|hop| match hop {
+            Hop::Field(member) => {
+                let name = member_name(member);
+                quote!(__dt::Hop::Field(#name))
+            }
+            Hop::Element(_) => quote!(__dt::Hop::Element),
+        });
+        quote!(&[#(#hops),*])
+    }
+}
+
+fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(ident) => ident.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+/// The tokens with no space between them.
+pub fn squeezed(tokens: impl ToTokens) -> String {
+    tokens.to_token_stream().to_string().split_whitespace().collect()
+}
