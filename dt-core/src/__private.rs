@@ -4,32 +4,30 @@
 pub use crate::describe::constant::{A_TYPE, ByName, Constant, spell_each};
 pub use crate::describe::route::{Hop, Unchecked, check_route, has_own_range};
 pub use crate::describe::{Field, LenPart, Repr, TypeMap, Variant};
-pub use crate::walk::blank::{enum_map, variant};
-pub use crate::walk::containers::bad_tag;
-pub use crate::walk::form::{Each, Len, Max, Plain, Wire, With};
-pub use crate::walk::length::*;
-pub use crate::walk::pointer::keep;
-pub use crate::walk::traits::Walk;
-pub use crate::walk::unaligned::{
+pub use crate::impls::indirect::bad_tag;
+pub use crate::impls::pointer::keep;
+pub use crate::memory::blank::{enum_map, variant};
+pub use crate::memory::unaligned::{
     NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read,
 };
-pub use crate::walk::visit::{Visit, VisitMut};
+pub use crate::number::length::*;
+pub use crate::walk::form::{Each, Len, Max, Plain, Wire, With};
+pub use crate::walk::traits::Walk;
+pub use crate::walk::visit::{Visit, VisitMut, Walked};
 pub use core::marker::PhantomData;
-pub use core::option::Option::{self, None, Some};
+pub use core::option::Option::{None, Some};
 pub use core::result::Result::Ok;
 pub use memoffset::offset_of;
 
 /// For `dt-mpi`.
 pub mod transport {
-    pub use crate::convert::message::{Message, MessageMut, Outline};
-    pub use crate::convert::survey::Direct;
+    pub use crate::engine::message::{Message, MessageMut, Outline};
+    pub use crate::engine::pack::survey::Direct;
     pub use crate::error::new_error;
     pub use crate::layout::handle::tree;
     pub use crate::layout::node::{Node, Part, Placed};
-    pub use crate::position::split::{
-        Split, append, append_small, definition, fill_gaps, gaps, pack_gaps, reshape, survey, unpacker,
-    };
-    pub use crate::verbs::messages::Again;
+    pub use crate::message::values::Again;
+    pub use crate::transport::*;
 }
 
 /// Checks the value of `max_len`.

@@ -46,24 +46,32 @@ extern crate std;
 mod error;
 
 mod config;
+mod hash;
 mod version;
 
 mod describe;
 
 mod kernel;
+mod number;
+
+// These two use each other: a walk makes blanks and writes to an `Out`.
+mod memory;
 mod walk;
 
-mod convert;
+mod impls;
+
+mod engine;
+
+mod message;
+
+mod layout;
+mod schema;
+
+mod machine;
 
 mod verbs;
 
-mod peer;
-
-mod layout;
-mod position;
-
-#[cfg(feature = "std")]
-mod store;
+mod transport;
 
 #[doc(hidden)]
 pub mod __private;
@@ -72,34 +80,34 @@ pub use config::{ByteOrder, Config};
 #[cfg(feature = "derive")]
 pub use dt_derive::Datatype;
 pub use error::{Error, ErrorKind, Result};
+pub use impls::proxy::Proxy;
+pub use impls::wire::CChar;
 pub use layout::arrays::{Distribution, Order};
 pub use layout::handle::Layout;
 pub use layout::view::{View, ViewMut};
-pub use peer::architecture::Architecture;
-pub use peer::catalogue::Catalogue;
-pub use peer::definition::Definition;
-pub use peer::safety::{ByteSafety, Translation};
-pub use position::assembler::{Assembler, assembler};
-pub use position::checkpoint::Checkpoint;
-pub use position::copy::copy;
-pub use position::packer::{Packer, packer};
-pub use position::shape::{Shape, shape};
-#[cfg(feature = "std")]
-pub use position::stream::{read, read_into, write};
-pub use position::unpacker::{Unpacker, unpacker, unpacker_into};
-#[cfg(feature = "std")]
-pub use store::file::{load, load_into, save};
-#[cfg(feature = "std")]
-pub use store::frame::{read_frame, read_frame_into, read_frames, write_frame};
-pub use verbs::messages::Items;
-pub use verbs::raw::{Raw, RawMut, raw, raw_mut};
+pub use machine::architecture::Architecture;
+pub use machine::safety::{ByteSafety, Translation};
+pub use message::raw::{Raw, RawMut, raw, raw_mut};
+pub use message::source::{New, Source, Target, blank, items, items_mut};
+pub use message::values::Items;
+pub use number::f128::F128;
+pub use schema::catalogue::Catalogue;
+pub use schema::definition::Definition;
+pub use verbs::assembler::shape::{Shape, shape};
+pub use verbs::assembler::{Assembler, assembler};
+pub use verbs::copy::copy;
+pub use verbs::pieces::checkpoint::Checkpoint;
+pub use verbs::pieces::packer::{Packer, packer};
+pub use verbs::pieces::unpacker::{Unpacker, unpacker, unpacker_into};
 pub use verbs::regions::regions;
-pub use verbs::source::{New, Source, Target, blank, items, items_mut};
+#[cfg(feature = "std")]
+pub use verbs::stored::file::{load, load_into, save};
+#[cfg(feature = "std")]
+pub use verbs::stored::frame::{read_frame, read_frame_into, read_frames, write_frame};
+#[cfg(feature = "std")]
+pub use verbs::stream::{read, read_into, write};
 pub use verbs::whole::{pack, pack_into, packed_size, unpack, unpack_into, unpack_partial};
-pub use walk::f128::F128;
-pub use walk::proxy::Proxy;
 pub use walk::traits::{Datatype, Pack, Unpack, UnpackInto};
-pub use walk::wire::CChar;
 
 #[doc(inline)]
 pub use type_map::TypeMap;

@@ -59,8 +59,8 @@ pub fn stub(item: &Item<'_>, errors: &syn::Error) -> TokenStream {
                 ::core::unreachable!()
             }
         ),
-        walk: quote!(__dt::None),
-        walk_mut: quote!(__dt::None),
+        walk: quote!(__dt::Ok(__at)),
+        walk_mut: quote!(__dt::Ok(__at)),
     };
     implement(item, &quote!(()), body)
 }
@@ -101,12 +101,12 @@ fn implement(item: &Item<'_>, marker: &TokenStream, body: Body) -> TokenStream {
                 #blank
 
                 #inline
-                fn walk<__V: __dt::Visit>(&self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Option<__V::At> {
+                fn walk<__V: __dt::Visit>(&self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Walked<__V::At> {
                     #walk
                 }
 
                 #inline
-                fn walk_mut<__V: __dt::VisitMut>(&mut self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Option<__V::At> {
+                fn walk_mut<__V: __dt::VisitMut>(&mut self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Walked<__V::At> {
                     #walk_mut
                 }
             }
@@ -160,12 +160,12 @@ fn struct_body(item: &Item<'_>) -> Body {
         let pattern = fields::pattern(variant, !packed);
         let lines = fields::walk(item, variant, 0, access);
         if !packed {
-            return quote!(let #pattern = self; #lines __dt::Some(__at));
+            return quote!(let #pattern = self; #lines __dt::Ok(__at));
         }
         // Each is a closure, so that an unoptimised build has stack slots only for the one it runs.
         let [small, large] = [quote!(OnStack), quote!(OnHeap)].map(|room| {
             let bindings = variant.sent().map(|field| lend(field, &room, access));
-            quote!(__dt::apart(|| { #(#bindings)* #lines __dt::Some(__at) }))
+            quote!(__dt::apart(|| { #(#bindings)* #lines __dt::Ok(__at) }))
         });
         quote!(let #pattern = self; if const { __dt::fits_stack::<Self>() } { #small } else { #large })
     };

@@ -69,17 +69,17 @@ pub fn body(item: &Item<'_>) -> Body {
         entries.push(quote!(__dt::Variant::__new(#name, #tag as _, &[#(#field_entries),*])));
         let [read, write] =
             [Access::Read, Access::Write].map(|access| fields::walk(item, variant, first, access));
-        reads.push(quote!(#pattern => { let __at = __v.#visit_tag(__at, #tag)?; #read __dt::Some(__at) }));
+        reads.push(quote!(#pattern => { let __at = __v.#visit_tag(__at, #tag)?; #read __dt::Ok(__at) }));
         writes.push(if variant.fields.is_empty() {
-            quote!(#tag => { *self = #blank; __dt::Some(__at) })
+            quote!(#tag => { *self = #blank; __dt::Ok(__at) })
         } else {
             quote!(#tag => {
                 if __V::REBUILDS || !::core::matches!(self, #path { .. }) {
                     *self = #blank;
                 }
-                let #pattern = self else { return __dt::None };
+                let #pattern = self else { return __dt::Ok(__at) };
                 #write
-                __dt::Some(__at)
+                __dt::Ok(__at)
             })
         });
         first += variant.fields.len() as u32;

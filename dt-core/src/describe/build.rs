@@ -3,7 +3,6 @@
 use super::{Field, Kind, LenPart, Pointee, Scalar, TypeMap, Variant};
 use crate::error::Result;
 use core::any::TypeId;
-use core::mem::MaybeUninit;
 
 /// The largest packed size of an *atom*: a fixed-size value that is converted in one step.
 const MAX_ATOM: u64 = 512;
@@ -35,10 +34,10 @@ impl Repr {
 
 /// Converts one leaf, given its address, which may be unaligned, and whether to swap bytes.
 ///
-/// The address must hold a valid value of the leaf's type, and the slice have its packed size.
+/// The address must hold a valid value of the leaf's type, and the wire have its packed size.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Codec {
-    pub(crate) encode: unsafe fn(*const u8, &mut [MaybeUninit<u8>], bool) -> Result<()>,
+    pub(crate) encode: unsafe fn(*const u8, *mut u8, bool) -> Result<()>,
     pub(crate) decode: unsafe fn(*mut u8, &[u8], bool) -> Result<()>,
 }
 

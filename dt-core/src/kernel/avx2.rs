@@ -11,7 +11,7 @@ use core::arch::x86_64::*;
 /// arguments, not captures, so that the compiler knows that they do not overlap.
 #[inline]
 #[target_feature(enable = "avx2,bmi2,movbe")]
-pub(super) fn run<A, B, R>(from: &[A], to: &mut [B], work: impl FnOnce(&[A], &mut [B]) -> R) -> R {
+pub(super) fn run<A, B: ?Sized, R>(from: &[A], to: &mut B, work: impl FnOnce(&[A], &mut B) -> R) -> R {
     work(from, to)
 }
 

@@ -155,7 +155,11 @@ mod host {
 
     /// Runs a loop, compiled a second time for wider instructions if it is inlined.
     #[inline(always)]
-    pub(crate) fn vectorized<A, B, R>(from: &[A], to: &mut [B], work: impl FnOnce(&[A], &mut [B]) -> R) -> R {
+    pub(crate) fn vectorized<A, B: ?Sized, R>(
+        from: &[A],
+        to: &mut B,
+        work: impl FnOnce(&[A], &mut B) -> R,
+    ) -> R {
         if level() >= AVX2 {
             // SAFETY: the level shows the instructions.
             unsafe { avx2::run(from, to, work) }

@@ -5,7 +5,7 @@ use super::Places;
 
 /// Runs a loop as it is.
 #[inline]
-pub(crate) fn vectorized<A, B, R>(from: &[A], to: &mut [B], work: impl FnOnce(&[A], &mut [B]) -> R) -> R {
+pub(crate) fn vectorized<A, B: ?Sized, R>(from: &[A], to: &mut B, work: impl FnOnce(&[A], &mut B) -> R) -> R {
     work(from, to)
 }
 

@@ -4,13 +4,13 @@
 use super::leaves::tree_of;
 use super::node::{Placed, narrow};
 use super::view::Viewed;
-use crate::convert::message::{Message, MessageMut};
 use crate::describe::{Field, LenPart, Repr, TypeMap};
+use crate::engine::message::{Message, MessageMut};
 use crate::error::{Result, error};
-use crate::verbs::source::{IntoMessage, Source, Target, messages, permit};
+use crate::message::source::{IntoMessage, Source, Target, messages, permit};
 use crate::walk::form::{Len, Plain};
 use crate::walk::traits::{Datatype, Walk};
-use crate::walk::visit::{Visit, VisitMut};
+use crate::walk::visit::{StructureMut, Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use ndarray::{Array, ArrayView, ArrayViewMut, Dim, Dimension};
 
@@ -60,7 +60,7 @@ where
     for (axis, len) in shape.into_iter().enumerate() {
         dim[axis] = usize::try_from(len).map_err(|_| unfit())?;
     }
-    let elements = v.blanks::<T>(at, dim.size_checked().ok_or_else(unfit)? as u64)?;
+    let elements = v.structure().blanks::<T>(at, dim.size_checked().ok_or_else(unfit)? as u64)?;
     Array::from_shape_vec(dim, elements).map_err(|_| unfit())
 }
 
@@ -97,7 +97,7 @@ where
         Self::from_shape_simple_fn(Dim::<[usize; N]>::zeros(N), T::blank)
     }
 
-    fn walk<V: Visit>(&self, v: &mut V, at: V::At, (): ()) -> Option<V::At> {
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         let at = v.tag(at, shape_of::<N>(self.shape()))?;
         if const { T::MAP.is_hollow() } {
             // A view has no entry for an element with no bytes.
@@ -108,12 +108,12 @@ where
         v.part(at, 1, |v, at| Message::walk(&source(self.view()), v, at))
     }
 
-    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, (): ()) -> Option<V::At> {
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         let (at, shape) = v.tag(at, || shape_of::<N>(self.shape()))?;
         if shape != shape_of(self.shape()) {
             match reshaped(v, &at, shape) {
                 Ok(array) => *self = array,
-                Err(error) => return v.fail(at, 8 * N, error),
+                Err(error) => return Err(v.fail(at, 8 * N, error)),
             }
         }
         if const { T::MAP.is_hollow() } {

@@ -247,7 +247,7 @@ impl<const PACK: bool> Transfer<PACK> {
         // SAFETY: a view's check has shown that the memory holds a value of the leaf's type.
         let outcome = unsafe {
             match PACK {
-                true => (codec.encode)(memory, core::slice::from_raw_parts_mut(wire.cast(), len), self.swap),
+                true => (codec.encode)(memory, wire, self.swap),
                 false => (codec.decode)(memory, core::slice::from_raw_parts(wire, len), self.swap),
             }
         };

@@ -1,17 +1,20 @@
 //! Views: a layout checked once against a slice, then used as a source or a target.
+//!
+//! Invariant: that of [`Viewed`], which `Layout::bind` checks and `transfer` relies on.
 #![allow(unsafe_code)]
 
 use super::handle::Layout;
 use super::node::Placed;
 use super::transfer::Transfer;
 use super::{fit, overlap};
-use crate::convert::message::{Message, MessageMut, Outline};
 use crate::describe::{Signature, TypeMap};
+use crate::engine::message::{Message, MessageMut, Outline};
 use crate::error::{Result, error};
-use crate::verbs::source::{IntoMessage, Source, Target, messages, permit};
-use crate::walk::atom::Out;
+use crate::memory::out::Out;
+use crate::message::source::{IntoMessage, Source, Target, messages, permit};
+use crate::walk::storage::{Flat, FlatMut};
 use crate::walk::traits::{Datatype, Pack};
-use crate::walk::visit::{Flat, FlatMut, Sealed, Visit, VisitMut};
+use crate::walk::visit::{Sealed, Structure, StructureMut, Visit, VisitMut, Walked};
 use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -30,7 +33,7 @@ pub struct Viewed<B> {
 
 // SAFETY: the pointer stands for the borrow `B`, and allows no more than it does.
 unsafe impl<B: Send> Send for Viewed<B> {}
-// SAFETY: as above.
+// SAFETY: through `&self` the memory is only read, which a `B` that is `Sync` allows.
 unsafe impl<B: Sync> Sync for Viewed<B> {}
 
 impl<B> Viewed<B> {
@@ -81,7 +84,7 @@ impl<B> Flat for Viewed<B> {
 
     fn encode(&self, offset: u64, out: &mut Out, swap: bool) -> Result<()> {
         // SAFETY: the wire is `out`, and packing only reads the memory.
-        unsafe { self.transfer::<true>(swap, offset, out.as_mut_ptr().cast(), out.len()) }
+        unsafe { self.transfer::<true>(swap, offset, out.as_mut_ptr(), out.len()) }
     }
 }
 
@@ -106,10 +109,10 @@ impl<B> Message for Viewed<B> {
         Outline::Flat(self.tree().map_or(Signature::EMPTY, |tree| tree.node.signature), self.size())
     }
 
-    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Option<V::At> {
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.tree {
-            Ok(_) => v.flat(at, self),
-            Err(error) => v.fail(at, 0, error.clone()),
+            Ok(_) => v.structure().flat(at, self),
+            Err(error) => Err(v.fail(at, 0, error.clone())),
         }
     }
 
@@ -119,10 +122,14 @@ impl<B> Message for Viewed<B> {
 }
 
 impl<T> MessageMut for Viewed<&mut [T]> {
-    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Option<V::At> {
+    fn as_flat(&mut self) -> Option<&mut dyn FlatMut> {
+        Some(self)
+    }
+
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.tree {
-            Ok(_) => v.flat(at, self),
-            Err(error) => v.fail(at, 0, error.clone()),
+            Ok(_) => v.structure().flat(at, self),
+            Err(error) => Err(v.fail(at, 0, error.clone())),
         }
     }
 }

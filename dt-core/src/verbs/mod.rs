@@ -1,7 +1,11 @@
-//! Sources, targets, and the calls that convert a whole message at once.
+//! Every call that moves or measures a message.
 
-pub(crate) mod messages;
-pub(crate) mod raw;
+pub(crate) mod assembler;
+pub(crate) mod copy;
+pub(crate) mod pieces;
 pub(crate) mod regions;
-pub(crate) mod source;
+#[cfg(feature = "std")]
+pub(crate) mod stored;
+#[cfg(feature = "std")]
+pub(crate) mod stream;
 pub(crate) mod whole;

@@ -1,11 +1,12 @@
 //! Lists the memory that a value's message is taken from.
 
-use super::source::Source;
 use crate::config::Config;
-use crate::convert::message::{Message, Outline};
-use crate::convert::survey::Survey;
 use crate::describe::{TypeMap, field_path};
+use crate::engine::message::{Message, Outline};
+use crate::engine::pack::Subject;
+use crate::engine::pack::survey::Survey;
 use crate::error::{Result, error};
+use crate::message::source::Source;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -35,7 +36,7 @@ impl Config {
             }
         };
         let mut survey = Survey { found: Some(Vec::new()), ..Survey::default() };
-        survey.run(&message, self, false)?;
+        survey.run(&message, self, Subject::Source)?;
         let inline = message.address().map(|address| Region {
             path: root.name(),
             address,

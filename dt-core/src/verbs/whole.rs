@@ -1,156 +1,15 @@
 //! Packs and unpacks a whole message in one call.
 
-use super::messages::Value;
-use super::source::{Source, Target};
 use crate::config::Config;
-use crate::convert::cursor::{Cursor, changed};
-use crate::convert::message::{Message, MessageMut, Outcome};
-use crate::convert::output;
-use crate::convert::pack::{Packing, Packs, Writes};
-use crate::convert::prefix::Prefix;
-use crate::convert::sink::{Measure, Tally, Window};
-use crate::convert::unpack::{Intake, Unpacks};
-use crate::describe::Step;
-use crate::error::{Error, Result, error};
-use crate::walk::atom::{Out, as_out};
+use crate::engine::message::MessageMut;
+use crate::engine::whole::{
+    EXTERNAL32, fill_exactly, from_slice, in_order, measure, prefix, to_slice, to_vec,
+};
+use crate::error::Result;
+use crate::message::source::{Source, Target, blank};
+use crate::message::values::Value;
 use crate::walk::traits::Unpack;
 use alloc::vec::Vec;
-
-/// The free functions name their byte order as a constant, so that only one is compiled for them.
-const EXTERNAL32: bool = Config::new().swaps();
-
-/// Calls `$function::<SWAP>` for the byte order of `$config`.
-macro_rules! in_order {
-    ($config:expr, $($function:ident)::+ $(<$($type:ty),*>)? ($($argument:expr),*)) => {
-        if $config.swaps() {
-            $($function)::+::<$($($type,)*)? true>($($argument),*)
-        } else {
-            $($function)::+::<$($($type,)*)? false>($($argument),*)
-        }
-    };
-}
-pub(crate) use in_order;
-
-pub(crate) fn measure(message: &dyn Packs<Measure>, config: &Config, lenient: bool) -> Result<u64> {
-    if let Some(size) = message.describe().size() {
-        return Ok(size);
-    }
-    let mut cursor = Cursor::default();
-    match Packing::<Measure>::new(&mut cursor, config).lenient(lenient).run(message, Tally(u64::MAX))? {
-        Outcome::Done => Ok(cursor.position),
-        Outcome::Paused => Err(error!(Length, "the packed size overflows")),
-    }
-}
-
-/// Appends the message, which has `size` bytes, to `bytes`, with one allocation at most.
-pub(crate) fn append<const SWAP: bool>(
-    message: Writes<'_, SWAP>,
-    config: &Config,
-    size: u64,
-    bytes: &mut Vec<u8>,
-) -> Result<()> {
-    match output::append::<SWAP>(message, (&mut Cursor::default(), config), false, bytes, size)? {
-        Outcome::Done => Ok(()),
-        Outcome::Paused => Err(changed()),
-    }
-}
-
-#[inline(always)]
-fn to_vec<M: Message, const SWAP: bool>(message: &M, config: &Config) -> Result<Vec<u8>> {
-    if M::IS_ATOM
-        && let Some(bytes) = output::atom::<M, SWAP>(message)
-    {
-        return Ok(bytes);
-    }
-    walk_to_vec::<SWAP>(message, message, config)
-}
-
-#[inline(never)]
-fn walk_to_vec<const SWAP: bool>(
-    message: Writes<'_, SWAP>,
-    same: &dyn Packs<Measure>,
-    config: &Config,
-) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    append(message, config, measure(same, config, false)?, &mut bytes).map(|()| bytes)
-}
-
-#[inline(always)]
-fn to_slice<M: Message, const SWAP: bool>(message: &M, config: &Config, bytes: &mut [u8]) -> Result<usize> {
-    if M::IS_ATOM
-        && let Some(len) = message.pack_atom::<SWAP>(as_out(bytes))
-    {
-        return Ok(len);
-    }
-    walk_to_slice::<SWAP>(message, config, as_out(bytes))
-}
-
-#[inline(never)]
-fn walk_to_slice<const SWAP: bool>(
-    message: Writes<'_, SWAP>,
-    config: &Config,
-    out: &mut Out,
-) -> Result<usize> {
-    let mut cursor = Cursor::default();
-    match Packing::new(&mut cursor, config).run(message, Window::<SWAP>(out))? {
-        Outcome::Done => Ok(cursor.position as usize),
-        Outcome::Paused => Err(message.describe().place(short_output(cursor.position), &cursor)),
-    }
-}
-
-#[cold]
-fn short_output(len: u64) -> Error {
-    error!(ShortOutput, "the output ends before the message; packed_size tells how much it needs").after(len)
-}
-
-#[cold]
-pub(crate) fn truncated(len: u64) -> Error {
-    error!(Truncated, "the input ends before the message").after(len)
-}
-
-#[cold]
-pub(crate) fn trailing(used: usize, len: usize) -> Error {
-    error!(TrailingBytes, "{} bytes are left over after the message", len - used).after(used as u64)
-}
-
-#[inline(always)]
-fn from_slice<M: MessageMut, const SWAP: bool>(
-    message: &mut M,
-    config: &Config,
-    bytes: &[u8],
-) -> Result<usize> {
-    if M::IS_ATOM
-        && let Some(len) = message.unpack_atom::<SWAP>(bytes)
-    {
-        return Ok(len);
-    }
-    walk_from_slice::<SWAP>(message, config, bytes)
-}
-
-#[inline(never)]
-fn walk_from_slice<const SWAP: bool>(
-    message: &mut dyn Unpacks<SWAP>,
-    config: &Config,
-    bytes: &[u8],
-) -> Result<usize> {
-    let mut intake = Intake::new(config);
-    match intake.run::<SWAP, false>(message, config, bytes, true)? {
-        Outcome::Done => Ok(intake.cursor.position as usize),
-        Outcome::Paused => Err(message.describe().place(truncated(intake.cursor.position), &intake.cursor)),
-    }
-}
-
-#[inline(never)]
-fn fill_exactly<const SWAP: bool>(
-    message: &mut dyn Unpacks<SWAP>,
-    config: &Config,
-    bytes: &[u8],
-) -> Result<()> {
-    match walk_from_slice(message, config, bytes)? {
-        used if used == bytes.len() => Ok(()),
-        used => Err(message.describe().place(trailing(used, bytes.len()), &Cursor::default())),
-    }
-}
 
 #[inline]
 fn new_value<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
@@ -182,37 +41,11 @@ fn on_stack<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Resul
 }
 
 fn on_heap<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
-    let mut value = super::source::blank::<T>();
+    let mut value = blank::<T>();
     match fill_exactly::<SWAP>(&mut Value(&mut *value), config, bytes) {
         Ok(()) => Ok(*value),
         Err(error) => Err(error),
     }
-}
-
-fn prefix<const SWAP: bool>(message: &mut impl MessageMut, config: &Config, bytes: &[u8]) -> Result<u64> {
-    let len = bytes.len() as u64;
-    let (Some(size), Some(_)) = (message.outline().size(), message.outline().signature()) else {
-        return Err(error!(Mismatch, "only a fixed-size target can take a short message"));
-    };
-    if len > size {
-        return Err(trailing(size as usize, bytes.len()));
-    }
-    let scalars = message
-        .scalars_in(len)
-        .ok_or_else(|| error!(Truncated, "the input ends inside a scalar").after(len))?;
-    let mut intake = Intake::new(config);
-    intake.run::<SWAP, false>(message, config, bytes, false)?;
-    let cursor = &mut intake.cursor;
-    if let Some(&Step::Atom { done: done @ 1.., size }) = cursor.steps.first() {
-        let start = len - u64::from(done);
-        let mut prefix = Prefix::<SWAP> { start, bytes: &bytes[start as usize..], error: None };
-        message.walk_mut(&mut prefix, 0);
-        if let Some(error) = prefix.error {
-            cursor.steps[0] = Step::Atom { done: error.offset() as u32, size };
-            return Err(message.outline().place(error.after(start), cursor));
-        }
-    }
-    Ok(scalars)
 }
 
 impl Config {
@@ -231,7 +64,7 @@ impl Config {
     /// [`packed_size`] with these settings.
     #[inline]
     pub fn packed_size(&self, source: impl Source) -> Result<u64> {
-        measure(&source.into_message(), self, false)
+        measure(&source.into_message(), self)
     }
 
     /// [`unpack`] with these settings.

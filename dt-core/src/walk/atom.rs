@@ -1,48 +1,34 @@
 //! Converts one atom. The buffer has exactly the atom's size, so every bounds check folds away.
-#![allow(unsafe_code)]
 
 use super::form::Form;
 use super::traits::Walk;
-use super::unaligned::{self, OnStack};
-use super::visit::{Rule, Sealed, Visit, VisitMut, Visitor};
-use crate::describe::Codec;
+use super::visit::{Leaves, LeavesMut, Never, Sealed, Stopped, Visit, VisitMut, Visitor, Walked, halves};
 use crate::error::{Error, Result};
+use crate::memory::out::Out;
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
-
-/// Bytes that are yet to be written. Only initialised bytes are ever stored in them.
-pub(crate) type Out = [MaybeUninit<u8>];
-
-/// Lends initialised bytes as an output.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn as_out(bytes: &mut [u8]) -> &mut Out {
-    // SAFETY: the layouts are equal, and nothing in this crate stores an uninitialised byte in an
-    // `Out`: the encoders write numbers, and the kernels select no byte of padding.
-    unsafe { &mut *(core::ptr::from_mut(bytes) as *mut Out) }
-}
 
 /// Packs `value` into all of `out`. An error's offset counts from the start of the atom.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut Out) -> Result<()> {
-    let mut v = Atom::<&mut Out, SWAP> { size: out.len(), error: None, at: PhantomData };
+    let mut v = Atom::<&mut Out, SWAP>::new(out.len());
     let rest = value.walk(&mut v, out, F::Lens::default());
-    v.outcome(rest.map(|rest| rest.len()))
+    v.outcome(rest)
 }
 
 /// Unpacks all of `bytes` into `value`. An error's offset counts from the start of the atom.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(value: &mut T, bytes: &[u8]) -> Result<()> {
-    let mut v = Atom::<&[u8], SWAP> { size: bytes.len(), error: None, at: PhantomData };
+    let mut v = Atom::<&[u8], SWAP>::new(bytes.len());
     let rest = value.walk_mut(&mut v, bytes, F::Lens::default());
-    v.outcome(rest.map(<[u8]>::len))
+    v.outcome(rest)
 }
 
 /// Packs a small value into room for the largest, and tells its size unless it is refused.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut Out) -> Option<usize> {
     let size = out.len();
-    let mut v = Atom::<&mut Out, SWAP> { size, error: None, at: PhantomData };
-    Some(size - value.walk(&mut v, out, F::Lens::default())?.len())
+    let rest = value.walk(&mut Atom::<&mut Out, SWAP>::new(size), out, F::Lens::default());
+    Some(size - rest.ok()?.len())
 }
 
 /// The reverse of [`encode_small`].
@@ -52,28 +38,26 @@ pub(crate) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
     bytes: &[u8],
 ) -> Option<usize> {
     let size = bytes.len();
-    let mut v = Atom::<&[u8], SWAP> { size, error: None, at: PhantomData };
-    Some(size - value.walk_mut(&mut v, bytes, F::Lens::default())?.len())
+    let rest = value.walk_mut(&mut Atom::<&[u8], SWAP>::new(size), bytes, F::Lens::default());
+    Some(size - rest.ok()?.len())
 }
 
-/// The conversion of `T` with its type erased, for layouts.
-pub(crate) const fn codec<T: Walk<F>, F: Form>() -> Codec {
-    Codec {
-        encode: |address, out, swap| {
-            // SAFETY: a `Codec` is called on a valid `T`. An unaligned one is in a packed struct,
-            // whose derive has checked that it may be copied.
-            let value = unsafe { unaligned::read::<T, OnStack>(address.cast::<T>()) };
-            if swap { encode::<T, F, true>(&value, out) } else { encode::<T, F, false>(&value, out) }
-        },
-        decode: |address, bytes, swap| {
-            // SAFETY: as above, and the caller has exclusive access.
-            let mut value = unsafe { unaligned::edit::<T, OnStack>(address.cast::<T>()) };
-            if swap {
-                decode::<T, F, true>(&mut value, bytes)
-            } else {
-                decode::<T, F, false>(&mut value, bytes)
-            }
-        },
+/// The bytes of an atom that are still to come.
+trait Rest {
+    fn left(&self) -> usize;
+}
+
+impl Rest for &mut Out {
+    #[inline(always)]
+    fn left(&self) -> usize {
+        self.len()
+    }
+}
+
+impl Rest for &[u8] {
+    #[inline(always)]
+    fn left(&self) -> usize {
+        self.len()
     }
 }
 
@@ -83,13 +67,18 @@ struct Atom<At, const SWAP: bool> {
     at: PhantomData<At>,
 }
 
-impl<At, const SWAP: bool> Atom<At, SWAP> {
+impl<At: Rest, const SWAP: bool> Atom<At, SWAP> {
+    #[inline(always)]
+    fn new(size: usize) -> Self {
+        Self { size, error: None, at: PhantomData }
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn outcome(self, left: Option<usize>) -> Result<()> {
-        match (self.error, left) {
+    fn outcome(self, rest: Walked<At>) -> Result<()> {
+        match (self.error, rest) {
             (Some(error), _) => Err(error),
-            (None, Some(0)) => Ok(()),
-            _ => unreachable!("a walk disagrees with its type map"),
+            (None, Ok(rest)) if rest.left() == 0 => Ok(()),
+            _ => Never::reached(),
         }
     }
 }
@@ -110,24 +99,25 @@ fn ordered<const N: usize, const SWAP: bool>(mut bytes: [u8; N]) -> [u8; N] {
 
 impl<At, const SWAP: bool> Sealed for Atom<At, SWAP> {}
 
-impl<At: core::ops::Deref<Target = [B]>, B, const SWAP: bool> Visitor for Atom<At, SWAP> {
+impl<At: Rest, const SWAP: bool> Visitor for Atom<At, SWAP> {
     type At = At;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn fail<R>(&mut self, at: At, back: usize, error: Error) -> Option<R> {
-        self.error = Some(error.after((self.size - at.len() - back) as u64));
-        None
+    fn fail(&mut self, at: At, back: usize, error: Error) -> Stopped {
+        self.error = Some(error.after((self.size - at.left() - back) as u64));
+        Stopped(())
+    }
+}
+
+impl<'a, const SWAP: bool> Leaves<&'a mut Out> for Atom<&'a mut Out, SWAP> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn scalar<const N: usize>(&mut self, at: &'a mut Out, bytes: [u8; N]) -> Walked<&'a mut Out> {
+        at.put(ordered::<N, SWAP>(bytes)).ok_or(Stopped(()))
     }
 }
 
 impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn scalar<const N: usize>(&mut self, at: &'a mut Out, bytes: [u8; N]) -> Option<&'a mut Out> {
-        let (head, rest) = at.split_first_chunk_mut::<N>()?;
-        // SAFETY: `head` is `N` writable bytes, and an array of bytes needs no alignment.
-        unsafe { head.as_mut_ptr().cast::<[u8; N]>().write(ordered::<N, SWAP>(bytes)) };
-        Some(rest)
-    }
+    halves!(leaves);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(
@@ -136,40 +126,42 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
         _: u32,
         value: &T,
         lens: F::Lens,
-    ) -> Option<&'a mut Out> {
+    ) -> Walked<&'a mut Out> {
         value.walk(self, at, lens)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn slice<T: Walk<F>, F: Form>(
+    fn array<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a mut Out,
         items: &[T],
-        _: Rule,
-        lens: F::Lens,
-    ) -> Option<&'a mut Out> {
+        _: F::Lens,
+    ) -> Walked<&'a mut Out> {
         let size = const { T::MAP.facts.least as usize };
-        let (body, rest) = at.split_at_mut_checked(items.len() * size)?;
+        let (body, rest) = at.try_split(items.len() * size).ok_or(Stopped(()))?;
         if size > 0 || const { T::MAP.is_hollow() } {
             for (i, item) in items.iter().enumerate() {
-                let mut part = Atom::<&mut Out, SWAP> { size, error: None, at: PhantomData };
-                if item.walk(&mut part, &mut body[i * size..][..size], lens).is_none() {
-                    return self.fail(rest, (items.len() - i) * size, part.error?);
+                if let Err(error) = encode::<T, F, SWAP>(item, body.split(i * size).1.split(size).0) {
+                    return Err(self.fail(rest, (items.len() - i) * size, error));
                 }
             }
         }
-        Some(rest)
+        Ok(rest)
+    }
+}
+
+impl<'a, const SWAP: bool> LeavesMut<&'a [u8]> for Atom<&'a [u8], SWAP> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn scalar<const N: usize>(&mut self, at: &'a [u8]) -> Walked<(&'a [u8], [u8; N])> {
+        let (head, rest) = at.split_first_chunk::<N>().ok_or(Stopped(()))?;
+        Ok((rest, ordered::<N, SWAP>(*head)))
     }
 }
 
 impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
     const REBUILDS: bool = true;
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn scalar<const N: usize>(&mut self, at: &'a [u8]) -> Option<(&'a [u8], [u8; N])> {
-        let (head, rest) = at.split_first_chunk::<N>()?;
-        Some((rest, ordered::<N, SWAP>(*head)))
-    }
+    halves!(leaves);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(
@@ -178,34 +170,21 @@ impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
         _: u32,
         value: &mut T,
         lens: F::Lens,
-    ) -> Option<&'a [u8]> {
+    ) -> Walked<&'a [u8]> {
         value.walk_mut(self, at, lens)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn tag<T: Walk>(&mut self, at: &'a [u8], _: impl FnOnce() -> T) -> Option<(&'a [u8], T)> {
-        let mut tag = T::blank();
-        Some((tag.walk_mut(self, at, ())?, tag))
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn slice<T: Walk<F>, F: Form>(
-        &mut self,
-        at: &'a [u8],
-        items: &mut [T],
-        _: Rule,
-        lens: F::Lens,
-    ) -> Option<&'a [u8]> {
+    fn array<T: Walk<F>, F: Form>(&mut self, at: &'a [u8], items: &mut [T], _: F::Lens) -> Walked<&'a [u8]> {
         let (size, len) = (const { T::MAP.facts.least as usize }, items.len());
-        let (body, rest) = at.split_at_checked(len * size)?;
+        let (body, rest) = at.split_at_checked(len * size).ok_or(Stopped(()))?;
         if size > 0 || const { T::MAP.is_hollow() } {
             for (i, item) in items.iter_mut().enumerate() {
-                let mut part = Self { size, error: None, at: PhantomData };
-                if item.walk_mut(&mut part, &body[i * size..][..size], lens).is_none() {
-                    return self.fail(rest, (len - i) * size, part.error?);
+                if let Err(error) = decode::<T, F, SWAP>(item, &body[i * size..][..size]) {
+                    return Err(self.fail(rest, (len - i) * size, error));
                 }
             }
         }
-        Some(rest)
+        Ok(rest)
     }
 }

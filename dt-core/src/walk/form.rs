@@ -3,8 +3,8 @@
 //! `#[datatype(len = n, wire = i32)]` on a `Vec<c_long>` is the form `Len<Wire<i32>>`: the `Vec`
 //! takes the length, and its elements have the form `Wire<i32>`.
 
-use super::length::Length;
-use super::visit::{Count, Rule};
+use super::rule::{Count, Rule};
+use crate::number::length::Length;
 use core::marker::PhantomData;
 
 /// How a field is sent.

@@ -1,10 +1,10 @@
 //! The trait that the derive implements, and the traits that users name.
 #![allow(unsafe_code)]
 
-use super::capability::{Owned, Safe, Writable};
-use super::form::{Form, Plain};
-use super::visit::{Visit, VisitMut};
 use crate::describe::TypeMap;
+use crate::walk::capability::{Owned, Safe, Writable};
+use crate::walk::form::{Form, Plain};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 
 /// How a type is sent in form `F`: its map, a blank value, and two walks.
 ///
@@ -49,21 +49,21 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
         unsafe { slot.write(<Self as Walk<F>>::blank()) }
     }
 
-    /// Shows each part to `v`. `None` means that the visitor stopped, and knows why.
-    fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At>;
+    /// Shows each part to `v`.
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
 
     /// Lets `v` overwrite each part.
-    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Option<V::At>;
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
 
     /// Shows this value to `v` as field `index` of another.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn visit<V: Visit>(&self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Option<V::At> {
+    fn visit<V: Visit>(&self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Walked<V::At> {
         v.field::<Self, F>(at, index, self, lens)
     }
 
     /// Lets `v` overwrite this value as field `index` of another.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn visit_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Option<V::At> {
+    fn visit_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Walked<V::At> {
         v.field::<Self, F>(at, index, self, lens)
     }
 }

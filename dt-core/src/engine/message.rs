@@ -1,0 +1,126 @@
+//! What the visitors need of anything that is packed or unpacked.
+
+use super::resume::Failure;
+use crate::describe::{Signature, Step, TypeMap, field_path};
+use crate::error::Error;
+use crate::memory::out::Out;
+use crate::walk::storage::FlatMut;
+use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
+
+/// The type of a whole message.
+#[derive(Clone, Copy, Debug)]
+pub enum Outline {
+    /// One value.
+    Value(&'static TypeMap),
+    /// So many values, with no count.
+    Items(&'static TypeMap, usize),
+    /// A view, with its signature and packed size.
+    Flat(Signature, u64),
+    /// A view that could not be made. Walking it gives the reason.
+    Refused,
+}
+
+impl Outline {
+    /// The packed size, if the type alone gives it.
+    #[inline]
+    pub fn size(self) -> Option<u64> {
+        match self {
+            Self::Value(map) => map.packed_size(),
+            Self::Items(_, 0) => Some(0),
+            Self::Items(map, count) => map.packed_size()?.checked_mul(count as u64),
+            Self::Flat(_, size) => Some(size),
+            Self::Refused => None,
+        }
+    }
+
+    /// A lower bound on the packed size.
+    #[inline]
+    pub(crate) fn least(self) -> u64 {
+        match self {
+            Self::Value(map) => map.facts.least,
+            Self::Items(map, count) => map.facts.least.saturating_mul(count as u64),
+            Self::Flat(_, size) => size,
+            Self::Refused => 0,
+        }
+    }
+
+    /// The signature, if the type alone gives it.
+    pub fn signature(self) -> Option<Signature> {
+        match self {
+            Self::Value(map) => map.signature(),
+            Self::Items(map, count) => Some(map.signature()?.repeated(count as u64)),
+            Self::Flat(signature, _) => Some(signature),
+            Self::Refused => None,
+        }
+    }
+
+    /// A walk's error, with its path.
+    #[cold]
+    pub(crate) fn explain(self, failure: Failure) -> Error {
+        self.place(failure.error, &failure.trail)
+    }
+
+    /// Gives an error the path of the field that `steps` lead to, innermost first.
+    #[cold]
+    pub(crate) fn place(self, error: Error, steps: &[Step]) -> Error {
+        let steps = steps.iter().rev().copied();
+        error.in_field(match self {
+            Self::Value(map) => field_path(map, false, steps),
+            Self::Items(map, _) => field_path(map, true, steps),
+            Self::Flat(..) | Self::Refused => "view".into(),
+        })
+    }
+}
+
+/// Something to pack.
+pub trait Message: Sealed {
+    /// Whether it is one atom, which can skip the engine.
+    const IS_ATOM: bool = false;
+
+    /// Its type.
+    fn outline(&self) -> Outline;
+
+    /// Walks it. An atom is walked as field 0, and items as a slice.
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At>;
+
+    /// Where its inline part is, if it has one.
+    fn address(&self) -> Option<usize> {
+        None
+    }
+
+    /// Packs it, given that it is one atom, if it fits and is valid.
+    #[inline(always)]
+    fn pack_atom<const SWAP: bool>(&self, _: &mut Out) -> Option<usize> {
+        None
+    }
+
+    /// How many scalars its first `bytes` packed bytes hold, if that is a whole, known number.
+    fn scalars_in(&self, bytes: u64) -> Option<u64> {
+        match self.outline() {
+            Outline::Value(map) | Outline::Items(map, _) => map.scalars_in(bytes),
+            Outline::Flat(..) | Outline::Refused => None,
+        }
+    }
+}
+
+/// Something to unpack into.
+pub trait MessageMut: Message {
+    /// Walks it.
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At>;
+
+    /// Walks it as one field or as an array, given that it is fixed-size and no view.
+    fn walk_fixed<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
+        self.walk_mut(v, at)
+    }
+
+    /// Itself, if it is a view.
+    fn as_flat(&mut self) -> Option<&mut dyn FlatMut> {
+        None
+    }
+
+    /// Unpacks it, given that it is one atom, if its bytes are there and valid.
+    #[inline(always)]
+    fn unpack_atom<const SWAP: bool>(&mut self, _: &[u8]) -> Option<usize> {
+        None
+    }
+}

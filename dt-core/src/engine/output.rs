@@ -1,0 +1,42 @@
+//! Packs into a `Vec`'s spare capacity.
+//!
+//! Invariant: a packing walk that does not fail has written every byte of its window up to its new
+//! position. Each piece that it splits off a sink is given to a `put`, which fills it.
+#![allow(unsafe_code)]
+
+use super::message::Message;
+use super::pack::sink::Bytes;
+use super::pack::{Packing, Subject, Writes};
+use super::resume::{Outcome, Resume};
+use crate::config::Config;
+use crate::error::Result;
+use crate::memory::out::spare;
+use alloc::vec::Vec;
+
+/// Appends the next `len` bytes of the message to `vec`, or fewer if it ends.
+pub(crate) fn append<const SWAP: bool>(
+    message: Writes<'_, SWAP>,
+    resume: &mut Resume,
+    config: &Config,
+    subject: Subject,
+    vec: &mut Vec<u8>,
+    len: u64,
+) -> Result<Outcome> {
+    let start = resume.place.position;
+    let outcome =
+        Packing::new(resume, config.max_depth, subject).run(message, Bytes::<SWAP>(spare(vec, len)?))?;
+    // SAFETY: by the invariant, so many bytes of the spare capacity are written.
+    unsafe { vec.set_len(vec.len() + (resume.place.position - start) as usize) };
+    Ok(outcome)
+}
+
+/// The bytes of a message that is one atom, if it is valid.
+#[inline]
+pub(crate) fn atom<M: Message, const SWAP: bool>(message: &M) -> Option<Vec<u8>> {
+    let size = message.outline().least();
+    let mut vec = Vec::with_capacity(size as usize);
+    let len = message.pack_atom::<SWAP>(spare(&mut vec, size).ok()?)?;
+    // SAFETY: an atom that does not fail has written all of its bytes, which is how many it tells.
+    unsafe { vec.set_len(len) };
+    Some(vec)
+}

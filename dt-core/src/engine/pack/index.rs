@@ -1,0 +1,92 @@
+//! Finds the place of any byte offset.
+//!
+//! Fixed-size data is crossed by division. Ragged data is scanned once, leaving a mark every few
+//! hundred elements, from which later seeks start.
+
+use super::sink::Sought;
+use super::{Packing, Packs, Subject};
+use crate::config::Config;
+use crate::engine::resume::{Outcome, Place, Resume};
+use crate::error::{Result, error};
+use alloc::vec::Vec;
+
+/// Marks that save computing a `len` are left only while there are this many bytes for each.
+const BYTES_PER_MARK: u64 = 1024;
+/// But for the first ones.
+const FREE_MARKS: usize = 64;
+
+#[derive(Debug, Default)]
+pub(crate) struct Index {
+    /// In the order of the walk.
+    marks: Vec<Place>,
+}
+
+impl Index {
+    /// The index of a whole target, whose lengths are not checked, and its packed size.
+    pub(crate) fn of(message: &dyn Packs<Sought>, config: &Config) -> Result<(Self, u64)> {
+        let mut index = Self::default();
+        if let Some(size) = message.describe().size() {
+            return Ok((index, size));
+        }
+        let mut resume = Resume::default();
+        match index.scan(message, config, Subject::Target, &mut resume, u64::MAX)? {
+            Outcome::Done => Ok((index, resume.place.position)),
+            _ => Err(error!(Length, "the packed size overflows")),
+        }
+    }
+
+    /// Puts `resume` at `offset`, and tells whether that is the end of the message.
+    pub(crate) fn seek(
+        &mut self,
+        message: &dyn Packs<Sought>,
+        config: &Config,
+        subject: Subject,
+        resume: &mut Resume,
+        offset: u64,
+    ) -> Result<Outcome> {
+        let outcome = self.scan(message, config, subject, resume, offset)?;
+        if resume.place.position < offset {
+            return Err(
+                error!(Position, "the message has only {} bytes", resume.place.position).after(offset)
+            );
+        }
+        Ok(outcome)
+    }
+
+    /// A new index with only the mark from which to seek `offset`.
+    pub(crate) fn near(&self, offset: u64) -> Self {
+        Self { marks: self.before(offset).last().cloned().into_iter().collect() }
+    }
+
+    fn before(&self, offset: u64) -> &[Place] {
+        &self.marks[..self.marks.partition_point(|mark| mark.position <= offset)]
+    }
+
+    /// Moves `resume` to `offset`, or to the end of the message if that comes first.
+    fn scan(
+        &mut self,
+        message: &dyn Packs<Sought>,
+        config: &Config,
+        subject: Subject,
+        resume: &mut Resume,
+        offset: u64,
+    ) -> Result<Outcome> {
+        let before = self.before(offset);
+        let is_past_the_marks = before.len() == self.marks.len();
+        resume.place.position = before.last().map_or(0, |mark| mark.position);
+        resume.carry.clear();
+        resume.place.steps.clear();
+        resume.place.steps.extend(before.last().iter().flat_map(|mark| &mark.steps));
+        loop {
+            let marks_from = self.marks.len().saturating_sub(FREE_MARKS) as u64 * BYTES_PER_MARK;
+            let room = Sought(offset - resume.place.position);
+            let mut packing = Packing::new(resume, config.max_depth, subject);
+            packing.marks_from = marks_from;
+            match packing.run(message, room)? {
+                Outcome::Marked if is_past_the_marks => self.marks.push(resume.place.clone()),
+                Outcome::Marked => {}
+                outcome => return Ok(outcome),
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The visitor that writes the first scalars of an atom, for a short message that ends inside one.
+
+use super::message::MessageMut;
+use crate::describe::Kind;
+use crate::error::{Error, Result};
+use crate::memory::out::Out;
+use crate::walk::atom;
+use crate::walk::form::Form;
+use crate::walk::traits::Walk;
+use crate::walk::visit::{Sealed, Stopped, VisitMut, Visitor, Walked, halves};
+use alloc::vec;
+
+/// The position is the offset in the message, whose target is fixed-size.
+pub(crate) struct Prefix<'a, const SWAP: bool> {
+    /// Where the atom starts.
+    pub(crate) start: u64,
+    /// What has come of it.
+    pub(crate) bytes: &'a [u8],
+    /// Its offset counts from the start of the atom.
+    pub(crate) error: Option<Error>,
+}
+
+impl<const SWAP: bool> Prefix<'_, SWAP> {
+    /// Writes the bytes into their atom. An error's offset counts from its start.
+    pub(crate) fn write(mut self, message: &mut impl MessageMut) -> Result<()> {
+        if let Some(flat) = message.as_flat() {
+            // A view is cut only inside a leaf, which is a proxy.
+            let leaf = flat.leaf_at(self.start);
+            let encode = |out: &mut [u8]| flat.encode(leaf.start, Out::new(out), SWAP);
+            return flat.decode(leaf.start, &merged(self.bytes, leaf.end - leaf.start, encode)?, SWAP);
+        }
+        // It stops where the bytes do.
+        let _ = message.walk_fixed(&mut self, 0);
+        self.error.map_or(Ok(()), Err)
+    }
+
+    /// The bytes that have come from `at` on, unless there are none.
+    fn rest(&self, at: u64) -> Option<&[u8]> {
+        self.bytes.get(at.saturating_sub(self.start) as usize..).filter(|rest| !rest.is_empty())
+    }
+
+    fn value<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
+        let size = T::MAP.facts.least;
+        let rest = self.rest(at).ok_or(Stopped(()))?;
+        let outcome = if at + size <= self.start && at < self.start {
+            Ok(())
+        } else if const { matches!(T::MAP.kind, Kind::Struct(_) | Kind::Array { .. }) } {
+            return value.walk_mut(self, at, lens);
+        } else if let Some(bytes) = rest.get(..size as usize) {
+            atom::decode::<T, F, SWAP>(value, bytes)
+        } else {
+            // Only a proxy has several scalars. Those that have not come are the old value's.
+            merged(rest, size, |out| atom::encode::<T, F, SWAP>(value, Out::new(out)))
+                .and_then(|bytes| atom::decode::<T, F, SWAP>(value, &bytes))
+        };
+        outcome.map(|()| at + size).map_err(|error| self.fail(at, 0, error))
+    }
+}
+
+fn merged(head: &[u8], size: u64, encode: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<vec::Vec<u8>> {
+    let mut bytes = vec![0; size as usize];
+    encode(&mut bytes)?;
+    bytes[..head.len()].copy_from_slice(head);
+    Ok(bytes)
+}
+
+impl<const SWAP: bool> Sealed for Prefix<'_, SWAP> {}
+
+impl<const SWAP: bool> Visitor for Prefix<'_, SWAP> {
+    type At = u64;
+
+    fn fail(&mut self, at: u64, _: usize, error: Error) -> Stopped {
+        self.error = Some(error.after(at - self.start));
+        Stopped(())
+    }
+}
+
+impl<const SWAP: bool> VisitMut for Prefix<'_, SWAP> {
+    halves!(neither);
+
+    fn field<T: Walk<F>, F: Form>(&mut self, at: u64, _: u32, value: &mut T, lens: F::Lens) -> Walked<u64> {
+        self.value::<T, F>(at, value, lens)
+    }
+
+    fn array<T: Walk<F>, F: Form>(&mut self, at: u64, items: &mut [T], lens: F::Lens) -> Walked<u64> {
+        let size = T::MAP.facts.least;
+        let passed = self.start.saturating_sub(at).checked_div(size).unwrap_or(0);
+        let mut rest = items.iter_mut().skip(passed as usize);
+        rest.try_fold(at + passed * size, |at, item| self.value::<T, F>(at, item, lens))
+    }
+}

@@ -1,0 +1,257 @@
+//! The visitor that gives a value the counts and tags of a survey, before any of its data arrives.
+
+use super::budget::Account;
+use super::message::MessageMut;
+use super::pack::survey::{Direct, TAG_SWAP};
+use super::resume::{Failure, Progress, too_deep};
+use crate::config::Config;
+use crate::describe::{Dialect, Step};
+use crate::error::{Error, Result, error};
+use crate::walk::atom;
+use crate::walk::form::{Form, Plain};
+use crate::walk::rule::Rule;
+use crate::walk::storage::{FlatMut, Growth, Storage};
+use crate::walk::traits::Walk;
+use crate::walk::visit::{Sealed, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::mem::take;
+
+/// The counts and tags of a shape that are still to be read.
+pub(crate) struct Entries<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) dialect: Dialect,
+    /// The packed size that they must add up to.
+    pub(crate) size: u64,
+}
+
+#[cold]
+fn damaged() -> Error {
+    error!(Damaged, "the shape does not add up")
+}
+
+impl<'a> Entries<'a> {
+    fn tag(&mut self, len: usize) -> Result<&'a [u8]> {
+        self.bytes.split_off(..len).ok_or_else(damaged)
+    }
+
+    fn count(&mut self) -> Result<u64> {
+        let last = self.bytes.iter().take(10).position(|&byte| byte < 0x80).ok_or_else(damaged)?;
+        let digits = self.tag(last + 1)?.iter().rev();
+        Ok(digits.fold(0, |count: u64, &digit| count.saturating_mul(128) | u64::from(digit & 0x7f)))
+    }
+
+    /// The position after `count` things of `size` bytes, which must be in the message.
+    fn advance(&self, at: u64, count: u64, size: u64) -> Result<u64> {
+        let end = count.checked_mul(size).and_then(|bytes| at.checked_add(bytes));
+        end.filter(|&end| end <= self.size).ok_or_else(damaged)
+    }
+}
+
+/// The position is the offset in the packed message that the entries describe.
+pub(crate) struct Reshape<'a> {
+    entries: Entries<'a>,
+    account: Account<'a>,
+    depth: u32,
+    /// The least size of a sub-buffer that is collected in `direct`.
+    threshold: usize,
+    direct: Vec<Direct>,
+    failure: Option<Box<Failure>>,
+}
+
+impl<'a> Reshape<'a> {
+    pub(crate) fn new(entries: Entries<'a>, config: &Config, account: Account<'a>) -> Self {
+        Self {
+            entries,
+            account,
+            depth: config.max_depth,
+            threshold: usize::MAX,
+            direct: Vec::new(),
+            failure: None,
+        }
+    }
+
+    /// Collects the sub-buffers of at least `threshold` bytes.
+    pub(crate) fn collecting(self, threshold: usize) -> Self {
+        Self { threshold, ..self }
+    }
+
+    pub(crate) fn run(mut self, message: &mut impl MessageMut) -> Result<Vec<Direct>> {
+        let end = message.walk_mut(&mut self, 0);
+        if let Some(failure) = self.failure {
+            return Err(message.outline().explain(*failure));
+        }
+        if end.ok() != Some(self.entries.size) || !self.entries.bytes.is_empty() {
+            return Err(damaged());
+        }
+        Ok(self.direct)
+    }
+
+    fn check<R>(&mut self, at: u64, outcome: Result<R>) -> Walked<R> {
+        outcome.map_err(|error| self.fail(at, 0, error))
+    }
+
+    fn unwind(&mut self, step: Step) -> Stopped {
+        self.failure.iter_mut().for_each(|failure| failure.trail.push(step));
+        Stopped(())
+    }
+
+    fn advance(&mut self, at: u64, count: u64, size: u64) -> Walked<u64> {
+        self.check(at, self.entries.advance(at, count, size))
+    }
+
+    /// Runs `walk` one level deeper.
+    fn nested(&mut self, at: u64, walk: impl FnOnce(&mut Self) -> Walked<u64>) -> Walked<u64> {
+        self.depth = self.check(at, self.depth.checked_sub(1).ok_or_else(too_deep))?;
+        let end = walk(self)?;
+        self.depth += 1;
+        Ok(end)
+    }
+
+    /// Reads a count, and gives it with the position of the first element.
+    fn count(&mut self, at: u64, rule: &Rule, least: u64) -> Walked<(u64, u64)> {
+        let count = self.entries.count();
+        let count = self.check(at, count)?;
+        self.check(at, rule.check_max(count))?;
+        let first = self.advance(at, 1, rule.head())?;
+        self.advance(first, count, least)?;
+        Ok((first, count))
+    }
+
+    fn value<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
+        if const { T::MAP.is_hollow() } {
+            // No fragment need ever pass a value with no bytes, so its proxies are called now.
+            self.check(at, atom::decode::<T, F, false>(value, &[])).map(|()| at)
+        } else if const { T::MAP.facts.fixed } {
+            self.advance(at, 1, T::MAP.facts.least)
+        } else {
+            value.walk_mut(self, at, lens)
+        }
+    }
+}
+
+impl Sealed for Reshape<'_> {}
+
+impl Visitor for Reshape<'_> {
+    type At = u64;
+
+    fn part(&mut self, at: u64, index: u32, walk: impl FnOnce(&mut Self, u64) -> Walked<u64>) -> Walked<u64> {
+        walk(self, at).map_err(|_| self.unwind(Step::Field(index)))
+    }
+
+    fn fail(&mut self, at: u64, back: usize, error: Error) -> Stopped {
+        self.failure = Some(Failure::new(error.after(at - back as u64)));
+        Stopped(())
+    }
+}
+
+impl VisitMut for Reshape<'_> {
+    halves!(structure);
+
+    fn field<T: Walk<F>, F: Form>(
+        &mut self,
+        at: u64,
+        index: u32,
+        value: &mut T,
+        lens: F::Lens,
+    ) -> Walked<u64> {
+        self.value::<T, F>(at, value, lens).map_err(|_| self.unwind(Step::Field(index)))
+    }
+
+    fn tag<T: Walk + Copy + PartialEq>(&mut self, at: u64, _: impl FnOnce() -> T) -> Walked<(u64, T)> {
+        let mut tag = T::blank();
+        let bytes = self.entries.tag(T::MAP.facts.least as usize);
+        self.check(at, bytes.and_then(|bytes| atom::decode::<T, Plain, TAG_SWAP>(&mut tag, bytes)))?;
+        Ok((self.advance(at, 1, T::MAP.facts.least)?, tag))
+    }
+
+    fn lone_tag<T: Walk + Copy + PartialEq>(
+        &mut self,
+        at: u64,
+        current: impl FnOnce() -> T,
+    ) -> Walked<(u64, T)> {
+        match self.entries.dialect {
+            Dialect::Exact => Ok((self.advance(at, 1, T::MAP.facts.least)?, current())),
+            Dialect::Loose => self.tag(at, current),
+        }
+    }
+
+    fn array<T: Walk<F>, F: Form>(&mut self, mut at: u64, items: &mut [T], lens: F::Lens) -> Walked<u64> {
+        if const { T::MAP.facts.fixed && !T::MAP.is_hollow() } {
+            return self.advance(at, items.len() as u64, T::MAP.facts.least);
+        }
+        let progress = Progress::new(items.len() as u64);
+        for (index, item) in items.iter_mut().enumerate() {
+            at = self.value::<T, F>(at, item, lens).map_err(|_| self.unwind(progress.at(index).step()))?;
+        }
+        Ok(at)
+    }
+}
+
+impl StructureMut<u64> for Reshape<'_> {
+    fn sequence<T: Walk<F>, F: Form>(
+        &mut self,
+        at: u64,
+        storage: &mut (impl Storage<T> + ?Sized),
+        rule: Rule,
+        lens: F::Lens,
+    ) -> Walked<u64> {
+        let (first, count) = self.count(at, &rule, T::MAP.facts.least)?;
+        if let Growth::Vec(vec) = storage.growth() {
+            let resized = self.account.resize::<T, F>(vec, count);
+            self.check(at, resized)?;
+        }
+        let items = storage.settled();
+        self.check(at, rule.check_equal(count, items.len() as u64))?;
+        if const { !T::MAP.facts.fixed } {
+            return self.nested(first, |v| v.array::<T, F>(first, items, lens));
+        }
+        let end = self.array::<T, F>(first, items, lens)?;
+        self.direct.extend(Direct::new(
+            T::MAP,
+            items.as_mut_ptr().cast(),
+            items.len(),
+            first,
+            self.threshold,
+        ));
+        Ok(end)
+    }
+
+    fn text(&mut self, at: u64, text: &mut String, rule: Rule) -> Walked<u64> {
+        let mut bytes = take(text).into_bytes();
+        bytes.clear();
+        // Text is validated, so its zeros are touched, and are charged in full.
+        let (first, count) = self.count(at, &rule, 1)?;
+        let reserved = self.account.reserve(&mut bytes, count);
+        self.check(at, reserved)?;
+        bytes.resize(count as usize, 0);
+        *text = String::from_utf8(bytes).unwrap_or_default();
+        Ok(first + text.len() as u64)
+    }
+
+    fn boxed<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
+        let charged = self.account.charge_visits(1, size_of::<T>() as u64);
+        self.check(at, charged)?;
+        self.nested(at, |v| v.field::<T, F>(at, 0, value, lens))
+    }
+
+    fn flat(&mut self, at: u64, flat: &mut dyn FlatMut) -> Walked<u64> {
+        self.advance(at, 1, flat.size())
+    }
+
+    fn blanks<T: Walk>(&mut self, at: &u64, count: u64) -> Result<Vec<T>> {
+        self.entries.advance(*at, count, T::MAP.facts.least)?;
+        let mut vec = Vec::new();
+        self.account.resize::<T, Plain>(&mut vec, count).map(|()| vec)
+    }
+
+    fn start_of_part(&mut self, at: &u64) -> u64 {
+        *at
+    }
+
+    fn refuse(&mut self, index: u32, start: u64, error: Error) -> Stopped {
+        self.fail(start, 0, error);
+        self.unwind(Step::Field(index))
+    }
+}

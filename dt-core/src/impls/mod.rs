@@ -1,0 +1,12 @@
+//! The `unsafe` implementations of [`Walk`](crate::walk::traits::Walk).
+//!
+//! Invariant: each map is true of its type's memory, and each marker carries the marks of all parts.
+//! Kernels, views and zero copy read and write memory by the maps alone.
+#![allow(unsafe_code)]
+
+pub(crate) mod indirect;
+pub(crate) mod inline;
+pub(crate) mod pointer;
+pub(crate) mod proxy;
+mod scalars;
+pub(crate) mod wire;

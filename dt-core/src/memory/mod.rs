@@ -1,0 +1,8 @@
+//! Safe calls over raw memory: output that is not yet initialised, blank values, runs of atoms, and
+//! unaligned fields. Each file states what it relies on.
+#![allow(unsafe_code)]
+
+pub(crate) mod blank;
+pub(crate) mod bulk;
+pub(crate) mod out;
+pub(crate) mod unaligned;

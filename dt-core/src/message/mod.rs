@@ -1,0 +1,5 @@
+//! What the verbs take: sources and targets.
+
+pub(crate) mod raw;
+pub(crate) mod source;
+pub(crate) mod values;

@@ -1,0 +1,89 @@
+//! The one `unsafe` door, for values that hold raw pointers.
+#![allow(unsafe_code)]
+
+use crate::engine::message::MessageMut;
+use crate::message::source::{IntoMessage, Source, Target, permit};
+use crate::message::values::Items;
+use crate::walk::capability::Writable;
+use crate::walk::traits::Walk;
+
+/// A source from [`raw`].
+#[derive(Clone, Copy, Debug)]
+pub struct Raw<S>(S);
+
+/// A target from [`raw_mut`].
+#[derive(Debug)]
+pub struct RawMut<T>(T);
+
+/// A mutable reference or `items_mut`, whether or not it holds raw pointers.
+#[diagnostic::on_unimplemented(message = "`raw_mut` takes `&mut value` or `items_mut(&mut slice)`")]
+pub trait Mutable: IntoMessage<Message: MessageMut> {}
+
+impl<T: Walk<Marker: Writable>> Mutable for &mut T {}
+impl<T: Walk<Marker: Writable>> Mutable for Items<&mut [T]> {}
+
+/// Makes a source of `&value`, or of [`items`](crate::items), that holds raw pointers.
+///
+/// # Safety
+///
+/// Until the result, and any packer made from it, is last used: each pointer that is aligned, is
+/// not null and has a positive `len` must point to that many initialised elements, which nothing
+/// writes. Other pointers are never followed; they give an error unless `len` is zero.
+///
+/// ```
+/// #[derive(dt_core::Datatype)]
+/// #[datatype(raw)]
+/// struct Row {
+///     n: i32,
+///     #[datatype(len = n)]
+///     data: *const u8,
+/// }
+///
+/// let row = Row { n: 2, data: b"hi".as_ptr() };
+/// // SAFETY: `data` points to `n` bytes.
+/// assert_eq!(dt_core::pack(unsafe { dt_core::raw(&row) })?, b"\0\0\0\x02hi");
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub unsafe fn raw<S: IntoMessage>(source: S) -> Raw<S> {
+    Raw(source)
+}
+
+/// Makes a target of `&mut value`, or of [`items_mut`](crate::items_mut), that holds raw pointers.
+///
+/// Pointers and the fields that give their lengths never change. A message with other lengths is
+/// an error. A `Vec`, an `Option` or an enum around them still follows the message, so it may drop
+/// pointers, which are not freed, or add null ones.
+///
+/// # Safety
+///
+/// That of [`raw`]. Besides, the elements must be writable, even behind a `*const`, must overlap
+/// neither each other nor the value, and nothing else may read them meanwhile. Zeroed memory is
+/// initialised for numbers.
+///
+/// ```
+/// # #[derive(dt_core::Datatype)]
+/// # #[datatype(raw)]
+/// # struct Row { n: i32, #[datatype(len = n)] data: *mut u8 }
+/// let mut data = [0; 2];
+/// let mut row = Row { n: 2, data: data.as_mut_ptr() };
+/// // SAFETY: `data` points to `n` bytes that nothing else uses.
+/// dt_core::unpack_into(unsafe { dt_core::raw_mut(&mut row) }, b"\0\0\0\x02hi")?;
+/// assert_eq!(&data, b"hi");
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub unsafe fn raw_mut<T: Mutable>(target: T) -> RawMut<T> {
+    RawMut(target)
+}
+
+crate::message::source::messages! {
+    [S: IntoMessage] Raw<S> => S::Message, |raw: Self| raw.0.into_message();
+    [T: Mutable] RawMut<T> => T::Message, |raw: Self| raw.0.into_message();
+}
+
+permit! { Source:
+    [S: IntoMessage] Raw<S>;
+}
+
+permit! { Target:
+    [T: Mutable] RawMut<T>;
+}

@@ -1,0 +1,156 @@
+//! The messages that values and slices make.
+
+use crate::engine::message::{Message, MessageMut, Outline};
+use crate::memory::out::Out;
+use crate::walk::atom;
+use crate::walk::form::Plain;
+use crate::walk::rule::Rule;
+use crate::walk::storage::FlatMut;
+use crate::walk::traits::Walk;
+use crate::walk::visit::{Sealed, Structure, StructureMut, Visit, VisitMut, Walked};
+use core::ops::{Deref, DerefMut};
+
+/// One value, behind any pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct Value<P>(pub(crate) P);
+
+impl<P> Sealed for Value<P> {}
+
+impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
+    const IS_ATOM: bool = T::MAP.is_atom();
+
+    #[inline(always)]
+    fn outline(&self) -> Outline {
+        Outline::Value(T::MAP)
+    }
+
+    #[inline(always)]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
+        if const { T::MAP.is_atom() } {
+            v.field::<T, Plain>(at, 0, &self.0, ())
+        } else {
+            <T as Walk>::walk(&self.0, v, at, ())
+        }
+    }
+
+    fn address(&self) -> Option<usize> {
+        // A `Held` slice lives in this message, not in the caller's memory.
+        let held = core::ptr::addr_eq(&raw const self.0, &raw const *self.0) && size_of::<T>() > 0;
+        (!held).then(|| core::ptr::from_ref::<T>(&self.0).addr())
+    }
+
+    #[inline(always)]
+    fn pack_atom<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
+        let out = out.try_split(T::MAP.facts.least as usize)?.0;
+        atom::encode::<T, Plain, SWAP>(&self.0, out).ok().map(|()| out.len())
+    }
+}
+
+impl<T: Walk, P: DerefMut<Target = T>> MessageMut for Value<P> {
+    #[inline(always)]
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
+        if const { T::MAP.is_atom() } {
+            v.field::<T, Plain>(at, 0, &mut self.0, ())
+        } else {
+            <T as Walk>::walk_mut(&mut self.0, v, at, ())
+        }
+    }
+
+    #[inline(always)]
+    fn unpack_atom<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
+        let bytes = bytes.get(..T::MAP.facts.least as usize)?;
+        atom::decode::<T, Plain, SWAP>(&mut self.0, bytes).ok().map(|()| bytes.len())
+    }
+}
+
+/// Holds a value that is itself a borrow, such as a `&str`.
+#[derive(Clone, Copy, Debug)]
+pub struct Held<T>(pub(crate) T);
+
+impl<T> Deref for Held<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Held<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+/// Elements with no count: a source from [`items`](crate::items), or a target from
+/// [`items_mut`](crate::items_mut).
+#[derive(Clone, Copy, Debug)]
+pub struct Items<S>(pub(crate) S);
+
+/// The message of [`Items`], which anyone can make, and so must not be one itself.
+#[derive(Debug)]
+pub struct Elements<I>(pub(crate) I);
+
+impl<I> Sealed for Elements<I> {}
+
+impl<T: Walk, S: Deref<Target = [T]>> Message for Elements<Items<S>> {
+    #[inline(always)]
+    fn outline(&self) -> Outline {
+        Outline::Items(T::MAP, self.0.0.len())
+    }
+
+    #[inline(always)]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
+        v.structure().sequence::<T, Plain>(at, &*self.0.0, Rule::exact(self.0.0.len()), ())
+    }
+}
+
+impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Elements<Items<S>> {
+    #[inline(always)]
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
+        let rule = Rule::exact(self.0.0.len());
+        v.structure().sequence::<T, Plain>(at, &mut *self.0.0, rule, ())
+    }
+
+    fn walk_fixed<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
+        v.array::<T, Plain>(at, &mut self.0.0, ())
+    }
+}
+
+/// A message lent as a source or a target, so that it can be used more than once.
+#[derive(Debug)]
+pub struct Again<P>(pub P);
+
+impl<P> Sealed for Again<P> {}
+
+impl<M: Message, P: Deref<Target = M>> Message for Again<P> {
+    #[inline(always)]
+    fn outline(&self) -> Outline {
+        self.0.outline()
+    }
+
+    #[inline(always)]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
+        M::walk(&self.0, v, at)
+    }
+
+    fn scalars_in(&self, bytes: u64) -> Option<u64> {
+        self.0.scalars_in(bytes)
+    }
+}
+
+impl<P: DerefMut<Target: MessageMut + Sized>> MessageMut for Again<P> {
+    #[inline(always)]
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
+        MessageMut::walk_mut(&mut *self.0, v, at)
+    }
+
+    fn walk_fixed<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
+        self.0.walk_fixed(v, at)
+    }
+
+    fn as_flat(&mut self) -> Option<&mut dyn FlatMut> {
+        self.0.as_flat()
+    }
+}

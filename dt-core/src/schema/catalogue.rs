@@ -1,0 +1,83 @@
+//! A set of named definitions, to compare with a peer's.
+
+use crate::error::{Result, error};
+use crate::impls::inline::record;
+use crate::schema::definition::Definition;
+use crate::walk::traits::Datatype;
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+/// The types that a program exchanges, by name. It is a `Datatype`, so it can be sent to a peer.
+///
+/// ```
+/// use dt_core::Catalogue;
+///
+/// let ours = Catalogue::new().with::<u8>().with_name::<[f64; 3]>("Position");
+/// let theirs = Catalogue::new().with_name::<[f32; 3]>("Position").with::<u8>();
+/// let error = ours.compare(&theirs).unwrap_err();
+/// assert_eq!(error.to_string(), "Position: the peer has [f32; 3], we have [f64; 3]");
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Catalogue {
+    /// In order of name.
+    types: Vec<Definition>,
+}
+
+record!(Catalogue { types: Vec<Definition> });
+
+impl Catalogue {
+    /// An empty catalogue.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds `T` under its own name, without module paths and lifetimes.
+    pub fn with<T: Datatype>(self) -> Self {
+        self.with_name::<T>(without_lifetimes(&T::TYPE_MAP.name()))
+    }
+
+    /// Adds `T` under `name`. Two different types under one name make every comparison fail.
+    pub fn with_name<T: Datatype>(mut self, name: impl Into<String>) -> Self {
+        let definition = Definition { name: name.into(), ..Definition::of::<T>() };
+        let first = self.types.partition_point(|other| other.name < definition.name);
+        let mut namesakes = self.types[first..].iter().take_while(|other| other.name == definition.name);
+        if !namesakes.any(|other| *other == definition) {
+            self.types.insert(first, definition);
+        }
+        self
+    }
+
+    /// Checks that the peer has the same names with the same definitions.
+    pub fn compare(&self, peer: &Self) -> Result<()> {
+        let (ours, theirs) = (self.by_name("we have")?, peer.by_name("the peer has")?);
+        let lone = |name: &String, who: &str| error!(Mismatch, "only {who} this type").in_field(name.clone());
+        for (name, definition) in &ours {
+            definition.compare(theirs.get(name).ok_or_else(|| lone(name, "we have"))?)?;
+        }
+        match theirs.keys().find(|name| !ours.contains_key(*name)) {
+            Some(name) => Err(lone(name, "the peer has")),
+            None => Ok(()),
+        }
+    }
+
+    fn by_name(&self, who: &str) -> Result<BTreeMap<String, &Definition>> {
+        let mut types = BTreeMap::new();
+        for definition in &self.types {
+            if types.insert(without_lifetimes(&definition.name), definition).is_some() {
+                let twins = error!(Mismatch, "{who} two types with this name; use with_name");
+                return Err(twins.in_field(definition.name.clone()));
+            }
+        }
+        Ok(types)
+    }
+}
+
+/// Some compilers write `Frame<'_>` where others write `Frame`, and stored catalogues have both.
+fn without_lifetimes(name: &str) -> String {
+    if !name.contains("'_") {
+        return name.into();
+    }
+    name.replace("'_, ", "").replace("<'_>", "").replace("&'_ ", "&")
+}

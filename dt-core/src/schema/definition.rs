@@ -1,0 +1,246 @@
+//! A type's definition: its structure as data, the same on every host.
+
+use crate::config::Config;
+use crate::describe::{Dialect, Field, Kind, Repr, Scalar, Signature, TypeMap};
+use crate::engine::message::Outline;
+use crate::engine::whole::{EXTERNAL32, to_vec};
+use crate::hash::{FNV_START, fnv};
+use crate::impls::inline::record;
+use crate::message::values::Value;
+use crate::walk::traits::Datatype;
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::any::TypeId;
+
+pub(super) const VERSION: u32 = 1;
+
+// The kinds of node.
+pub(super) const SCALAR: u8 = 1;
+pub(super) const ARRAY: u8 = 2;
+pub(super) const STRUCT: u8 = 3;
+pub(super) const ENUM: u8 = 4;
+pub(super) const BUFFER: u8 = 5;
+pub(super) const TEXT: u8 = 6;
+pub(super) const SIGNATURE: u8 = 7;
+
+/// The structure of a type: field names, scalars, tags and length rules. It is a `Datatype`, so it
+/// can be sent to a peer and [compared](Self::compare) there.
+///
+/// It leaves out all that does not reach the wire: type names, skipped fields, `Box`, `max_len`,
+/// and whether a sub-buffer is a `Vec`, a slice or a pointer.
+///
+/// ```
+/// use dt_core::Definition;
+///
+/// let theirs = Definition::of::<(u8, [f32; 3])>();
+/// let error = Definition::of::<(u8, [f64; 3])>().compare(&theirs).unwrap_err();
+/// assert!(error.to_string().ends_with(".1: the peer has [f32; 3], we have [f64; 3]"));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub(super) version: u32,
+    pub(super) name: String,
+    /// The hash and the length of the signature, for a fixed-size type.
+    pub(super) signature: Option<(u64, u64)>,
+    /// The root is first. A type that contains itself refers back.
+    pub(super) nodes: Vec<Node>,
+    /// The type that it was made from, whose [loose](Dialect::Loose) definition matches it too.
+    pub(super) source: Option<Outline>,
+}
+
+impl PartialEq for Definition {
+    fn eq(&self, other: &Self) -> bool {
+        (self.version, &self.name, self.signature, &self.nodes)
+            == (other.version, &other.name, other.signature, &other.nodes)
+    }
+}
+
+impl Eq for Definition {}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Node {
+    pub(super) kind: u8,
+    /// A scalar's or a tag's code, an array's length, or 1 for a buffer with a count.
+    pub(super) number: u64,
+    pub(super) edges: Vec<Edge>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Edge {
+    /// A field's or a variant's name.
+    pub(super) name: String,
+    /// A field's `len` expressions, or a variant's discriminant.
+    pub(super) rule: String,
+    pub(super) node: u32,
+}
+
+record!(Definition { version: u32, name: String, signature: Option<(u64, u64)>, nodes: Vec<Node> } forgets source: Option<Outline>);
+record!(Node { kind: u8, number: u64, edges: Vec<Edge> });
+record!(Edge { name: String, rule: String, node: u32 });
+
+impl Definition {
+    /// The definition of `T`.
+    pub fn of<T: Datatype>() -> Self {
+        Self::of_outline(Outline::Value(T::TYPE_MAP))
+    }
+
+    /// Items are defined as an array of them, and a view by its signature alone.
+    pub(crate) fn of_outline(outline: Outline) -> Self {
+        Self::in_dialect(outline, Dialect::Exact)
+    }
+
+    pub(crate) fn in_dialect(outline: Outline, dialect: Dialect) -> Self {
+        let mut graph = Graph { dialect, ..Graph::default() };
+        let name = match outline {
+            Outline::Value(map) => {
+                graph.add(map);
+                map.name()
+            }
+            Outline::Items(map, count) => {
+                graph.wrap(ARRAY, count as u64, map);
+                format!("[{}]", map.name())
+            }
+            Outline::Flat(signature, _) => {
+                graph.open(SIGNATURE, signature.hash);
+                "view".into()
+            }
+            Outline::Refused => {
+                graph.open(SIGNATURE, 0);
+                "view".into()
+            }
+        };
+        let signature = outline.signature().map(|signature| (signature.hash, signature.len));
+        Self { version: VERSION, name, signature, nodes: canonical(&graph.nodes), source: Some(outline) }
+    }
+
+    /// A hash that two definitions share when they are the same.
+    pub fn fingerprint(&self) -> u64 {
+        // Nodes are strings and numbers, so only a lack of memory could fail here.
+        fnv(FNV_START, &to_vec::<_, EXTERNAL32>(&Value(&self.nodes), &Config::new()).unwrap_or_default())
+    }
+
+    /// The fingerprint of a message's definition. That of a value's type is remembered, since it
+    /// takes microseconds.
+    pub(crate) fn fingerprint_of(outline: Outline) -> u64 {
+        let compute = || Self::of_outline(outline).fingerprint();
+        #[cfg(feature = "std")]
+        if let Outline::Value(map) = outline {
+            std::thread_local!(static KNOWN: core::cell::RefCell<BTreeMap<usize, u64>> = Default::default());
+            let address = core::ptr::from_ref(map).addr();
+            return KNOWN
+                .try_with(|known| *known.borrow_mut().entry(address).or_insert_with(compute))
+                .unwrap_or_else(|_| compute());
+        }
+        compute()
+    }
+
+    pub(super) fn flat_signature(&self) -> Option<Signature> {
+        self.signature.map(|(hash, len)| Signature { hash, len })
+    }
+}
+
+#[derive(Default)]
+struct Graph {
+    dialect: Dialect,
+    nodes: Vec<Node>,
+    /// The derived types met so far. Every cycle goes through one.
+    derived: BTreeMap<TypeId, u32>,
+}
+
+impl Graph {
+    fn open(&mut self, kind: u8, number: u64) -> u32 {
+        self.nodes.push(Node { kind, number, edges: Vec::new() });
+        self.nodes.len() as u32 - 1
+    }
+
+    fn link(&mut self, from: u32, name: &str, rule: String, node: u32) {
+        self.nodes[from as usize].edges.push(Edge { name: name.into(), rule, node });
+    }
+
+    fn wrap(&mut self, kind: u8, number: u64, element: &'static TypeMap) -> u32 {
+        let (node, element) = (self.open(kind, number), self.add(element));
+        self.link(node, "", String::new(), element);
+        node
+    }
+
+    fn fields(&mut self, node: u32, fields: &'static [Field]) {
+        for (index, field) in fields.iter().enumerate() {
+            let Some(map) = field.map else { continue };
+            let part = self.add(map);
+            self.link(node, field.name, field.rules(&fields[..index], self.dialect).join(", "), part);
+        }
+    }
+
+    fn add(&mut self, map: &'static TypeMap) -> u32 {
+        if matches!(map.kind, Kind::Struct(_) | Kind::Enum { .. }) && map.repr != Repr::Builtin {
+            let next = self.nodes.len() as u32;
+            match *self.derived.entry(map.id()).or_insert(next) {
+                known if known != next => return known,
+                _ => {}
+            }
+        }
+        match map.kind {
+            Kind::Scalar(scalar) => self.open(SCALAR, scalar as u64),
+            Kind::Array { element, len } => self.wrap(ARRAY, len as u64, element),
+            Kind::Boxed(content) => self.add(content.type_map()),
+            Kind::Converted(wire) => self.add(wire),
+            Kind::Buffer { counted, text: true, .. } => self.open(TEXT, counted.into()),
+            Kind::Buffer { counted, element, .. } => self.wrap(BUFFER, counted.into(), element.type_map()),
+            Kind::Struct(fields) => {
+                let node = self.open(STRUCT, 0);
+                self.fields(node, fields);
+                node
+            }
+            Kind::Enum { tag, variants } => {
+                let node = self.open(ENUM, tag as u64);
+                for variant in variants {
+                    let body = self.open(STRUCT, 0);
+                    self.fields(body, variant.fields);
+                    let unsigned = tag == Scalar::U128;
+                    let rule = if unsigned {
+                        (variant.discriminant as u128).to_string()
+                    } else {
+                        variant.discriminant.to_string()
+                    };
+                    self.link(node, variant.name, rule, body);
+                }
+                node
+            }
+        }
+    }
+}
+
+/// The smallest graph that unfolds to the same tree, numbered breadth first from the root. So the
+/// result does not depend on which Rust types happen to be one and the same.
+fn canonical(nodes: &[Node]) -> Vec<Node> {
+    let renumbered = |node: &Node, number: &mut dyn FnMut(u32) -> u32| {
+        let edges = node.edges.iter().map(|edge| Edge { node: number(edge.node), ..edge.clone() }).collect();
+        Node { edges, ..*node }
+    };
+    // Split the nodes into classes until no two in a class can be told apart.
+    let (mut classes, mut count) = (alloc::vec![0; nodes.len()], 1);
+    loop {
+        let mut seen = BTreeMap::new();
+        let classify = |node: &Node| {
+            let next = seen.len() as u32;
+            *seen.entry(renumbered(node, &mut |child| classes[child as usize])).or_insert(next)
+        };
+        classes = nodes.iter().map(classify).collect();
+        if core::mem::replace(&mut count, seen.len()) == seen.len() {
+            break;
+        }
+    }
+    let (mut queue, mut numbers, mut result) =
+        (Vec::from([0]), BTreeMap::from([(classes[0], 0)]), Vec::new());
+    while let Some(&next) = queue.get(result.len()) {
+        result.push(renumbered(&nodes[next as usize], &mut |child| {
+            *numbers.entry(classes[child as usize]).or_insert_with(|| {
+                queue.push(child);
+                queue.len() as u32 - 1
+            })
+        }));
+    }
+    result
+}

@@ -1,0 +1,328 @@
+//! Unpacks fragments in any order.
+//!
+//! Each fragment's whole leaves go straight into the target. The cut leaves at its two ends wait in
+//! a table until their neighbours come.
+
+mod gaps;
+pub(crate) mod shape;
+
+use crate::config::Config;
+use crate::engine::budget::Budget;
+use crate::engine::message::Message;
+use crate::engine::pack::Subject;
+use crate::engine::pack::index::Index;
+use crate::engine::resume::Resume;
+use crate::engine::unpack::{Input, Intake, Shaped, Unpacks};
+use crate::engine::whole::{in_order, measure};
+use crate::error::{Error, Result, error};
+use crate::message::source::Target;
+use crate::verbs::pieces::panicked;
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::fmt;
+use core::ops::Range;
+use gaps::Gaps;
+use shape::{Applied, Shape};
+
+/// Takes the fragments of a message in any order, cut anywhere. Made by [`assembler`].
+pub struct Assembler<T: Target> {
+    message: T::Message,
+    config: Config,
+    size: u64,
+    phase: Phase,
+    index: Index,
+    intake: Intake,
+    missing: Gaps,
+    /// Bytes that have arrived and hold no whole leaf, by offset. No two touch.
+    waiting: BTreeMap<u64, Vec<u8>>,
+}
+
+enum Phase {
+    /// The target has the message's shape, and takes fragments.
+    Open,
+    Unpaid(Unpaid),
+    /// The target has no size, or could not be given the shape.
+    Failed(Error),
+    /// Set during each `put`, so that it stays if user code panics.
+    Writing,
+}
+
+/// A shape that takes more memory than the bytes so far allow. Until they do, they are kept.
+struct Unpaid {
+    shape: Shape,
+    budget: Budget,
+    /// How many bytes must have arrived for the next try.
+    due: u64,
+    fragments: Vec<(u64, Vec<u8>)>,
+}
+
+impl Unpaid {
+    fn keep(&mut self, offset: u64, bytes: &[u8]) {
+        match self.fragments.last_mut() {
+            Some((start, last)) if *start + last.len() as u64 == offset => last.extend_from_slice(bytes),
+            _ => self.fragments.push((offset, bytes.to_vec())),
+        }
+    }
+}
+
+fn overwrite<const SWAP: bool>(
+    message: &mut dyn Unpacks<SWAP, Shaped>,
+    intake: &mut Intake,
+    config: &Config,
+    bytes: &[u8],
+) -> Result<()> {
+    intake.run(message, config, bytes, Input::Piece(None)).map(drop)
+}
+
+impl<T: Target> Assembler<T> {
+    fn new(message: T::Message, config: Config) -> Self {
+        let mut assembler = Self {
+            message,
+            config,
+            size: 0,
+            phase: Phase::Open,
+            index: Index::default(),
+            intake: Intake::new(&config),
+            missing: Gaps::default(),
+            waiting: BTreeMap::new(),
+        };
+        if let Err(error) = assembler.open() {
+            assembler.phase = Phase::Failed(error);
+        }
+        assembler
+    }
+
+    /// Starts afresh, with the shape that the target has.
+    fn open(&mut self) -> Result<()> {
+        (self.index, self.size) = Index::of(&self.message, &self.config)?;
+        self.missing = Gaps::new(self.size);
+        if self.size == 0 {
+            // No fragment will come to call the proxies of an empty message.
+            self.write(0, &[])?;
+        }
+        Ok(())
+    }
+
+    /// Gives the target the sender's counts and tags, under the limits, and starts afresh.
+    ///
+    /// The default limit counts only bytes that have arrived. So a large target may get its shape
+    /// during a later [`put`](Self::put), and until then fragments are kept.
+    pub fn with_shape(mut self, shape: &Shape) -> Result<Self> {
+        let mut budget = Budget::new(&self.config);
+        self.waiting.clear();
+        self.phase = match shape.apply(&mut self.message, &self.config, &mut budget, 0)? {
+            Applied::Whole => self.open().map_or_else(Phase::Failed, |()| Phase::Open),
+            Applied::Until(due) => {
+                self.size = shape.packed_size();
+                self.missing = Gaps::new(self.size);
+                Phase::Unpaid(Unpaid { shape: shape.clone(), budget, due, fragments: Vec::new() })
+            }
+        };
+        Ok(self)
+    }
+
+    fn check(&self) -> Result<()> {
+        match &self.phase {
+            Phase::Open | Phase::Unpaid(_) => Ok(()),
+            Phase::Failed(error) => Err(error.clone()),
+            Phase::Writing => Err(panicked()),
+        }
+    }
+
+    /// Takes the bytes that start at `offset` of the message. Those that came before are ignored.
+    ///
+    /// After an error the bytes at fault are still [`missing`](Self::missing), and can be sent again.
+    /// After a panic in a proxy, every call is an error.
+    pub fn put(&mut self, offset: u64, fragment: &[u8]) -> Result<()> {
+        self.check()?;
+        let (len, size) = (fragment.len(), self.size);
+        if offset.checked_add(len as u64).is_none_or(|end| end > size) {
+            let past = error!(Position, "a fragment of {len} bytes goes past the message's end at {size}");
+            return Err(past.after(offset));
+        }
+        let outcome;
+        (self.phase, outcome) = match core::mem::replace(&mut self.phase, Phase::Writing) {
+            Phase::Unpaid(mut unpaid) => {
+                let kept = self.take(offset, fragment, Some(&mut unpaid));
+                let (phase, paid) = self.try_to_pay(unpaid);
+                (phase, kept.and(paid))
+            }
+            _ => (Phase::Open, self.take(offset, fragment, None)),
+        };
+        outcome
+    }
+
+    /// Writes the new parts of a fragment, or keeps them for later.
+    fn take(&mut self, offset: u64, fragment: &[u8], mut unpaid: Option<&mut Unpaid>) -> Result<()> {
+        let end = offset + fragment.len() as u64;
+        let mut at = offset;
+        while let Some(gap) = self.missing.after(at).filter(|gap| gap.start.max(at) < end) {
+            let new = gap.start.max(at)..gap.end.min(end);
+            if gap.start < new.start && new.end < gap.end && self.missing.count() >= self.config.max_gaps {
+                return Err(error!(Limit, "too many separate ranges are missing; raise Config::max_gaps")
+                    .after(offset));
+            }
+            at = new.end;
+            let bytes = &fragment[(new.start - offset) as usize..(new.end - offset) as usize];
+            if let Some(unpaid) = &mut unpaid {
+                unpaid.keep(new.start, bytes);
+                self.missing.close(&gap, &new);
+                continue;
+            }
+            let used = self.write(new.start, bytes)?;
+            self.missing.close(&gap, &new);
+            let [head, tail] =
+                leftovers(new.start, bytes, used).map(|(offset, piece)| self.join(offset, piece));
+            head.and(tail)?;
+        }
+        Ok(())
+    }
+
+    /// Applies the shape if enough has arrived, and then writes the fragments that were kept.
+    fn try_to_pay(&mut self, mut unpaid: Unpaid) -> (Phase, Result<()>) {
+        let arrived = self.size - self.missing.bytes();
+        if arrived < unpaid.due {
+            return (Phase::Unpaid(unpaid), Ok(()));
+        }
+        let opened = match unpaid.shape.apply(&mut self.message, &self.config, &mut unpaid.budget, arrived) {
+            Ok(Applied::Until(due)) => {
+                // Each try walks the shape from its start, so they are spaced by doubling.
+                let due = due.max(2 * arrived).min(self.size);
+                return (Phase::Unpaid(Unpaid { due, ..unpaid }), Ok(()));
+            }
+            applied => applied.and_then(|_| self.open()),
+        };
+        if let Err(error) = opened {
+            return (Phase::Failed(error.clone()), Err(error));
+        }
+        let mut outcome = Ok(());
+        for (offset, bytes) in unpaid.fragments {
+            outcome = outcome.and(self.take(offset, &bytes, None));
+        }
+        (Phase::Open, outcome)
+    }
+
+    /// Counts a range as arrived, whose whole leaves were written by other means. It is missing now.
+    pub(crate) fn skip(&mut self, range: Range<u64>) {
+        if let Some(gap) = self.missing.after(range.start) {
+            self.missing.close(&gap, &range);
+        }
+    }
+
+    /// The ranges of the message that have not arrived, in order.
+    pub fn missing(&self) -> impl Iterator<Item = Range<u64>> {
+        self.missing.iter()
+    }
+
+    /// Checks that the target is complete, and that each `len` agrees with its buffer.
+    ///
+    /// It fails while any range is missing. Fragments can still be put after that.
+    pub fn finish(&self) -> Result<()> {
+        self.check()?;
+        if let Some(first) = self.missing().next() {
+            let (bytes, ranges) = (self.missing.bytes(), self.missing.count());
+            return Err(
+                self.place(error!(Truncated, "{bytes} bytes are missing, in {ranges} ranges"), first.start)
+            );
+        }
+        if let Some((&offset, _)) = self.waiting.first_key_value() {
+            return Err(self.place(error!(InvalidText, "the text is not UTF-8"), offset));
+        }
+        measure(&self.message, &self.config).map(drop)
+    }
+
+    fn place(&self, error: Error, offset: u64) -> Error {
+        let mut resume = Resume::default();
+        if matches!(self.phase, Phase::Open) {
+            let _ = self.index.near(offset).seek(
+                &self.message,
+                &self.config,
+                Subject::Target,
+                &mut resume,
+                offset,
+            );
+        }
+        self.message.outline().place(error.after(offset), &resume.place.steps)
+    }
+
+    /// Writes the whole leaves of `bytes`, and tells which of the bytes those are.
+    fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<Range<usize>> {
+        let Self { message, config, index, intake, .. } = self;
+        if offset == 0 {
+            // A seek would pass the values with no bytes that lead the message.
+            intake.resume = Resume::default();
+        } else {
+            index.seek(message, config, Subject::Target, &mut intake.resume, offset)?;
+        }
+        intake.notes.orphans = 0;
+        in_order!(config, overwrite(message, intake, config, bytes))?;
+        Ok(intake.notes.orphans..bytes.len() - intake.resume.carry.len())
+    }
+
+    /// Adds a piece to the table, and writes the leaves that it completes with its neighbours.
+    fn join(&mut self, offset: u64, piece: &[u8]) -> Result<()> {
+        if piece.is_empty() {
+            return Ok(());
+        }
+        let before = self
+            .waiting
+            .range(..offset)
+            .next_back()
+            .filter(|(start, bytes)| **start + bytes.len() as u64 == offset);
+        let start = before.map_or(offset, |(&start, _)| start);
+        let mut joined = self.waiting.remove(&start).unwrap_or_default();
+        joined.extend_from_slice(piece);
+        joined.extend(self.waiting.remove(&(offset + piece.len() as u64)).unwrap_or_default());
+        if joined.len() == piece.len() {
+            self.waiting.insert(start, joined);
+            return Ok(());
+        }
+        let used = self
+            .write(start, &joined)
+            .inspect_err(|_| self.missing.open(start..start + joined.len() as u64))?;
+        let pieces = leftovers(start, &joined, used).into_iter().filter(|(_, piece)| !piece.is_empty());
+        self.waiting.extend(pieces.map(|(offset, piece)| (offset, piece.to_vec())));
+        Ok(())
+    }
+}
+
+/// The pieces of `bytes` before and after the part that was `used`, with their offsets.
+fn leftovers(offset: u64, bytes: &[u8], used: Range<usize>) -> [(u64, &[u8]); 2] {
+    let used = if used.is_empty() { 0..0 } else { used };
+    [(offset, &bytes[..used.start]), (offset + used.end as u64, &bytes[used.end..])]
+}
+
+impl<T: Target> fmt::Debug for Assembler<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Assembler")
+            .field("size", &self.size)
+            .field("gaps", &self.missing.count())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Config {
+    /// [`assembler`] with these settings.
+    pub fn assembler<T: Target>(&self, target: T) -> Assembler<T> {
+        Assembler::new(target.into_message(), *self)
+    }
+}
+
+/// Starts unpacking external32 fragments into a target, in any order.
+///
+/// The target must have the sender's counts and tags already, or get them from
+/// [`with_shape`](Assembler::with_shape). A fixed-size target always has.
+///
+/// ```
+/// let mut value = 0_u32;
+/// let mut assembler = dt_core::assembler(&mut value);
+/// assembler.put(3, &[4])?;
+/// assert!(assembler.missing().eq([0..3]));
+/// assembler.put(0, &[1, 2, 3])?;
+/// assembler.finish()?;
+/// assert_eq!(value, 0x0102_0304);
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn assembler<T: Target>(target: T) -> Assembler<T> {
+    Config::new().assembler(target)
+}

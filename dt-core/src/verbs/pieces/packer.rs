@@ -1,0 +1,144 @@
+//! Packs in pieces.
+
+use super::State;
+use crate::config::Config;
+use crate::describe::Dialect;
+use crate::engine::message::Message;
+use crate::engine::pack::index::Index;
+use crate::engine::pack::sink::Bytes;
+use crate::engine::pack::survey::Survey;
+use crate::engine::pack::{Packing, Subject, Writes};
+use crate::engine::resume::{Outcome, Resume};
+use crate::engine::whole::in_order;
+use crate::error::Result;
+use crate::memory::out::Out;
+use crate::message::source::Source;
+use crate::verbs::pieces::checkpoint::{Checkpoint, Stamp};
+use core::cell::OnceCell;
+use core::fmt;
+
+/// Packs a source in windows of any size. Made by [`packer`].
+///
+/// With `std` it is also an `io::Read`.
+pub struct Packer<S: Source> {
+    pub(crate) message: S::Message,
+    pub(crate) config: Config,
+    pub(crate) resume: Resume,
+    pub(in crate::verbs) state: State,
+    index: Index,
+    stamp: OnceCell<Stamp>,
+}
+
+fn fill<const SWAP: bool>(
+    message: Writes<'_, SWAP>,
+    resume: &mut Resume,
+    config: &Config,
+    window: &mut [u8],
+) -> Result<Outcome> {
+    Packing::new(resume, config.max_depth, Subject::Source).run(message, Bytes::<SWAP>(Out::new(window)))
+}
+
+impl<S: Source> Packer<S> {
+    /// Fills `window`, unless the message ends first, and tells how many bytes it wrote.
+    ///
+    /// After an error the position is unchanged, and every call repeats the error until a seek.
+    #[inline]
+    pub fn pack(&mut self, window: &mut [u8]) -> Result<usize> {
+        let Self { message, config, resume, state, .. } = self;
+        let start = resume.place.position;
+        state
+            .advance(|| in_order!(config, fill(message, resume, config, window)))
+            .inspect_err(|_| resume.place.position = start)?;
+        Ok((resume.place.position - start) as usize)
+    }
+
+    /// Whether the whole message has been packed.
+    pub fn is_done(&self) -> bool {
+        matches!(self.state, State::Done)
+    }
+
+    /// The offset of the next byte.
+    pub fn position(&self) -> u64 {
+        self.resume.place.position
+    }
+
+    /// Moves to any offset up to the packed size. After an error the packer is where it was.
+    pub fn seek(&mut self, offset: u64) -> Result<()> {
+        let mut resume = Resume::default();
+        self.state =
+            match self.index.seek(&self.message, &self.config, Subject::Source, &mut resume, offset)? {
+                Outcome::Done => State::Done,
+                _ => State::Going,
+            };
+        self.resume = resume;
+        Ok(())
+    }
+
+    /// Saves the position, with the type, the byte order and the value's counts and tags.
+    ///
+    /// The first call reads all of those counts and tags. Later calls take constant time.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint::new(self.stamp(Dialect::Exact), self.position(), &[])
+    }
+
+    /// Moves to a checkpoint that a packer of an equal value took, in any process.
+    ///
+    /// Another type, byte order, count or tag is an error. The numbers themselves are not compared.
+    pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
+        let (position, _) = checkpoint.open(&|dialect| self.stamp(dialect))?;
+        self.seek(position)
+    }
+
+    fn stamp(&self, dialect: Dialect) -> Stamp {
+        let compute = || {
+            // A value that cannot be packed has no size. Its error comes from `pack` or `seek`.
+            let mut survey = Survey { dialect, ..Survey::default() };
+            let size = survey.run(&self.message, &self.config, Subject::Target).unwrap_or(u64::MAX);
+            Stamp::packer(self.message.outline(), &self.config, dialect, size, survey.hash)
+        };
+        if dialect == Dialect::Exact { *self.stamp.get_or_init(compute) } else { compute() }
+    }
+}
+
+impl<S: Source> fmt::Debug for Packer<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Packer")
+            .field("position", &self.position())
+            .field("state", &self.state)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Config {
+    /// [`packer`] with these settings.
+    pub fn packer<S: Source>(&self, source: S) -> Packer<S> {
+        let (message, resume, index) = (source.into_message(), Resume::default(), Index::default());
+        let mut packer = Packer::<S> {
+            message,
+            config: *self,
+            resume,
+            state: State::Going,
+            index,
+            stamp: OnceCell::new(),
+        };
+        if packer.message.outline().least() == 0 {
+            // An empty message is done from the start. An error stays for the first real call.
+            let _ = packer.pack(&mut []);
+        }
+        packer
+    }
+}
+
+/// Starts packing a source as external32, in pieces that may end at any byte.
+///
+/// ```
+/// let mut packer = dt_core::packer(&0x0102_0304_u32);
+/// let mut window = [0; 3];
+/// assert_eq!((packer.pack(&mut window)?, window), (3, [1, 2, 3]));
+/// assert_eq!((packer.pack(&mut window)?, window[0]), (1, 4));
+/// assert!(packer.is_done());
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn packer<S: Source>(source: S) -> Packer<S> {
+    Config::new().packer(source)
+}

@@ -1,0 +1,84 @@
+//! Files of one frame.
+
+use super::frame::up_to;
+use super::replace::Replacement;
+use crate::config::Config;
+use crate::error::{Error, Result, error};
+use crate::message::source::{Source, Target, blank};
+use crate::walk::traits::Unpack;
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::Path;
+
+/// Adds the file's name to an error of the file system.
+fn about(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |error| io::Error::new(error.kind(), std::format!("{}: {error}", path.display())).into()
+}
+
+impl Config {
+    /// [`save`] with these settings.
+    pub fn save(&self, source: impl Source, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let replacement = Replacement::begin(path).map_err(about(path))?;
+        self.write_frame(source, replacement.file())?;
+        replacement.commit().map_err(about(path))
+    }
+
+    /// [`load`] with these limits.
+    pub fn load<T: Unpack>(&self, path: impl AsRef<Path>) -> Result<T> {
+        let mut value = blank::<T>();
+        self.load_into(&mut *value, path).map(|()| *value)
+    }
+
+    /// [`load_into`] with these limits.
+    pub fn load_into(&self, target: impl Target, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let file = File::open(path).map_err(about(path))?;
+        let len = file.metadata().map_err(about(path))?.len();
+        let mut file = BufReader::new(file);
+        self.frame(target, &mut file, len)??;
+        if up_to(file, 1)?.is_empty() {
+            Ok(())
+        } else {
+            Err(error!(TrailingBytes, "the file goes on after its frame"))
+        }
+    }
+}
+
+/// Saves a source as a file of one frame. The old file stays until the new one is whole on disk.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("state.dt");
+/// dt_core::save(&vec![1, 2, 3], &path)?;
+/// assert_eq!(dt_core::load::<Vec<i32>>(&path)?, [1, 2, 3]);
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn save(source: impl Source, path: impl AsRef<Path>) -> Result<()> {
+    Config::new().save(source, path)
+}
+
+/// Loads a new value from a file that [`save`] wrote.
+///
+/// ```
+/// let error = dt_core::load::<u8>("no-such-file.dt").unwrap_err();
+/// assert_eq!(error.io_error().unwrap().kind(), std::io::ErrorKind::NotFound);
+/// ```
+pub fn load<T: Unpack>(path: impl AsRef<Path>) -> Result<T> {
+    Config::new().load(path)
+}
+
+/// Like [`load`], into a target. Damage is only found once the target has been overwritten.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("state.dt");
+/// # dt_core::save(&vec![1, 2, 3], &path)?;
+/// let mut state: Vec<i32> = Vec::with_capacity(3);
+/// dt_core::load_into(&mut state, &path)?;
+/// assert_eq!(state, [1, 2, 3]);
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn load_into(target: impl Target, path: impl AsRef<Path>) -> Result<()> {
+    Config::new().load_into(target, path)
+}

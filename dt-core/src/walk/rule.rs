@@ -1,0 +1,88 @@
+//! What the length of a sequence must satisfy.
+
+use crate::error::{Result, error};
+use crate::number::length::Length;
+
+/// Where the number of elements comes from.
+#[derive(Clone, Copy, Debug)]
+pub enum Count {
+    /// The type: an array.
+    Inline,
+    /// A `u64` in front of the elements.
+    OnWire,
+    /// A `len` expression.
+    Given(Length),
+}
+
+/// What a sequence's length must satisfy.
+#[derive(Clone, Copy, Debug)]
+pub struct Rule {
+    pub(crate) count: Count,
+    pub(crate) max: u64,
+    /// What holds the elements, for messages.
+    pub(crate) holder: &'static str,
+}
+
+impl Rule {
+    pub(crate) const ARRAY: Self = Self::new(Count::Inline, "array");
+
+    #[inline(always)]
+    pub(crate) const fn new(count: Count, holder: &'static str) -> Self {
+        Self { count, max: u64::MAX, holder }
+    }
+
+    /// The rule of elements that are sent with no count because both sides know it.
+    #[inline(always)]
+    pub(crate) fn exact(len: usize) -> Self {
+        Self::new(Count::Given(Length::new(|| Ok(len as i64))), "slice")
+    }
+
+    /// A copy for a slow path to borrow, which lets the fast path keep the original in registers.
+    #[inline(always)]
+    pub(crate) fn copied(&self) -> Self {
+        *self
+    }
+
+    /// The size of the count on the wire.
+    #[inline(always)]
+    pub(crate) fn head(&self) -> u64 {
+        if matches!(self.count, Count::OnWire) { 8 } else { 0 }
+    }
+
+    /// Whether the elements are behind a pointer, and their number is not the type's.
+    #[inline(always)]
+    pub(crate) fn is_buffer(&self) -> bool {
+        !matches!(self.count, Count::Inline)
+    }
+
+    /// Whether [`check`](Self::check) passes.
+    #[inline(always)]
+    pub(crate) fn admits(&self, len: u64) -> bool {
+        len <= self.max && !matches!(self.count, Count::Given(given) if given.get() != Some(len))
+    }
+
+    /// Checks a buffer that holds `len` elements.
+    pub(crate) fn check(&self, len: u64) -> Result<()> {
+        if let Count::Given(given) = self.count {
+            self.check_equal(given.checked()?, len)?;
+        }
+        self.check_max(len)
+    }
+
+    #[inline]
+    pub(crate) fn check_equal(&self, count: u64, len: u64) -> Result<()> {
+        let source = if matches!(self.count, Count::Given(_)) { "len" } else { "the count" };
+        if count != len {
+            return Err(error!(Length, "{source} is {count} but the {} holds {len}", self.holder));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn check_max(&self, count: u64) -> Result<()> {
+        if count > self.max {
+            return Err(error!(Limit, "{count} elements are more than the field's max_len of {}", self.max));
+        }
+        Ok(())
+    }
+}
