@@ -67,6 +67,7 @@ struct Head {
 }
 
 #[test]
+#[allow(clippy::vec_box, reason = "the length is read through both")]
 fn a_safe_struct_may_read_through_deref_and_pointers() {
     #[derive(Datatype, Debug, PartialEq)]
     struct Row {

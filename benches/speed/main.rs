@@ -2,6 +2,7 @@
 //!
 //! docs/performance.md explains the method.
 
+mod containers;
 mod data;
 mod hand;
 mod layouts;
@@ -21,6 +22,7 @@ fn main() {
         .map_or(15, |text| text.parse().expect("DT_BENCH_ROUNDS is a number"));
     let mut session = Session { filters, rounds, libraries: mpi::libraries(), results: Vec::new() };
     values::run(&mut session);
+    containers::run(&mut session);
     layouts::run(&mut session);
     sweep::run(&mut session);
     report::print(&session.results);

@@ -19,6 +19,10 @@ pub enum Group {
     MpiNative,
     RustBig,
     RustOther,
+    /// dt on the `Vec<f64>` that has the same numbers.
+    DtOnVec,
+    /// A crate that sorts a hash table's keys, as dt does.
+    RustSorted,
 }
 
 /// A contestant's seconds for one pack and for one unpack, or why it has none.
@@ -107,7 +111,7 @@ impl<'a, T: Clone + PartialEq> Race<'a, T> {
         let len = pack(value, &mut buffer[*start..]);
         unpack(target, &buffer[*start..][..len]);
         assert!(target == value, "{name} does not restore {}", self.name);
-        let same_format = !matches!(group, Group::RustBig | Group::RustOther);
+        let same_format = !matches!(group, Group::RustBig | Group::RustOther | Group::RustSorted);
         assert!(
             !same_format || buffer[*start..][..len] == self.expected,
             "{name} packs {} wrongly",

@@ -1,5 +1,6 @@
 //! Prints the ratios beside their targets, and draws the chart.
 
+use crate::containers;
 use crate::race::{Group, Outcome, Score};
 use std::fmt::Write;
 
@@ -88,6 +89,8 @@ pub fn print(results: &[Outcome]) {
     });
     table("Every contestant", &["workload", "contestant", "pack / unpack"], contestants);
 
+    let (containers, main): (Vec<_>, Vec<_>) =
+        main.into_iter().partition(|outcome| outcome.name.starts_with(containers::PREFIX));
     let dt = |outcome: &Outcome| {
         outcome.fastest(&[Group::Dt]).map(|seconds| outcome.speed(seconds)).unwrap_or_default()
     };
@@ -120,6 +123,26 @@ pub fn print(results: &[Outcome]) {
         "allocating, over Rust big-endian",
     ];
     table("In pieces, and allocating", &header, ways);
+
+    let rows = containers.iter().map(|outcome| {
+        let cells = [Group::RustBig, Group::RustSorted, Group::DtOnVec]
+            .map(|group| outcome.cell(Group::Dt, &[group], 0.0));
+        let pieces = outcome.cell(Group::Windows1500, &[Group::Dt], 0.0);
+        [outcome.name[containers::PREFIX.len()..].into(), dt(outcome)]
+            .into_iter()
+            .chain(cells)
+            .chain([pieces])
+            .collect()
+    });
+    let header = [
+        "container",
+        "dt",
+        "Rust big-endian",
+        "borsh",
+        "dt on a `Vec<f64>`",
+        "1,500-byte windows over one call",
+    ];
+    table("Containers", &header, rows);
 
     let shapes = sweep.chunk_by(|a, b| a.name.split(',').next() == b.name.split(',').next()).map(|sizes| {
         let name = sizes[0].name["sweep ".len()..].split(',').next().unwrap_or_default().to_string();

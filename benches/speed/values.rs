@@ -14,17 +14,22 @@ const MIB: usize = 1 << 20;
 fn with_dt<'a, T: Unpack + ByHand + Clone + PartialEq + 'a>(name: &str, value: &T, blank: T) -> Race<'a, T> {
     let mut expected = vec![0; dt_core::packed_size(value).unwrap() as usize];
     assert_eq!(value.pack(&mut expected), expected.len());
-    let len = expected.len();
     let mut race = Race::new(name, value.clone(), blank, expected, 0);
     race.enter_memcpy();
     race.enter(("hand loop", Group::Hand), T::pack, |target, bytes| _ = target.unpack(bytes));
+    enter_dt(&mut race);
+    race
+}
+
+pub fn enter_dt<'a, T: Unpack + Clone + PartialEq + 'a>(race: &mut Race<'a, T>) {
     race.enter(
         ("dt", Group::Dt),
         |value, out| dt_core::pack_into(value, out).unwrap(),
         |target, bytes| _ = dt_core::unpack_into(target, bytes).unwrap(),
     );
     // The bytes that the unpacks read are put there once, outside the timing.
-    let packed = dt_core::pack(value).unwrap();
+    let packed = dt_core::pack(race.value()).unwrap();
+    let len = packed.len();
     race.enter_unchecked(
         ("dt, allocating", Group::DtNew),
         |value, _| std::hint::black_box(dt_core::pack(value).unwrap()).len(),
@@ -47,7 +52,6 @@ fn with_dt<'a, T: Unpack + ByHand + Clone + PartialEq + 'a>(name: &str, value: &
             race.enter((name, group), pack, unpack);
         }
     }
-    race
 }
 
 /// Adds the serializers. None decodes into a value that exists, so each makes a new one.
@@ -104,6 +108,8 @@ macro_rules! enter_serializers {
         );
     };
 }
+
+pub(crate) use enter_serializers;
 
 /// Runs one workload. MPI has no count in front of its elements, so it leaves out `$head` bytes.
 macro_rules! workload {

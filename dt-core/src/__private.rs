@@ -6,12 +6,19 @@ pub use crate::describe::route::{Hop, Unchecked, check_route, has_own_range};
 pub use crate::describe::{Field, LenPart, Repr, TypeMap, Variant};
 pub use crate::impls::indirect::bad_tag;
 pub use crate::impls::pointer::keep;
+pub use crate::impls::way::Via;
 pub use crate::memory::blank::{enum_map, variant};
 pub use crate::memory::unaligned::{
     NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read,
 };
 pub use crate::number::length::*;
-pub use crate::walk::form::{Each, Len, Max, Plain, Wire, With};
+pub use crate::types::Serialized;
+pub use crate::types::collection::{AsList, Collection};
+pub use crate::types::contiguous::{AsSlice, Contiguous};
+pub use crate::types::proxy::{NotSo, Proxies, Sends};
+pub use crate::walk::form::{
+    By, Each, Either, Form, Len, Max, Movable, Nested, Pick, Plain, Second, Wire, With,
+};
 pub use crate::walk::traits::Walk;
 pub use crate::walk::visit::{Visit, VisitMut, Walked};
 pub use core::marker::PhantomData;
@@ -52,13 +59,41 @@ pub const fn check_tag(tag: isize) {
 )]
 pub trait Skipped {
     /// Its default.
-    fn skipped() -> Self;
+    fn blank() -> Self;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Default> Skipped for T {
     #[inline]
-    fn skipped() -> Self {
+    fn blank() -> Self {
         Self::default()
     }
+}
+
+/// The blank value of a field with `serde`.
+#[diagnostic::on_unimplemented(
+    message = "a field with `serde` needs `Default`, but `{Self}` has none",
+    label = "a new value needs something to hold the place",
+    note = "give any value, as in `#[datatype(serde = Version::new(0, 0, 0))]`"
+)]
+pub trait Placeholder {
+    /// Its default.
+    fn blank() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> Placeholder for T {
+    fn blank() -> Self {
+        Self::default()
+    }
+}
+
+/// Whether a mirror has the size and the alignment of the real type.
+pub const fn same_extent<T, M>() -> bool {
+    size_of::<T>() == size_of::<M>() && align_of::<T>() == align_of::<M>()
+}
+
+/// Stands for any value in code that never runs.
+pub fn never<T>() -> T {
+    unreachable!()
 }

@@ -118,6 +118,13 @@ impl Error {
         self
     }
 
+    /// Forgets the offset, which was not one in the message.
+    #[cold]
+    pub(crate) fn unplaced(mut self) -> Self {
+        self.0.offset = None;
+        self
+    }
+
     pub(crate) fn in_field(mut self, path: String) -> Self {
         self.0.path = path;
         self

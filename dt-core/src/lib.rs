@@ -28,13 +28,15 @@
 //! | take fragments in any order | [`assembler`], [`shape`] |
 //! | use streams and files | [`write()`], [`read`], [`save`], [`load`] |
 //! | send part of an array | [`Layout`], [`copy`] |
+//! | send a type that has no derive | [`Proxy`], [`Contiguous`], [`Collection`] |
 //! | send C structs | [`raw`], [`raw_mut`] |
 //! | compare with a peer | [`Definition`], [`Catalogue`], [`ByteSafety`] |
 //!
 //! # Features
 //!
-//! `std` (streams, frames, kernels chosen at run time) and `derive` are on by default. `half`,
-//! `num-complex` and `ndarray` add those crates' types.
+//! `std` (streams, frames, kernels chosen at run time) and `derive` are on by default. `glam`,
+//! `half`, `indexmap`, `nalgebra`, `ndarray`, `num-complex` and `smallvec` add those crates' types, and
+//! `serde` adds `#[datatype(serde)]`.
 #![no_std]
 #![warn(missing_debug_implementations)]
 
@@ -67,6 +69,8 @@ mod message;
 mod layout;
 mod schema;
 
+mod types;
+
 mod machine;
 
 mod verbs;
@@ -80,7 +84,6 @@ pub use config::{ByteOrder, Config};
 #[cfg(feature = "derive")]
 pub use dt_derive::Datatype;
 pub use error::{Error, ErrorKind, Result};
-pub use impls::proxy::Proxy;
 pub use impls::wire::CChar;
 pub use layout::arrays::{Distribution, Order};
 pub use layout::handle::Layout;
@@ -93,6 +96,9 @@ pub use message::values::Items;
 pub use number::f128::F128;
 pub use schema::catalogue::Catalogue;
 pub use schema::definition::Definition;
+pub use types::collection::Collection;
+pub use types::contiguous::Contiguous;
+pub use types::proxy::Proxy;
 pub use verbs::assembler::shape::{Shape, shape};
 pub use verbs::assembler::{Assembler, assembler};
 pub use verbs::copy::copy;

@@ -6,17 +6,20 @@
 use crate::config::Config;
 use crate::describe::{Dialect, TypeMap};
 use crate::engine::budget::{Account, Budget};
+use crate::engine::entries::Entries;
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::engine::output;
-use crate::engine::pack::Subject;
 use crate::engine::pack::survey::{Direct, Survey};
-use crate::engine::reshape::{Entries, Reshape};
+use crate::engine::pack::{Staging, Subject};
+use crate::engine::reshape::Reshape;
 use crate::engine::resume::{Outcome, Resume};
+use crate::engine::stash::Stash;
 use crate::engine::whole::{self, in_order};
 use crate::error::Result;
 use crate::message::source::Target;
 use crate::message::values::Again;
 use crate::schema::definition::Definition;
+use crate::verbs::assembler::Assembler;
 use crate::verbs::pieces::unpacker::Unpacker;
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -29,6 +32,10 @@ pub struct Split {
     /// In order of offset.
     pub direct: Vec<Direct>,
 }
+
+/// What [`reshape`] leaves for [`fill_gaps`].
+#[derive(Debug)]
+pub struct Pending(Stash, Budget);
 
 /// The fingerprint of a type's definition.
 pub fn definition(map: &'static TypeMap) -> u64 {
@@ -47,7 +54,10 @@ pub fn append(message: &impl Message, config: &Config, size: u64, bytes: &mut Ve
 pub fn append_small(message: &impl Message, config: &Config, most: u64, bytes: &mut Vec<u8>) -> Result<bool> {
     let resume = &mut Resume::default();
     Ok(matches!(
-        in_order!(config, output::append(message, resume, config, Subject::Source, bytes, most))?,
+        in_order!(
+            config,
+            output::append(message, resume, config, Subject::Source, Staging::Inline, bytes, most)
+        )?,
         Outcome::Done
     ))
 }
@@ -68,12 +78,13 @@ pub fn reshape(
     entries: &[u8],
     size: u64,
     threshold: usize,
-) -> Result<Split> {
+) -> Result<(Split, Pending)> {
     let mut budget = Budget::new(config);
     budget.count_input(size);
     let account = Account { budget: &mut budget, lookahead: None };
     let entries = Entries { bytes: entries, dialect: Dialect::Exact, size };
-    Ok(Split { size, direct: Reshape::new(entries, config, account).collecting(threshold).run(message)? })
+    let found = Reshape::new(entries, config, account).collecting(threshold).run(message)?;
+    Ok((Split { size, direct: found.direct }, Pending(found.stash, budget)))
 }
 
 /// An unpacker for a message of `size` bytes that is on its way. It cannot be checkpointed.
@@ -104,9 +115,10 @@ pub fn fill_gaps(
     message: &mut impl MessageMut,
     config: &Config,
     split: &Split,
+    Pending(stash, budget): Pending,
     mut bytes: &[u8],
 ) -> Result<()> {
-    let mut assembler = config.assembler(Again(message));
+    let mut assembler = Assembler::<Again<&mut _>>::of_shaped(Again(message), *config, stash, budget);
     split.direct.iter().for_each(|direct| assembler.skip(direct.offset..direct.offset + direct.len as u64));
     for gap in gaps(split) {
         assembler.put(gap.start, bytes.split_off(..(gap.end - gap.start) as usize).unwrap_or_default())?;

@@ -1,6 +1,6 @@
 //! The input as the later stages see it.
 
-use crate::attr::{self, FieldAttrs, ItemAttrs, Repr};
+use crate::attr::{self, FieldAttrs, ItemAttrs, Repr, WayIn};
 use crate::len::{Len, Scope, Sibling};
 use crate::{Errors, form};
 use proc_macro2::TokenStream;
@@ -12,7 +12,7 @@ pub struct Item<'a> {
     pub input: &'a DeriveInput,
     pub attrs: ItemAttrs,
     pub repr: Repr,
-    /// A struct has one, with no name. A union has none.
+    /// A struct has one, with no name. A union has none, nor has a type that is not sent as its fields.
     pub variants: Vec<Variant<'a>>,
 }
 
@@ -40,6 +40,7 @@ impl<'a> Item<'a> {
         let attrs = ItemAttrs::parse(&input.attrs, errors);
         let raw = attrs.raw.is_some();
         let variants = match &input.data {
+            _ if attrs.forwards() => Vec::new(),
             Data::Struct(data) => {
                 let fields = fields(&data.fields, &input.generics, raw, errors);
                 vec![Variant { ident: None, discriminant: None, fields }]
@@ -54,6 +55,21 @@ impl<'a> Item<'a> {
 
     pub fn is_enum(&self) -> bool {
         matches!(self.input.data, Data::Enum(_))
+    }
+
+    /// Its own name and arguments.
+    pub fn own_type(&self) -> TokenStream {
+        let (name, arguments) = (&self.input.ident, self.input.generics.split_for_impl().1);
+        let arguments = arguments.as_turbofish();
+        quote!(#name #arguments)
+    }
+
+    /// The type that it is the mirror of. One written with no arguments has those of the mirror.
+    pub fn remote(&self) -> Option<TokenStream> {
+        let Some((_, WayIn::Remote(path))) = &self.attrs.way else { return None };
+        let is_bare = path.segments.last().is_some_and(|last| last.arguments.is_none());
+        let arguments = is_bare.then(|| self.input.generics.split_for_impl().1);
+        Some(quote!(#path #arguments))
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &Field<'a>> {
@@ -98,9 +114,24 @@ impl Field<'_> {
         quote!(<#ty as __dt::Walk<#form>>)
     }
 
-    /// The expression of `skip = ...`.
-    pub fn skipped_value(&self) -> Option<&Expr> {
-        self.attrs.skip.as_ref()?.value.as_ref()
+    /// The expression of `skip = ...` or `serde = ...`.
+    pub fn given_blank(&self) -> Option<&Expr> {
+        self.attrs.skip.as_ref().or(self.attrs.serde.as_ref())?.value.as_ref()
+    }
+
+    /// The trait that gives its blank value, if its walk does not and no expression is given.
+    pub fn default_trait(&self) -> Option<TokenStream> {
+        match (&self.attrs.skip, &self.attrs.serde) {
+            _ if self.given_blank().is_some() => None,
+            (Some(_), _) => Some(quote!(__dt::Skipped)),
+            (_, Some(_)) => Some(quote!(__dt::Placeholder)),
+            _ => None,
+        }
+    }
+
+    /// Whether its walk can make its blank value.
+    pub fn has_own_blank(&self) -> bool {
+        self.is_sent() && self.attrs.serde.is_none()
     }
 }
 
@@ -112,7 +143,7 @@ fn fields<'a>(input: &'a syn::Fields, generics: &Generics, raw: bool, errors: &m
             name: field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string()),
             member,
             ty: &field.ty,
-            form: form::of(&field.ty, &attrs, raw),
+            form: form::of(&field.ty, &attrs, generics, raw),
             attrs,
             is_deprecated: attr::is_deprecated(&field.attrs),
             lens: Vec::new(),

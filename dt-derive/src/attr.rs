@@ -1,6 +1,7 @@
 //! Parses `#[datatype(...)]` and `#[repr(...)]`.
 
 use crate::Errors;
+use quote::ToTokens;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
@@ -11,21 +12,41 @@ pub struct ItemAttrs {
     pub raw: Option<Path>,
     pub bound: Option<Vec<WherePredicate>>,
     pub krate: Option<Path>,
+    pub way: Option<(Path, WayIn)>,
+}
+
+/// How a type is sent, if not as its own fields.
+pub enum WayIn {
+    Contiguous,
+    Collection,
+    With(Type),
+    /// It is the mirror of this type.
+    Remote(Path),
+}
+
+/// Which part of a field its proxy stands for, where the user says so.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Whole,
+    Each,
 }
 
 #[derive(Default)]
 pub struct FieldAttrs {
-    pub skip: Option<Skip>,
+    pub skip: Option<Unwalked>,
+    pub serde: Option<Unwalked>,
     /// One expression for each level of sub-buffer.
     pub len: Option<Vec<Expr>>,
     pub max_len: Option<Expr>,
     pub wire: Option<Type>,
     pub with: Option<Type>,
+    pub reach: Option<(Path, Reach)>,
     /// Whether an attribute could not be read, so that nothing more should be said of this field.
     pub broken: bool,
 }
 
-pub struct Skip {
+/// `skip` or `serde`: dt does not look into the field, so it cannot make a value for it.
+pub struct Unwalked {
     pub keyword: Path,
     /// What a new value has in the field, if not its `Default`.
     pub value: Option<Expr>,
@@ -62,6 +83,13 @@ fn once<T>(slot: &mut Option<T>, meta: &ParseNestedMeta, value: Result<T>) -> Re
     Ok(())
 }
 
+/// Takes one of several attributes that exclude each other.
+fn one_of<T>(slot: &mut Option<(Path, T)>, meta: &ParseNestedMeta, value: Result<T>) -> Result<()> {
+    let Some((earlier, _)) = slot.replace((meta.path.clone(), value?)) else { return Ok(()) };
+    let message = format!("`{}` cannot follow `{}`; keep one", key(meta), earlier.to_token_stream());
+    Err(syn::Error::new_spanned(&meta.path, message))
+}
+
 fn flag(meta: &ParseNestedMeta) -> Result<Path> {
     if !meta.input.is_empty() && !meta.input.peek(Token![,]) {
         return Err(syn::Error::new_spanned(
@@ -81,9 +109,9 @@ fn value<T>(meta: &ParseNestedMeta, parse: fn(ParseStream) -> Result<T>) -> Resu
 }
 
 /// Its value may be text, so quotes are not taken off.
-fn skip(meta: &ParseNestedMeta) -> Result<Skip> {
+fn unwalked(meta: &ParseNestedMeta) -> Result<Unwalked> {
     let value = if meta.input.peek(Token![=]) { Some(meta.value()?.parse()?) } else { None };
-    Ok(Skip { keyword: meta.path.clone(), value })
+    Ok(Unwalked { keyword: meta.path.clone(), value })
 }
 
 fn lens(input: ParseStream) -> Result<Vec<Expr>> {
@@ -100,15 +128,24 @@ fn predicates(input: ParseStream) -> Result<Vec<WherePredicate>> {
 }
 
 impl ItemAttrs {
+    /// Whether a trait of the user's says how the type is sent, so that its fields do not matter.
+    pub fn forwards(&self) -> bool {
+        matches!(self.way, Some((_, WayIn::Contiguous | WayIn::Collection | WayIn::With(_))))
+    }
+
     pub fn parse(attrs: &[Attribute], errors: &mut Errors) -> Self {
         let mut this = Self::default();
         each(attrs, errors, |meta| match key(meta).as_str() {
             "raw" => once(&mut this.raw, meta, flag(meta)),
             "bound" => once(&mut this.bound, meta, value(meta, predicates)),
             "crate" => once(&mut this.krate, meta, value(meta, Path::parse)),
+            "contiguous" => one_of(&mut this.way, meta, flag(meta).map(|_| WayIn::Contiguous)),
+            "collection" => one_of(&mut this.way, meta, flag(meta).map(|_| WayIn::Collection)),
+            "with" => one_of(&mut this.way, meta, value(meta, Type::parse).map(WayIn::With)),
+            "remote" => one_of(&mut this.way, meta, value(meta, Path::parse).map(WayIn::Remote)),
             _ => Err(syn::Error::new_spanned(
                 &meta.path,
-                "unknown attribute; a type takes `raw`, `bound` or `crate`",
+                "unknown attribute; a type takes `raw`, `remote`, `with`, `contiguous`, `collection`, `bound` or `crate`",
             )),
         });
         this
@@ -119,13 +156,16 @@ impl FieldAttrs {
     pub fn parse(attrs: &[Attribute], errors: &mut Errors) -> Self {
         let mut this = Self::default();
         let understood = each(attrs, errors, |meta| match key(meta).as_str() {
-            "skip" => once(&mut this.skip, meta, skip(meta)),
+            "skip" => once(&mut this.skip, meta, unwalked(meta)),
+            "serde" => once(&mut this.serde, meta, unwalked(meta)),
+            "whole" => one_of(&mut this.reach, meta, flag(meta).map(|_| Reach::Whole)),
+            "each" => one_of(&mut this.reach, meta, flag(meta).map(|_| Reach::Each)),
             "len" => once(&mut this.len, meta, value(meta, lens)),
             "max_len" => once(&mut this.max_len, meta, value(meta, Expr::parse)),
             "wire" => once(&mut this.wire, meta, value(meta, Type::parse)),
             "with" => once(&mut this.with, meta, value(meta, Type::parse)),
             _ => {
-                let message = "unknown attribute; a field takes `len`, `max_len`, `skip`, `wire` or `with`";
+                let message = "unknown attribute; a field takes `len`, `max_len`, `skip`, `wire`, `with`, `whole`, `each` or `serde`";
                 Err(syn::Error::new_spanned(&meta.path, message))
             }
         });

@@ -2,8 +2,8 @@
 //! recursive types.
 
 use crate::ast::{Field, Item};
-use crate::types::{bare, children, layers, mentions, name, without_self};
-use proc_macro2::{Span, TokenStream};
+use crate::types::{bare, children, layers, mentions, mentions_self, name, parameters, without_self};
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Ident, Type};
 
@@ -33,8 +33,7 @@ impl<'a> Parameters<'a> {
     fn of(item: &'a Item<'a>) -> Self {
         let generics = &item.input.generics;
         let types: Vec<_> = generics.type_params().map(|param| &param.ident).collect();
-        let all = generics.const_params().map(|param| &param.ident).chain(types.clone()).collect();
-        Self { item, types, all }
+        Self { item, types, all: parameters(generics) }
     }
 
     fn inferred(&self) -> TokenStream {
@@ -47,37 +46,51 @@ impl<'a> Parameters<'a> {
         let is_generic =
             mentions(field.ty, &self.all) || mentions(converter, &self.all) || self.is_unknown(content);
         let lengths = field.lens.len().max(field.attrs.max_len.iter().count());
-        let hands_down_length = lengths > buffers.iter().filter(|&&buffer| buffer).count();
-        if !is_generic || field.skipped_value().is_some() {
-            TokenStream::new()
-        } else if !field.is_sent() {
-            predicate(field.ty, &quote!(__dt::Skipped))
-        } else if converter.is_some() || (hands_down_length && self.is_unknown(content)) {
-            let form = &field.form;
-            predicate(field.ty, &quote!(__dt::Walk<#form>))
-        } else {
-            self.of_type(field.ty)
+        let hands_down_length = lengths > buffers;
+        if !is_generic {
+            return TokenStream::new();
         }
+        let mut bounds =
+            field.default_trait().map(|default| predicate(field.ty, &default)).unwrap_or_default();
+        if converter.is_some()
+            || field.attrs.serde.is_some()
+            || (hands_down_length && self.is_unknown(content))
+        {
+            let form = &field.form;
+            bounds.extend(predicate(field.ty, &quote!(__dt::Walk<#form>)));
+        } else if field.is_sent() {
+            bounds.extend(self.of_type(field.ty));
+        }
+        bounds
     }
 
     /// Bounds each unknown type in a type, but not those in `PhantomData`.
     fn of_type(&self, ty: &Type) -> TokenStream {
         if self.is_unknown(ty) {
-            predicate(ty, &quote!(__dt::Walk))
-        } else if name(ty) == "PhantomData" {
-            TokenStream::new()
-        } else {
-            children(ty).into_iter().map(|child| self.of_type(child)).collect()
+            return predicate(ty, &quote!(__dt::Walk));
         }
+        let mut inside = children(ty);
+        let hashed = quote!(::core::hash::Hash + ::core::cmp::Eq);
+        let (key, hasher) = match (name(ty).as_str(), &inside[..]) {
+            ("PhantomData", _) => return TokenStream::new(),
+            ("HashMap", [key, _, _]) | ("HashSet", [key, _]) => (Some((*key, hashed)), inside.pop()),
+            ("HashMap", [key, _]) | ("HashSet", [key]) => (Some((*key, hashed)), None),
+            ("BTreeMap", [key, _]) | ("BTreeSet", [key]) => (Some((*key, quote!(::core::cmp::Ord))), None),
+            _ => (None, None),
+        };
+        let hasher =
+            hasher.map(|hasher| (hasher, quote!(::core::hash::BuildHasher + ::core::default::Default)));
+        let needs = key.into_iter().chain(hasher).filter(|(ty, _)| mentions(ty, &self.all));
+        let needs = needs.map(|(ty, bound)| predicate(ty, &bound));
+        needs.chain(inside.into_iter().map(|child| self.of_type(child))).collect()
     }
 
     /// Whether the parameters decide what it is: `T`, `T::Item`, `<Dim<N> as Trait>::Item`, or a
     /// macro, unless that shows that the type contains itself.
     fn is_unknown(&self, ty: &Type) -> bool {
-        let own = Ident::new("Self", Span::call_site());
         match bare(ty) {
-            Type::Macro(_) => !mentions(ty, &[&own, &self.item.input.ident]),
-            Type::Path(path) if path.qself.is_some() => mentions(ty, &self.all) || mentions(ty, &[&own]),
+            Type::Macro(_) => !mentions_self(ty) && !mentions(ty, &[&self.item.input.ident]),
+            Type::Path(path) if path.qself.is_some() => mentions(ty, &self.all) || mentions_self(ty),
             Type::Path(path) => {
                 path.path.leading_colon.is_none() && mentions(&path.path.segments[0].ident, &self.types)
             }

@@ -3,10 +3,10 @@
 use crate::ast::{Field, Item};
 use crate::expand_fields::{self as fields, Access};
 use crate::types::without_self;
-use crate::{bounds, expand_enum, expand_len};
+use crate::{bounds, expand_enum, expand_forward, expand_len, expand_remote};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::parse_quote;
+use syn::{Generics, parse_quote};
 
 /// The parts of the impl that differ between a struct and an enum.
 pub struct Body {
@@ -20,17 +20,29 @@ pub struct Body {
 }
 
 pub fn expand(item: &Item<'_>) -> TokenStream {
+    if item.attrs.forwards() {
+        return expand_forward::expand(item);
+    }
     let (vis, name, generics) = (&item.input.vis, &item.input.ident, &item.input.generics);
     let (params, arguments, _) = generics.split_for_impl();
     let predicates = bounds::predicates(item);
     let markers = item.fields().filter(|field| field.is_sent()).map(|field| marker_part(item, field));
-    let body = if item.is_enum() { expand_enum::body(item) } else { struct_body(item) };
+    let mut body = if item.is_enum() { expand_enum::body(item) } else { struct_body(item) };
+    if item.remote().is_some() {
+        body = expand_remote::checked(item, body);
+    }
+    // The form of such a field is long, and clippy takes it for the user's.
+    let allow = item
+        .fields()
+        .any(|field| field.attrs.with.is_some() || field.lens.len() > 1)
+        .then(|| quote!(#[allow(clippy::type_complexity)]));
     let marker = quote! {
+        #allow
         #vis struct __Marker #params (#(#markers,)* __dt::PhantomData<fn() -> #name #arguments>)
         where #predicates;
     };
     let mut helpers = expand_len::guards(item);
-    helpers.extend(item.fields().filter_map(|field| fields::skipped_function(item, field)));
+    helpers.extend(item.fields().filter_map(|field| fields::blank_function(item, field)));
     let helpers =
         (!helpers.is_empty()).then(|| quote!(impl #params #name #arguments where #predicates { #helpers }));
     let items = body.items;
@@ -68,50 +80,70 @@ pub fn stub(item: &Item<'_>, errors: &syn::Error) -> TokenStream {
 /// The form that the type is implemented for.
 pub fn own_form(item: &Item<'_>) -> TokenStream {
     match (item.inherits_len(), item.attrs.raw.is_some()) {
+        _ if item.remote().is_some() => item.own_type(),
         (false, _) => quote!(__dt::Plain),
         (true, true) => quote!(__dt::Len<__dt::Plain, true>),
         (true, false) => quote!(__dt::Len<__dt::Plain, __PINNED>),
     }
 }
 
-fn implement(item: &Item<'_>, marker: &TokenStream, body: Body) -> TokenStream {
-    let Body { items, map, blank, walk, walk_mut } = body;
-    let krate = item.attrs.krate.clone().unwrap_or_else(|| parse_quote!(::dt_core));
-    let (name, mut generics) = (&item.input.ident, item.input.generics.clone());
+/// The `Lens` of that form.
+pub fn own_lens(item: &Item<'_>) -> TokenStream {
+    if item.inherits_len() { quote!((__dt::Length, ())) } else { quote!(()) }
+}
+
+/// The type's generics, and whether the length that it inherits is pinned, if that may go either way.
+pub fn generics_with_pinned(item: &Item<'_>) -> Generics {
+    let mut generics = item.input.generics.clone();
     if item.inherits_len() && item.attrs.raw.is_none() {
         generics.params.push(parse_quote!(const __PINNED: ::core::primitive::bool));
     }
-    let (params, arguments) = (generics.split_for_impl().0, item.input.generics.split_for_impl().1);
-    let (form, predicates) = (own_form(item), bounds::predicates(item));
-    let lens = if item.inherits_len() { quote!((__dt::Length, ())) } else { quote!(()) };
+    generics
+}
+
+/// Puts generated items where `__dt` names the plumbing.
+pub fn scoped(item: &Item<'_>, items: &TokenStream) -> TokenStream {
+    let krate = item.attrs.krate.clone().unwrap_or_else(|| parse_quote!(::dt_core));
+    quote!(const _: () = { use #krate::__private as __dt; #items };)
+}
+
+fn implement(item: &Item<'_>, marker: &TokenStream, body: Body) -> TokenStream {
+    let Body { items, map, blank, walk, walk_mut } = body;
+    let (ty, generics, via) = match item.remote() {
+        Some(real) => (real, item.input.generics.clone(), expand_remote::via(item)),
+        None => (item.own_type(), generics_with_pinned(item), TokenStream::new()),
+    };
+    let params = generics.split_for_impl().0;
+    let (form, lens, predicates) = (own_form(item), own_lens(item), bounds::predicates(item));
     // An unoptimised build gives every inlined call its own stack slots, which deep values multiply.
     let inline =
         quote!(#[cfg_attr(debug_assertions, inline)] #[cfg_attr(not(debug_assertions), inline(always))]);
-    quote! {
-        const _: () = {
-            use #krate::__private as __dt;
-            #items
+    scoped(
+        item,
+        &quote! {
+                #items
+                #via
 
-            #[automatically_derived]
-            unsafe impl #params __dt::Walk<#form> for #name #arguments where #predicates {
-                type Marker = #marker;
-                const MAP: &'static __dt::TypeMap = &#map;
+                #[automatically_derived]
+                unsafe impl #params __dt::Walk<#form> for #ty where #predicates {
+                    type Marker = #marker;
+                    const MAP: &'static __dt::TypeMap = &#map;
 
-                #[inline]
-                #blank
+                    #[inline]
+                    #blank
 
-                #inline
-                fn walk<__V: __dt::Visit>(&self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Walked<__V::At> {
-                    #walk
+                    #inline
+                    fn walk<__V: __dt::Visit>(&self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Walked<__V::At> {
+                        #walk
+                    }
+
+                    #inline
+                    fn walk_mut<__V: __dt::VisitMut>(&mut self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Walked<__V::At> {
+                        #walk_mut
+                    }
                 }
-
-                #inline
-                fn walk_mut<__V: __dt::VisitMut>(&mut self, __v: &mut __V, __at: __V::At, __lens: #lens) -> __dt::Walked<__V::At> {
-                    #walk_mut
-                }
-            }
-        };
-    }
+        },
+    )
 }
 
 pub fn repr(item: &Item<'_>) -> TokenStream {
@@ -146,7 +178,7 @@ fn struct_body(item: &Item<'_>) -> Body {
         let member = &field.member;
         let place = quote!((&raw mut (*__slot).#member));
         let (ty, form) = (field.ty, &field.form);
-        if !field.is_sent() {
+        if !field.has_own_blank() {
             let blank = fields::blank(item, field);
             quote!(#place.write_unaligned(#blank);)
         } else if packed {

@@ -1,7 +1,7 @@
 //! Generates what each field contributes: an entry of the type map, a blank, and a line of each walk.
 
 use crate::ast::{Field, Item, Variant};
-use crate::{attr, expand_len};
+use crate::{attr, expand_len, form};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::Ident;
@@ -60,29 +60,29 @@ fn max_len(max: &syn::Expr) -> TokenStream {
     quote!(const { __dt::max_len((#max) as _) })
 }
 
-/// The name of the function that gives a field's `skip = ...`.
-fn skipped_name(item: &Item<'_>, field: &Field<'_>) -> Ident {
+/// The name of the function that gives a field's `skip = ...` or `serde = ...`.
+fn blank_name(item: &Item<'_>, field: &Field<'_>) -> Ident {
     let nth = item.fields().take_while(|other| !std::ptr::eq(*other, field)).count();
-    format_ident!("__datatype_skipped{nth}")
+    format_ident!("__datatype_blank{nth}")
 }
 
-/// A `skip = ...` as a function of its own. Inside `init` it could use `unsafe`, or return early.
-pub fn skipped_function(item: &Item<'_>, field: &Field<'_>) -> Option<TokenStream> {
-    let value = field.skipped_value()?;
-    let (name, ty) = (skipped_name(item, field), field.ty);
+/// Such a value as a function of its own. Inside `init` it could use `unsafe`, or return early.
+pub fn blank_function(item: &Item<'_>, field: &Field<'_>) -> Option<TokenStream> {
+    let value = field.given_blank()?;
+    let (name, ty) = (blank_name(item, field), field.ty);
     Some(quote!(#[inline] fn #name() -> #ty { #value }))
 }
 
 pub fn blank(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
-    if field.is_sent() {
+    if field.has_own_blank() {
         let walker = field.walker();
         quote!(#walker::blank())
-    } else if field.skipped_value().is_some() {
-        let name = skipped_name(item, field);
-        quote!(Self::#name())
-    } else {
+    } else if let Some(default) = field.default_trait() {
         let ty = field.ty;
-        quote!(<#ty as __dt::Skipped>::skipped())
+        quote!(<#ty as #default>::blank())
+    } else {
+        let (own, name) = (item.own_type(), blank_name(item, field));
+        quote!(#own::#name())
     }
 }
 
@@ -129,5 +129,6 @@ pub fn walk(item: &Item<'_>, variant: &Variant<'_>, first: u32, access: Access) 
 /// The `Lens` of a field's form: its `max_len`, and then each length with those inside it.
 fn nested(field: &Field<'_>, lengths: Vec<TokenStream>) -> TokenStream {
     let levels = field.attrs.max_len.iter().map(max_len).chain(lengths);
-    levels.rev().fold(quote!(()), |rest, level| quote!((#level, #rest)))
+    let end = field.attrs.with.as_ref().map_or_else(|| quote!(()), form::movable);
+    levels.rev().fold(end, |rest, level| quote!((#level, #rest)))
 }

@@ -6,7 +6,9 @@ mod bounds;
 mod expand;
 mod expand_enum;
 mod expand_fields;
+mod expand_forward;
 mod expand_len;
+mod expand_remote;
 mod form;
 mod len;
 mod tokens;
@@ -27,11 +29,19 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `skip` | not sent; `Default` in a new value |
 /// | `skip = expression` | not sent; this in a new value |
 /// | `wire = i32` | scalars travel as this type, exactly or not at all |
-/// | `with = Proxy` | another crate's type travels as a `Proxy` |
+/// | `with = P` | the value, or each in a container, travels as the `Proxy` or the mirror `P` |
+/// | `with = P, whole` | `P` stands for all of the field |
+/// | `with = P, each` | `P` stands for each element, where the derive cannot see that |
+/// | `serde` | travels as the opaque bytes that serde gives; `Default` in a new value |
+/// | `serde = expression` | the same; this in a new value until the real one comes |
 ///
 /// | on the type | meaning |
 /// |---|---|
 /// | `raw` | the struct holds raw pointers, or gives their lengths |
+/// | `remote = other::Type` | it is a mirror of another crate's type, to be named by `with` |
+/// | `with = Proxy` | it travels as a `Proxy` wherever it is used |
+/// | `contiguous` | it is a `Contiguous` container |
+/// | `collection` | it is a `Collection` |
 /// | `bound = "T: Datatype"` | replaces the inferred bounds |
 /// | `crate = path` | where `dt_core` is |
 #[proc_macro_derive(Datatype, attributes(datatype))]

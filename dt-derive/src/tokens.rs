@@ -1,6 +1,6 @@
 //! Repairs to the generated tokens, for what the compiler loses or would complain of.
 
-use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use syn::Expr;
 
 /// Whether any token, at any depth, passes the test.
@@ -68,4 +68,23 @@ fn claim(mut token: TokenTree) -> TokenStream {
         token.set_span(Span::call_site().located_at(token.span()));
     }
     token.into()
+}
+
+/// Puts `'static` for each of these lifetimes, which a constant in a type cannot name.
+pub fn with_static(tokens: TokenStream, lifetimes: &[&Ident]) -> TokenStream {
+    let mut follows_tick = false;
+    let change = |token: TokenTree| {
+        let changed = match &token {
+            TokenTree::Group(group) => {
+                regroup(group, group.delimiter(), with_static(group.stream(), lifetimes))
+            }
+            TokenTree::Ident(word) if follows_tick && lifetimes.contains(&word) => {
+                Ident::new("static", word.span()).into()
+            }
+            other => other.clone(),
+        };
+        follows_tick = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '\'');
+        changed
+    };
+    tokens.into_iter().map(change).collect()
 }

@@ -1,10 +1,10 @@
 //! What the spelling of a type tells. An alias tells nothing, and is left to the compiler.
 
 use crate::tokens;
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{DeriveInput, GenericArgument, Ident, PathArguments, Type};
+use syn::{DeriveInput, GenericArgument, Generics, Ident, PathArguments, Type};
 
 pub fn bare(ty: &Type) -> &Type {
     match ty {
@@ -44,26 +44,77 @@ pub fn children(ty: &Type) -> Vec<&Type> {
     }
 }
 
-/// If it is a container that dt knows: whether it is a sub-buffer, and what it holds.
-pub fn layer(ty: &Type) -> Option<(bool, &Type)> {
+/// How a container holds its content.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    /// As an array, an `Option` or a `Box` does. A `len` passes through.
+    Directly,
+    /// As the elements of a sub-buffer.
+    Elements,
+    /// As the values of a map.
+    Values,
+}
+
+/// If it is a container that `with` always reaches through: how it holds what.
+pub fn layer(ty: &Type) -> Option<(Holds, &Type)> {
     let content = *children(ty).first()?;
-    let slice = if let Type::Slice(slice) = bare(content) { Some(&*slice.elem) } else { None };
-    match (bare(ty), name(ty).as_str(), slice) {
-        (Type::Ptr(_), ..) | (_, "Vec", _) => Some((true, content)),
-        (Type::Reference(_), _, Some(element)) | (_, "Box", Some(element)) => Some((true, element)),
-        (Type::Array(_), ..) | (_, "Box" | "Option", _) => Some((false, content)),
+    match (bare(ty), name(ty).as_str(), elements(content)) {
+        (Type::Ptr(_), ..) | (_, "Vec", _) => Some((Holds::Elements, content)),
+        (Type::Reference(_), _, Some(element)) | (_, "Box", Some(element)) => {
+            Some((Holds::Elements, element))
+        }
+        (Type::Array(_), ..) | (_, "Box" | "Option", _) if name(content) != "str" => {
+            Some((Holds::Directly, content))
+        }
         _ => None,
     }
 }
 
-/// The containers around a type's innermost content, outermost first, each `true` if a sub-buffer.
-pub fn layers(mut ty: &Type) -> (Vec<bool>, &Type) {
-    let mut buffers = Vec::new();
-    while let Some((buffer, content)) = layer(ty) {
-        buffers.push(buffer);
+/// The same for the other containers that dt knows, for which a proxy may stand as a whole.
+pub fn optional_layer(ty: &Type) -> Option<(Holds, &Type)> {
+    let inside = children(ty);
+    let content = *inside.first()?;
+    match (bare(ty), name(ty).as_str(), elements(content)) {
+        (_, "HashMap" | "BTreeMap" | "IndexMap", _) => Some((Holds::Values, inside.get(1)?)),
+        (
+            _,
+            "HashSet" | "BTreeSet" | "IndexSet" | "VecDeque" | "LinkedList" | "BinaryHeap" | "DVector",
+            _,
+        ) => Some((Holds::Elements, content)),
+        (_, "SmallVec", _) => Some((Holds::Elements, children(content).first()?)),
+        (_, "Arc" | "Rc" | "Cow", Some(element)) => Some((Holds::Elements, element)),
+        (Type::Reference(_), ..)
+        | (_, "Arc" | "Rc" | "Cow" | "Cell" | "Wrapping" | "Saturating" | "Reverse", _)
+            if name(content) != "str" =>
+        {
+            Some((Holds::Directly, content))
+        }
+        _ => None,
+    }
+}
+
+fn elements(ty: &Type) -> Option<&Type> {
+    if let Type::Slice(slice) = bare(ty) { Some(&slice.elem) } else { None }
+}
+
+/// How many levels of sub-buffer the [layers](layer) of a type have, and what is inside them all.
+pub fn layers(mut ty: &Type) -> (usize, &Type) {
+    let mut buffers = 0;
+    while let Some((holds, content)) = layer(ty) {
+        buffers += usize::from(holds != Holds::Directly);
         ty = content;
     }
     (buffers, ty)
+}
+
+/// The type and const parameters.
+pub fn parameters(generics: &Generics) -> Vec<&Ident> {
+    let consts = generics.const_params().map(|param| &param.ident);
+    generics.type_params().map(|param| &param.ident).chain(consts).collect()
+}
+
+pub fn mentions_self(code: impl ToTokens) -> bool {
+    mentions(code, &[&Ident::new("Self", Span::call_site())])
 }
 
 pub fn mentions(code: impl ToTokens, idents: &[&Ident]) -> bool {

@@ -2,13 +2,16 @@
 
 use crate::Errors;
 use crate::ast::{Field, Item};
-use crate::types::{bare, children, layers, name};
-use syn::{Data, Type};
+use crate::attr::{FieldAttrs, Reach};
+use crate::types::{Holds, bare, layer, layers, mentions_self, name};
+use quote::ToTokens;
+use syn::{Attribute, Data, Type};
 
 pub fn check(item: &Item<'_>, errors: &mut Errors) {
     match (&item.input.data, &item.attrs.raw) {
+        _ if item.attrs.forwards() => return unused_attributes(item, errors),
         (Data::Union(data), _) => {
-            errors.at(data.union_token, "a union does not say which field it holds; use an enum")
+            errors.at(data.union_token, "a union does not say which field it holds; use an enum, or a proxy")
         }
         (Data::Enum(_), Some(raw)) => {
             errors.at(raw, "`raw` is for structs; put the pointers and their lengths in one")
@@ -20,7 +23,8 @@ pub fn check(item: &Item<'_>, errors: &mut Errors) {
     }
     for field in item.fields().filter(|field| !field.attrs.broken) {
         let problem = conflicting(field)
-            .or_else(|| field.is_sent().then(|| unsupported_field(item, field)).flatten())
+            .or_else(|| self_in_mirror(item, field))
+            .or_else(|| pointer_without_length(item, field))
             .or_else(|| length_without_buffer(field));
         if let Some(error) = problem {
             errors.push(error);
@@ -28,26 +32,58 @@ pub fn check(item: &Item<'_>, errors: &mut Errors) {
     }
 }
 
+/// Refuses attributes that would be ignored, on a type that is not sent as its fields.
+fn unused_attributes(item: &Item<'_>, errors: &mut Errors) {
+    let fields: Vec<_> = match &item.input.data {
+        Data::Struct(data) => data.fields.iter().collect(),
+        Data::Enum(data) => data.variants.iter().flat_map(|variant| &variant.fields).collect(),
+        Data::Union(data) => data.fields.named.iter().collect(),
+    };
+    let ours = fields
+        .into_iter()
+        .flat_map(|field| &field.attrs)
+        .map(Attribute::path)
+        .filter(|path| path.is_ident("datatype"));
+    for path in ours.chain(&item.attrs.raw) {
+        errors.at(path, "this type is not sent as its fields, so this has no effect; remove it");
+    }
+}
+
 fn conflicting(field: &Field<'_>) -> Option<syn::Error> {
     let attrs = &field.attrs;
     let others =
         attrs.len.is_some() || attrs.max_len.is_some() || attrs.wire.is_some() || attrs.with.is_some();
-    match (&attrs.skip, &attrs.wire, &attrs.with) {
-        (Some(skip), ..) if others => Some(syn::Error::new_spanned(
-            &skip.keyword,
-            "a skipped field is not sent; remove its other attributes",
-        )),
-        (_, Some(wire), Some(_)) => Some(syn::Error::new_spanned(
-            wire,
-            "`wire` and `with` exclude each other; put `wire` inside the proxy",
-        )),
-        _ => None,
-    }
+    let (place, message): (&dyn ToTokens, _) = match attrs {
+        FieldAttrs { skip: Some(skip), .. } if others || attrs.serde.is_some() => {
+            (&skip.keyword, "a skipped field is not sent; remove its other attributes")
+        }
+        FieldAttrs { serde: Some(serde), .. } if others => {
+            (&serde.keyword, "serde writes all of this field; remove its other attributes")
+        }
+        FieldAttrs { wire: Some(wire), with: Some(_), .. } => {
+            (wire, "`wire` and `with` exclude each other; put `wire` inside the proxy")
+        }
+        FieldAttrs { reach: Some((keyword, _)), with: None, .. } => {
+            (keyword, "this says what a proxy stands for; add `with = Proxy`")
+        }
+        _ => return None,
+    };
+    Some(syn::Error::new_spanned(place, message))
 }
 
-fn unsupported_field(item: &Item<'_>, field: &Field<'_>) -> Option<syn::Error> {
+fn self_in_mirror(item: &Item<'_>, field: &Field<'_>) -> Option<syn::Error> {
+    let is_unclear = item.remote().is_some() && (mentions_self(field.ty) || mentions_self(&field.form));
+    is_unclear.then(|| {
+        syn::Error::new_spanned(field.ty, "in a mirror, `Self` could be either type; write its name")
+    })
+}
+
+fn pointer_without_length(item: &Item<'_>, field: &Field<'_>) -> Option<syn::Error> {
+    if !field.has_own_blank() || matches!(field.attrs.reach, Some((_, Reach::Whole))) {
+        return None;
+    }
     let (mut ty, mut lens) = (field.ty, field.attrs.len.as_ref().map_or(0, Vec::len));
-    while let Some((buffer, content)) = crate::types::layer(ty) {
+    while let Some((holds, content)) = layer(ty) {
         if matches!(bare(ty), Type::Ptr(_)) && (lens == 0 || item.attrs.raw.is_none()) {
             let message = match (item.attrs.raw.is_some(), field.attrs.len.is_some()) {
                 (false, false) => {
@@ -59,32 +95,17 @@ fn unsupported_field(item: &Item<'_>, field: &Field<'_>) -> Option<syn::Error> {
             };
             return Some(syn::Error::new_spanned(ty, message));
         }
-        (ty, lens) = (content, lens.saturating_sub(buffer.into()));
+        (ty, lens) = (content, lens.saturating_sub(usize::from(holds != Holds::Directly)));
     }
-    if field.attrs.with.is_some() { None } else { unsupported(ty) }
-}
-
-fn unsupported(ty: &Type) -> Option<syn::Error> {
-    let message = match (bare(ty), name(ty).as_str()) {
-        (_, "HashMap" | "BTreeMap") if children(ty).len() >= 2 => {
-            "a map has no type map; send a `Vec<(K, V)>`, or `skip` this field"
-        }
-        (_, "HashSet" | "BTreeSet") if !children(ty).is_empty() => {
-            "a set has no type map; send a `Vec<T>`, or `skip` this field"
-        }
-        (Type::Tuple(_), _) => return children(ty).into_iter().find_map(|part| unsupported(layers(part).1)),
-        _ => return None,
-    };
-    Some(syn::Error::new_spanned(ty, message))
+    None
 }
 
 fn length_without_buffer(field: &Field<'_>) -> Option<syn::Error> {
     const SCALARS: &str = "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 bool char";
-    let (buffers, content) = layers(field.ty);
+    let (levels, content) = layers(field.ty);
     if !SCALARS.split(' ').any(|scalar| scalar == name(content)) {
         return None;
     }
-    let levels = buffers.iter().filter(|&&buffer| buffer).count();
     let (place, attribute) =
         match (field.attrs.len.as_ref().and_then(|lens| lens.get(levels)), &field.attrs.max_len) {
             (Some(len), _) => (len, "len"),

@@ -202,7 +202,8 @@ pub(crate) fn deliver(
         return envelope::unpack(&head, arrival.second.staged(), message, &settings.limits);
     }
     let config = settings.limits.byte_order(ByteOrder::NATIVE);
-    let split = transport::reshape(message, &config, rest, head.size, settings.zero_copy_threshold)?;
+    let (split, pending) =
+        transport::reshape(message, &config, rest, head.size, settings.zero_copy_threshold)?;
     let mut gaps = gap_buffer(&split);
     let (span, _datatype) = span(&blocks(&split, gaps.as_mut_ptr()));
     if let Some(second) = arrival.second.matched.take() {
@@ -210,5 +211,5 @@ pub(crate) fn deliver(
         // sub-buffer of the target, which holds only numbers and has not been used since `reshape`.
         unsafe { second.receive(span) };
     }
-    transport::fill_gaps(message, &config, &split, &gaps)
+    transport::fill_gaps(message, &config, &split, pending, &gaps)
 }

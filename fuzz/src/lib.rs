@@ -1,6 +1,12 @@
 //! What the fuzz targets share: a type with every kind of part, and limits that keep runs short.
 
-use dt_core::{ByteOrder, Config, Datatype};
+use dt_core::{ByteOrder, Config, Datatype, Proxy};
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
+use std::ffi::CString;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
 
 #[derive(Datatype, Clone, Copy)]
 #[repr(u8)]
@@ -31,6 +37,30 @@ pub enum Value {
     Packed(Box<[Packed; 2]>),
     Large(Box<[u16; 260]>),
     Array(ndarray::Array2<u16>),
+    Table(HashMap<u8, Value>, HashSet<Box<str>>),
+    Sorted(BTreeMap<i16, Option<u8>>, BinaryHeap<u8>),
+    Queues(VecDeque<u16>, LinkedList<Value>, SmallVec<[u16; 2]>),
+    Shared(Arc<[Value]>, Rc<Result<Duration, CString>>),
+    Dimensioned(ndarray::ArrayD<u8>, nalgebra::DMatrix<u8>),
+    Proxied(#[datatype(with = Decimal)] Vec<u16>),
+    Opaque(#[datatype(serde)] Vec<Option<u32>>),
+}
+
+#[derive(Datatype)]
+pub struct Decimal(String);
+
+impl Proxy<u16> for Decimal {
+    type Error = std::num::ParseIntError;
+
+    fn from_value(value: &u16) -> Result<Self, Self::Error> {
+        Ok(Self(value.to_string()))
+    }
+    fn into_value(self) -> Result<u16, Self::Error> {
+        self.0.parse()
+    }
+    fn blank_value() -> u16 {
+        0
+    }
 }
 
 /// Takes one byte of the input, or 0.

@@ -3,6 +3,7 @@
 
 pub mod c_data;
 pub mod cases;
+pub mod containers;
 pub mod naive;
 pub mod twins;
 pub mod types;

@@ -1,9 +1,13 @@
 //! Sample types, which between them have every kind of part.
 
+use super::containers::WaysIn;
 use super::naive::{Naive, Out};
 use dt_core::Datatype;
 use fastrand::Rng;
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet, VecDeque};
 use std::num::NonZeroU16;
+use std::sync::Arc;
+use std::time::Duration;
 
 /// Defines structs whose naive encoding is their fields in order.
 macro_rules! structs {
@@ -64,7 +68,21 @@ structs! {
         converted: Vec<Converted>,
         tight: (Vec<Tight>, Owning),
         grid: ndarray::Array2<(u16, char)>,
-        ragged: Ragged
+        ragged: Ragged,
+        containers: Containers,
+        ways_in: WaysIn
+    }
+
+    Containers {
+        hashed: HashMap<String, HashSet<i16>>,
+        ordered: (BTreeMap<i16, Option<char>>, indexmap::IndexMap<u8, u16>),
+        queues: (VecDeque<u32>, (VecDeque<String>, BinaryHeap<i16>)),
+        small: smallvec::SmallVec<[u16; 3]>,
+        shared: (Arc<Option<u16>>, Arc<[String]>),
+        outcomes: Vec<Result<Duration, Box<str>>>,
+        values: (std::cell::Cell<u16>, std::ops::RangeInclusive<i16>),
+        points: Vec<glam::DVec3>,
+        arrays: (nalgebra::DMatrix<u16>, ndarray::ArrayD<u16>)
     }
 }
 

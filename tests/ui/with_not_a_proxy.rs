@@ -3,7 +3,7 @@ use dt_core::Datatype;
 #[derive(Datatype)]
 struct Sample {
     #[datatype(with = u32)]
-    time: std::time::Duration,
+    time: std::time::Instant,
 }
 
 fn main() {}

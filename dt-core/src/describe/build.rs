@@ -14,6 +14,8 @@ pub enum Repr {
     Builtin,
     /// A derived type whose layout the compiler chooses, or a scalar whose width the host does.
     Rust,
+    /// An array of another crate: its dimensions, and then as many elements as they multiply to.
+    Dimensioned,
     /// `usize`, `isize`, or an enum with that `repr`.
     PointerSized {
         /// `align(n)`, or 1.
@@ -58,6 +60,9 @@ pub(crate) struct Facts {
     pub(crate) opaque: bool,
     /// It holds a proxied value.
     pub(crate) proxied: bool,
+    /// Unpacking may make it anew, since it is staged or has other owners. Unlike the other facts,
+    /// this one is not inherited from parts.
+    pub(crate) rebuilt: bool,
     /// Its blank value holds a `Box`.
     pub(crate) boxed: bool,
     /// Its memory is its packed form in native order: numbers only, in order, with no padding.
@@ -75,6 +80,7 @@ impl Facts {
         bools: false,
         opaque: false,
         proxied: false,
+        rebuilt: false,
         boxed: false,
         dense: true,
         widths: 0,
@@ -136,10 +142,65 @@ impl TypeMap {
         Self::new::<T>(Kind::Scalar(scalar), Repr::Builtin, facts)
     }
 
-    pub(crate) const fn converted<T>(wire: &'static Self, opaque: bool) -> Self {
-        assert!(wire.facts.fixed, "a proxy must be fixed-size: no sub-buffer, Box or enum with data");
-        let facts = Facts { least: wire.facts.least, opaque, proxied: opaque, ..Facts::CHECKED };
+    /// A scalar that travels in another width.
+    pub(crate) const fn converted<T>(wire: &'static Self) -> Self {
+        Self::new::<T>(
+            Kind::Converted(wire),
+            Repr::Builtin,
+            Facts { least: wire.facts.least, ..Facts::CHECKED },
+        )
+    }
+
+    /// A type whose memory is unknown, and that travels as `wire` and packs back to the same bytes.
+    pub(crate) const fn opaque<T>(wire: &'static Self) -> Self {
+        let Facts { fixed, least, proxied, .. } = wire.facts;
+        let facts = Facts { fixed, least, proxied, opaque: true, ..Facts::VARIABLE };
         Self::new::<T>(Kind::Converted(wire), Repr::Builtin, facts)
+    }
+
+    /// A type that travels as the user's `proxy`.
+    pub(crate) const fn proxied<T>(proxy: &'static Self) -> Self {
+        let mut map = Self::opaque::<T>(proxy);
+        map.facts.proxied = proxy.facts.fixed;
+        map.facts.rebuilt = !proxy.facts.fixed;
+        map
+    }
+
+    /// This map, for a `T` whose memory is the same.
+    pub(crate) const fn same_for<T>(&self) -> Self {
+        assert!(size_of::<T>() == self.extent && align_of::<T>() >= self.align);
+        Self { identity: identity::<T>, align: align_of::<T>(), ..*self }
+    }
+
+    /// This map, told apart from others of its type by `M`.
+    #[doc(hidden)]
+    pub const fn __known_as<M>(self) -> Self {
+        Self { identity: identity::<M>, ..self }
+    }
+
+    pub(crate) const fn rebuilt(mut self) -> Self {
+        self.facts.rebuilt = true;
+        self
+    }
+
+    /// For a holder whose own memory may have anything in it.
+    pub(crate) const fn unknown_inside(mut self) -> Self {
+        self.facts.opaque = true;
+        self
+    }
+
+    /// Whether nothing would read or write the type's memory by this map alone.
+    pub(crate) const fn claims_nothing(&self) -> bool {
+        let mut fields = self.fields();
+        while let [field, rest @ ..] = fields {
+            if field.offset.is_some() {
+                return false;
+            }
+            fields = rest;
+        }
+        !self.facts.dense
+            && !self.facts.permutes
+            && !matches!(self.kind, Kind::Scalar(_) | Kind::Array { .. })
     }
 
     pub(crate) const fn array<T>(element: &'static Self, len: usize) -> Self {

@@ -16,10 +16,18 @@ pub(crate) enum Step {
     Element { index: u64, count: u64, count_end: Option<core::num::NonZeroU64> },
     /// The value of a `len` that has calls, kept for the field that it belongs to.
     Len(i64),
+    /// Inside a staged value, which starts at this position.
+    Stage(u64),
     /// The leaf that starts at this packed offset of a view.
     Flat(u64),
     /// Inside an atom of `size` packed bytes, after `done` of them.
     Atom { done: u32, size: u32 },
+}
+
+impl Step {
+    /// The index under which an atom is walked as a field when it is none.
+    pub(crate) const NO_FIELD: u32 = u32::MAX;
+    const WHOLE: Self = Self::Field(Self::NO_FIELD);
 }
 
 /// Longer paths lose their middle: endless nesting should not print endlessly.
@@ -53,7 +61,8 @@ pub(crate) fn field_path(
 
 fn descend(map: &'static TypeMap, step: Step, segments: &mut Vec<String>) -> Option<&'static TypeMap> {
     match (map.kind, step) {
-        (_, Step::Len(_)) => Some(map),
+        (_, Step::Len(_) | Step::Stage(_) | Step::WHOLE) => Some(map),
+        (Kind::Converted(wire), _) if !map.facts.fixed => descend(wire, step, segments),
         (Kind::Boxed(content), Step::Field(_)) => Some(content.type_map()),
         (Kind::Struct(fields), Step::Field(index)) => enter(fields.get(index as usize)?, segments),
         (Kind::Enum { variants, .. }, Step::Field(index)) => {

@@ -2,7 +2,9 @@
 
 use super::build::{Codec, Facts, Repr};
 use super::{LenPart, Scalar};
+use alloc::collections::BTreeSet;
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::any::TypeId;
 use core::fmt;
 
@@ -46,7 +48,7 @@ pub enum Kind {
         /// The variants, in declaration order.
         variants: &'static [Variant],
     },
-    /// One value behind a `Box`.
+    /// One value behind a `Box`, an `Arc` or another pointer.
     Boxed(Pointee),
     /// A sub-buffer: elements behind a pointer.
     #[non_exhaustive]
@@ -58,7 +60,7 @@ pub enum Kind {
         /// Whether the elements are the bytes of UTF-8 text.
         text: bool,
     },
-    /// A value that travels as another type, by `wire` or `with`.
+    /// A value that travels as another type: by `wire` or `with`, or as a `Duration` does.
     Converted(&'static TypeMap),
 }
 
@@ -131,6 +133,26 @@ impl TypeMap {
 
     pub(crate) fn id(&self) -> TypeId {
         (self.identity)().1
+    }
+
+    /// Whether the type or any part of it, behind pointers too, passes the test.
+    pub(crate) fn any(&'static self, test: fn(&Self) -> bool) -> bool {
+        let mut seen = BTreeSet::new();
+        let mut maps = Vec::from([self]);
+        while let Some(map) = maps.pop() {
+            match map.kind {
+                _ if !seen.insert(core::ptr::from_ref(map)) => {}
+                _ if test(map) => return true,
+                Kind::Scalar(_) => {}
+                Kind::Array { element: part, .. } | Kind::Converted(part) => maps.push(part),
+                Kind::Boxed(part) | Kind::Buffer { element: part, .. } => maps.push(part.type_map()),
+                Kind::Struct(fields) => maps.extend(fields.iter().filter_map(Field::type_map)),
+                Kind::Enum { variants, .. } => {
+                    maps.extend(variants.iter().flat_map(Variant::fields).filter_map(Field::type_map));
+                }
+            }
+        }
+        false
     }
 
     /// The fields that are sent, with their types.

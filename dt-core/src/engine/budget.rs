@@ -4,6 +4,7 @@ use crate::config::Config;
 use crate::error::{Error, Result, error};
 use crate::memory::blank;
 use crate::walk::form::Form;
+use crate::walk::storage::Storage;
 use crate::walk::traits::Walk;
 use alloc::vec::Vec;
 
@@ -144,6 +145,25 @@ impl Account<'_> {
         vec.truncate(len as usize);
         blank::extend::<T, F>(vec, len as usize);
         Ok(())
+    }
+
+    /// Makes the length of a storage that grows by blanks `len`.
+    #[inline]
+    pub(crate) fn resize_storage<T: Walk<F>, F: Form>(
+        &mut self,
+        storage: &mut (impl Storage<T> + ?Sized),
+        len: u64,
+    ) -> Result<()> {
+        let more = len.saturating_sub(storage.items().len() as u64);
+        self.charge(more, size_of::<T>() as u64)?;
+        if T::MAP.facts.boxed {
+            self.afford(more, blank::heap_size(T::MAP))?;
+        }
+        storage.resize(usize::try_from(len).map_err(|_| refused(len, size_of::<T>()))?, T::blank);
+        match storage.items().len() {
+            held if held as u64 == len => Ok(()),
+            held => Err(error!(Length, "the container holds {held} elements when it is asked to hold {len}")),
+        }
     }
 
     /// Zeros in fresh pages take no memory until their bytes come, and those then pay for them.

@@ -3,17 +3,24 @@
 //! An unpacker's checkpoint is the value packed again. A proxy may round on the way in and out, so
 //! the bytes of whatever holds one are kept as they came.
 
+use super::stash::Stash;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Journal {
     /// Where in the message `bytes` were, in order.
     ranges: Vec<Range<u64>>,
     bytes: Vec<u8>,
+    /// Those of staged values, which may even pack back to another size.
+    pub(crate) stash: Stash,
 }
 
 impl Journal {
+    pub(crate) fn of(stash: Stash) -> Self {
+        Self { stash, ..Self::default() }
+    }
+
     pub(crate) fn note(&mut self, start: u64, bytes: &[u8]) {
         let end = start + bytes.len() as u64;
         match self.ranges.last_mut() {

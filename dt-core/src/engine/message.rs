@@ -33,6 +33,14 @@ impl Outline {
         }
     }
 
+    /// The type of the value, or of each item.
+    pub(crate) fn map(self) -> Option<&'static TypeMap> {
+        match self {
+            Self::Value(map) | Self::Items(map, _) => Some(map),
+            Self::Flat(..) | Self::Refused => None,
+        }
+    }
+
     /// A lower bound on the packed size.
     #[inline]
     pub(crate) fn least(self) -> u64 {
@@ -96,10 +104,7 @@ pub trait Message: Sealed {
 
     /// How many scalars its first `bytes` packed bytes hold, if that is a whole, known number.
     fn scalars_in(&self, bytes: u64) -> Option<u64> {
-        match self.outline() {
-            Outline::Value(map) | Outline::Items(map, _) => map.scalars_in(bytes),
-            Outline::Flat(..) | Outline::Refused => None,
-        }
+        self.outline().map()?.scalars_in(bytes)
     }
 }
 

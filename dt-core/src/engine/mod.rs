@@ -2,6 +2,7 @@
 //! once for each direction.
 
 pub(crate) mod budget;
+pub(crate) mod entries;
 pub(crate) mod journal;
 pub(crate) mod message;
 pub(crate) mod output;
@@ -9,5 +10,6 @@ pub(crate) mod pack;
 pub(crate) mod prefix;
 pub(crate) mod reshape;
 pub(crate) mod resume;
+pub(crate) mod stash;
 pub(crate) mod unpack;
 pub(crate) mod whole;

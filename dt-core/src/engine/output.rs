@@ -6,7 +6,7 @@
 
 use super::message::Message;
 use super::pack::sink::Bytes;
-use super::pack::{Packing, Subject, Writes};
+use super::pack::{Packing, Staging, Subject, Writes};
 use super::resume::{Outcome, Resume};
 use crate::config::Config;
 use crate::error::Result;
@@ -19,12 +19,13 @@ pub(crate) fn append<const SWAP: bool>(
     resume: &mut Resume,
     config: &Config,
     subject: Subject,
+    staging: Staging<'_>,
     vec: &mut Vec<u8>,
     len: u64,
 ) -> Result<Outcome> {
     let start = resume.place.position;
-    let outcome =
-        Packing::new(resume, config.max_depth, subject).run(message, Bytes::<SWAP>(spare(vec, len)?))?;
+    let outcome = Packing::new(resume, config.max_depth, subject, staging)
+        .run(message, Bytes::<SWAP>(spare(vec, len)?))?;
     // SAFETY: by the invariant, so many bytes of the spare capacity are written.
     unsafe { vec.set_len(vec.len() + (resume.place.position - start) as usize) };
     Ok(outcome)

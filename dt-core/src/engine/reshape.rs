@@ -1,15 +1,18 @@
 //! The visitor that gives a value the counts and tags of a survey, before any of its data arrives.
 
 use super::budget::Account;
+use super::entries::{Entries, damaged};
 use super::message::MessageMut;
 use super::pack::survey::{Direct, TAG_SWAP};
 use super::resume::{Failure, Progress, too_deep};
+use super::stash::Stash;
 use crate::config::Config;
 use crate::describe::{Dialect, Step};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result};
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
 use crate::walk::rule::Rule;
+use crate::walk::stage::{Allowance, Arrival, Refusal};
 use crate::walk::storage::{FlatMut, Growth, Storage};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
@@ -18,35 +21,13 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem::take;
 
-/// The counts and tags of a shape that are still to be read.
-pub(crate) struct Entries<'a> {
-    pub(crate) bytes: &'a [u8],
-    pub(crate) dialect: Dialect,
-    /// The packed size that they must add up to.
-    pub(crate) size: u64,
-}
-
-#[cold]
-fn damaged() -> Error {
-    error!(Damaged, "the shape does not add up")
-}
-
-impl<'a> Entries<'a> {
-    fn tag(&mut self, len: usize) -> Result<&'a [u8]> {
-        self.bytes.split_off(..len).ok_or_else(damaged)
-    }
-
-    fn count(&mut self) -> Result<u64> {
-        let last = self.bytes.iter().take(10).position(|&byte| byte < 0x80).ok_or_else(damaged)?;
-        let digits = self.tag(last + 1)?.iter().rev();
-        Ok(digits.fold(0, |count: u64, &digit| count.saturating_mul(128) | u64::from(digit & 0x7f)))
-    }
-
-    /// The position after `count` things of `size` bytes, which must be in the message.
-    fn advance(&self, at: u64, count: u64, size: u64) -> Result<u64> {
-        let end = count.checked_mul(size).and_then(|bytes| at.checked_add(bytes));
-        end.filter(|&end| end <= self.size).ok_or_else(damaged)
-    }
+/// What a target with a new shape needs besides its fragments.
+#[derive(Debug, Default)]
+pub(crate) struct Reshaped {
+    /// The sub-buffers that were asked for.
+    pub(crate) direct: Vec<Direct>,
+    /// Room for the bytes of its staged values.
+    pub(crate) stash: Stash,
 }
 
 /// The position is the offset in the packed message that the entries describe.
@@ -56,7 +37,9 @@ pub(crate) struct Reshape<'a> {
     depth: u32,
     /// The least size of a sub-buffer that is collected in `direct`.
     threshold: usize,
-    direct: Vec<Direct>,
+    found: Reshaped,
+    /// How many staged values it has passed.
+    stages: u64,
     failure: Option<Box<Failure>>,
 }
 
@@ -67,7 +50,8 @@ impl<'a> Reshape<'a> {
             account,
             depth: config.max_depth,
             threshold: usize::MAX,
-            direct: Vec::new(),
+            found: Reshaped::default(),
+            stages: 0,
             failure: None,
         }
     }
@@ -77,7 +61,7 @@ impl<'a> Reshape<'a> {
         Self { threshold, ..self }
     }
 
-    pub(crate) fn run(mut self, message: &mut impl MessageMut) -> Result<Vec<Direct>> {
+    pub(crate) fn run(mut self, message: &mut impl MessageMut) -> Result<Reshaped> {
         let end = message.walk_mut(&mut self, 0);
         if let Some(failure) = self.failure {
             return Err(message.outline().explain(*failure));
@@ -85,7 +69,7 @@ impl<'a> Reshape<'a> {
         if end.ok() != Some(self.entries.size) || !self.entries.bytes.is_empty() {
             return Err(damaged());
         }
-        Ok(self.direct)
+        Ok(self.found)
     }
 
     fn check<R>(&mut self, at: u64, outcome: Result<R>) -> Walked<R> {
@@ -197,25 +181,55 @@ impl StructureMut<u64> for Reshape<'_> {
         rule: Rule,
         lens: F::Lens,
     ) -> Walked<u64> {
-        let (first, count) = self.count(at, &rule, T::MAP.facts.least)?;
-        if let Growth::Vec(vec) = storage.growth() {
-            let resized = self.account.resize::<T, F>(vec, count);
-            self.check(at, resized)?;
-        }
+        let home = storage.home();
+        let (first, count) = if rule.has_entry() {
+            self.count(at, &rule, T::MAP.facts.least)?
+        } else {
+            (at, storage.items().len() as u64)
+        };
+        let resized = match storage.growth() {
+            Growth::Never => Ok(()),
+            Growth::Vec(vec) => self.account.resize::<T, F>(vec, count),
+            Growth::Blanks => self
+                .account
+                .charge_empty::<T, F>(count)
+                .and_then(|()| self.account.resize_storage::<T, F>(storage, count)),
+        };
+        self.check(at, resized)?;
+        // The storage is not touched after this, so no code of its own can move the elements.
         let items = storage.settled();
         self.check(at, rule.check_equal(count, items.len() as u64))?;
         if const { !T::MAP.facts.fixed } {
             return self.nested(first, |v| v.array::<T, F>(first, items, lens));
         }
         let end = self.array::<T, F>(first, items, lens)?;
-        self.direct.extend(Direct::new(
-            T::MAP,
-            items.as_mut_ptr().cast(),
-            items.len(),
-            first,
-            self.threshold,
-        ));
+        if !home.contains(&items.as_ptr().addr()) {
+            self.found.direct.extend(Direct::new(
+                T::MAP,
+                items.as_mut_ptr().cast(),
+                items.len(),
+                first,
+                self.threshold,
+            ));
+        }
         Ok(end)
+    }
+
+    fn staged<W: Walk<F>, F: Form>(
+        &mut self,
+        at: u64,
+        _: Arrival,
+        _: F::Lens,
+        _: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>,
+    ) -> Walked<u64> {
+        let stage = self.entries.skip(at, W::MAP, self.depth).and_then(|end| {
+            self.account.charge_visits(1, (end - at).saturating_add(Stash::OVERHEAD))?;
+            self.found.stash.make_room(at, end - at)
+        });
+        let stage = self.check(at, stage)?;
+        self.found.stash.add(self.stages, stage);
+        self.stages += 1;
+        Ok(stage.range().end)
     }
 
     fn text(&mut self, at: u64, text: &mut String, rule: Rule) -> Walked<u64> {

@@ -6,6 +6,7 @@
 
 use crate::describe::Step;
 use crate::error::{Error, error};
+use crate::memory::slot::Slot;
 use crate::number::length::Length;
 use crate::walk::visit::{Stopped, Walked};
 use alloc::boxed::Box;
@@ -20,6 +21,8 @@ pub(crate) struct Place {
     pub(crate) position: u64,
     /// The way there, innermost first.
     pub(crate) steps: Vec<Step>,
+    /// How many staged values are done.
+    pub(crate) stages: u64,
 }
 
 /// All that one walk leaves for the next.
@@ -28,6 +31,8 @@ pub(crate) struct Resume {
     pub(crate) place: Place,
     /// The atom that a window cut: all of it when packing, and what has come when unpacking.
     pub(crate) carry: Vec<u8>,
+    /// The staged values that have half arrived, innermost first.
+    pub(crate) slots: Vec<Slot>,
 }
 
 /// How a walk ended, if not with an error.
@@ -39,6 +44,8 @@ pub(crate) enum Outcome {
     Paused,
     /// It stopped early, at a place for an [`Index`](super::pack::index::Index) to remember.
     Marked,
+    /// It stopped early, since to measure further it would have to convert a value.
+    Unmeasured,
 }
 
 /// An error, and the way to its field.
@@ -201,6 +208,22 @@ impl<'r, W: Window> Walker<'r, W> {
         self.reason = Ok(reason);
     }
 
+    /// Stops with the failure of a walk of its own, over a part.
+    #[cold]
+    pub(super) fn adopt(&mut self, failure: Box<Failure>) -> Stopped {
+        self.reason = Err(failure);
+        Stopped(())
+    }
+
+    /// If the walk has stopped in a staged value, takes that step and the window.
+    pub(super) fn reenter_stage(&mut self, at: W) -> Walked<(W, Option<u64>)> {
+        match self.pop() {
+            None => Ok((at, None)),
+            Some(Step::Stage(start)) => Ok((self.arrive(at), Some(start))),
+            Some(_) => Err(self.lost(&at)),
+        }
+    }
+
     pub(super) fn has_failed(&self) -> bool {
         self.reason.is_err()
     }
@@ -290,7 +313,7 @@ impl Progress {
 }
 
 #[cold]
-pub(super) fn too_deep() -> Error {
+pub(crate) fn too_deep() -> Error {
     error!(Limit, "the value nests deeper than the limit; raise it with Config::max_depth")
 }
 

@@ -3,9 +3,10 @@
 use super::message::{Message, MessageMut};
 use super::output;
 use super::pack::sink::{Bytes, Measured};
-use super::pack::{Packing, Packs, Subject, Writes};
+use super::pack::{Packing, Packs, Staging, Subject, Writes};
 use super::prefix::Prefix;
 use super::resume::{Outcome, Resume, changed};
+use super::stash::Stash;
 use super::unpack::{Growing, Input, Intake, Unpacks};
 use crate::config::Config;
 use crate::describe::Step;
@@ -30,13 +31,24 @@ macro_rules! in_order {
 pub(crate) use in_order;
 
 pub(crate) fn measure(message: &dyn Packs<Measured>, config: &Config) -> Result<u64> {
+    measure_with(message, config, Staging::Inline).map(|(size, _)| size)
+}
+
+/// The size of the message, or with [`Outcome::Unmeasured`], of a first part of it.
+pub(crate) fn measure_with(
+    message: &dyn Packs<Measured>,
+    config: &Config,
+    staging: Staging<'_>,
+) -> Result<(u64, Outcome)> {
     if let Some(size) = message.describe().size() {
-        return Ok(size);
+        return Ok((size, Outcome::Done));
     }
     let mut resume = Resume::default();
-    match Packing::new(&mut resume, config.max_depth, Subject::Source).run(message, Measured(u64::MAX))? {
-        Outcome::Done => Ok(resume.place.position),
-        _ => Err(error!(Length, "the packed size overflows")),
+    match Packing::new(&mut resume, config.max_depth, Subject::Source, staging)
+        .run(message, Measured(u64::MAX))?
+    {
+        Outcome::Paused => Err(error!(Length, "the packed size overflows")),
+        outcome => Ok((resume.place.position, outcome)),
     }
 }
 
@@ -47,7 +59,15 @@ pub(crate) fn append<const SWAP: bool>(
     size: u64,
     bytes: &mut Vec<u8>,
 ) -> Result<()> {
-    match output::append(message, &mut Resume::default(), config, Subject::Source, bytes, size)? {
+    match output::append(
+        message,
+        &mut Resume::default(),
+        config,
+        Subject::Source,
+        Staging::Inline,
+        bytes,
+        size,
+    )? {
         Outcome::Done => Ok(()),
         _ => Err(changed()),
     }
@@ -70,7 +90,33 @@ fn walk_to_vec<const SWAP: bool>(
     config: &Config,
 ) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    append(message, config, measure(same, config)?, &mut bytes).map(|()| bytes)
+    match measure_with(same, config, Staging::Unconverted)? {
+        (size, Outcome::Done) => append(message, config, size, &mut bytes).map(|()| bytes),
+        (least, _) => grow_to_vec(message, config, least),
+    }
+}
+
+/// Packs a message of at least `least` bytes without measuring it, which would convert its values twice.
+#[inline(never)]
+fn grow_to_vec<const SWAP: bool>(message: Writes<'_, SWAP>, config: &Config, least: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut resume = Resume::default();
+    let mut stash = Stash::default();
+    let mut window = least.saturating_add(1024);
+    while output::append(
+        message,
+        &mut resume,
+        config,
+        Subject::Source,
+        Staging::Kept(&mut stash),
+        &mut bytes,
+        window,
+    )? != Outcome::Done
+    {
+        window = bytes.len() as u64;
+    }
+    bytes.shrink_to_fit();
+    Ok(bytes)
 }
 
 #[inline(always)]
@@ -94,8 +140,8 @@ fn walk_to_slice<const SWAP: bool>(
     out: &mut Out,
 ) -> Result<usize> {
     let mut resume = Resume::default();
-    let outcome =
-        Packing::new(&mut resume, config.max_depth, Subject::Source).run(message, Bytes::<SWAP>(out))?;
+    let outcome = Packing::new(&mut resume, config.max_depth, Subject::Source, Staging::Inline)
+        .run(message, Bytes::<SWAP>(out))?;
     let place = &resume.place;
     match outcome {
         Outcome::Done => Ok(place.position as usize),

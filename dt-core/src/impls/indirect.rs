@@ -32,6 +32,14 @@ macro_rules! buffers {
             type Marker = $marker;
             const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<T, F::Element>, F::COUNTED, false);
 
+            // A borrowed sub-buffer is a sub-buffer too, with no box around it.
+            const BORROWED: &'static TypeMap = &TypeMap::buffer::<&Self>(map_of::<T, F::Element>, F::COUNTED, false);
+
+            #[inline]
+            fn walk_borrowed<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+                <Self as Walk<F>>::walk(self, v, at, lens)
+            }
+
             #[inline]
             fn blank() -> Self {
                 Self::default()
@@ -68,22 +76,22 @@ buffers! {
     &[T], "slice", (T::Marker, SharedMark),;
 }
 
-// SAFETY: the map claims nothing about the memory of a sub-buffer, and the borrow is marked.
+// SAFETY: the map is that of a box or a sub-buffer, which claims nothing, and the borrow is marked.
 #[diagnostic::do_not_recommend]
-unsafe impl<T: Walk<F::Element>, F: Nested> Walk<F> for &Vec<T> {
+unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for &T {
     type Marker = (T::Marker, SharedMark);
-    const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<T, F::Element>, F::COUNTED, false);
+    const MAP: &'static TypeMap = T::BORROWED;
 
     fn blank() -> Self {
-        const { &Vec::new() }
+        unreachable!("the marker keeps a shared borrow out of every target")
     }
 
     #[inline]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        <Vec<T> as Walk<F>>::walk(self, v, at, lens)
+        T::walk_borrowed(self, v, at, lens)
     }
 
-    buffers!(@walk_mut "Vec");
+    buffers!(@walk_mut "reference");
 }
 
 // SAFETY: the map claims nothing about the memory of a sub-buffer.

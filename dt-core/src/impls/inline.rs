@@ -1,7 +1,7 @@
 //! Walks values whose parts lie in their own memory: arrays, and the structs that cannot use the derive.
 
-use crate::describe::{Repr, TypeMap};
-use crate::walk::form::{Nested, Plain};
+use crate::describe::{Field, Repr, TypeMap};
+use crate::walk::form::{Form, Nested, Plain, Second};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Visit, VisitMut, Walked};
 use core::marker::PhantomData;
@@ -74,6 +74,8 @@ macro_rules! tuples {
 
 tuples!([] 0 A 1 B 2 C 3 D 4 E 5 F 6 G 7 H 8 I 9 J 10 K 11 L);
 
+record!([T] core::ops::Range<T>, Repr::Rust, T::Marker, { start: T, end: T });
+
 #[cfg(feature = "num-complex")]
 record!([T] num_complex::Complex<T>, Repr::C { packed: 0, align: 1 }, T::Marker, { re: T, im: T });
 
@@ -125,5 +127,34 @@ unsafe impl<T: ?Sized> Walk<Plain> for PhantomData<T> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk_mut<V: VisitMut>(&mut self, _: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         Ok(at)
+    }
+}
+
+// SAFETY: the offsets are the compiler's, and both fields are listed.
+#[diagnostic::do_not_recommend]
+unsafe impl<K: Walk, T: Walk<F>, F: Form> Walk<Second<F>> for (K, T) {
+    type Marker = (K::Marker, T::Marker);
+    const MAP: &'static TypeMap = &TypeMap::__struct::<Self>(
+        Repr::Builtin,
+        &[
+            Field::__new("0", Some(core::mem::offset_of!(Self, 0)), K::MAP),
+            Field::__new("1", Some(core::mem::offset_of!(Self, 1)), T::MAP),
+        ],
+    );
+
+    fn blank() -> Self {
+        (K::blank(), T::blank())
+    }
+
+    #[inline]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        let at = v.field::<K, Plain>(at, 0, &self.0, ())?;
+        v.field::<T, F>(at, 1, &self.1, lens)
+    }
+
+    #[inline]
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        let at = v.field::<K, Plain>(at, 0, &mut self.0, ())?;
+        v.field::<T, F>(at, 1, &mut self.1, lens)
     }
 }

@@ -7,6 +7,7 @@
 pub(crate) mod indirect;
 pub(crate) mod inline;
 pub(crate) mod pointer;
-pub(crate) mod proxy;
 mod scalars;
+pub(crate) mod way;
 pub(crate) mod wire;
+mod wrappers;

@@ -2,9 +2,9 @@
 
 use crate::describe::{Kind, Repr, Scalar, TypeMap};
 use crate::error::{Error, Result, error};
-use crate::impls::proxy::{read_as, write_as};
 use crate::memory::bulk::codec;
 use crate::number::f128::F128;
+use crate::walk::convert::{read_as, write_as};
 use crate::walk::form::Wire;
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Visit, VisitMut, Walked};
@@ -140,7 +140,7 @@ macro_rules! convertible {
                     let repr = if size_of::<Self>() == 1 { Repr::Builtin } else { Repr::Rust };
                     TypeMap::number::<Self>(wire_scalar(wire)).with_repr(repr)
                 } else {
-                    TypeMap::converted::<Self>(wire, false).with_codec(codec::<Self, Wire<W>>())
+                    TypeMap::converted::<Self>(wire).with_codec(codec::<Self, Wire<W>>())
                 }
             };
 

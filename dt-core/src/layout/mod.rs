@@ -6,7 +6,7 @@ mod fit;
 pub(crate) mod handle;
 mod leaves;
 #[cfg(feature = "ndarray")]
-mod ndarray;
+pub(crate) mod ndarray;
 pub(crate) mod node;
 mod overlap;
 mod transfer;

@@ -175,7 +175,7 @@ impl Inquiry<'_> {
                 let widths = match map.repr {
                     Repr::PointerSized { align } => Some((size_of::<usize>(), pointer_width, align)),
                     Repr::C { align, .. } => Some((tag.width(), tag.width(), align)),
-                    Repr::Builtin | Repr::Rust => None,
+                    _ => None,
                 };
                 // The tag of any other enum may have no place in memory.
                 let has_tag = map.facts.fixed && map.extent > 0;

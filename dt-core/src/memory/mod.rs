@@ -1,8 +1,9 @@
-//! Safe calls over raw memory: output that is not yet initialised, blank values, runs of atoms, and
-//! unaligned fields. Each file states what it relies on.
+//! Safe calls over raw memory: output that is not yet initialised, blank values, runs of atoms,
+//! half-arrived values and unaligned fields. Each file states what it relies on.
 #![allow(unsafe_code)]
 
 pub(crate) mod blank;
 pub(crate) mod bulk;
 pub(crate) mod out;
+pub(crate) mod slot;
 pub(crate) mod unaligned;

@@ -2,11 +2,15 @@
 
 use crate::error::{Result, error};
 use crate::impls::inline::record;
+use crate::impls::way::walk_by;
 use crate::schema::definition::Definition;
+use crate::types::collection::{AsList, Collection};
 use crate::walk::traits::Datatype;
 use alloc::collections::BTreeMap;
+use alloc::collections::btree_map::Values;
 use alloc::string::String;
-use alloc::vec::Vec;
+use alloc::vec::{IntoIter, Vec};
+use core::iter::Flatten;
 
 /// The types that a program exchanges, by name. It is a `Datatype`, so it can be sent to a peer.
 ///
@@ -21,11 +25,43 @@ use alloc::vec::Vec;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Catalogue {
-    /// In order of name.
-    types: Vec<Definition>,
+    types: ByName,
 }
 
-record!(Catalogue { types: Vec<Definition> });
+record!(Catalogue { types: ByName });
+
+/// Definitions, which travel in order of name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ByName(BTreeMap<String, Vec<Definition>>);
+
+impl<'a> IntoIterator for &'a ByName {
+    type Item = &'a Definition;
+    type IntoIter = Flatten<Values<'a, String, Vec<Definition>>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.values().flatten()
+    }
+}
+
+impl Collection for ByName {
+    type Item = Definition;
+
+    fn empty() -> Self {
+        Self::default()
+    }
+
+    fn count(&self) -> usize {
+        self.0.values().map(Vec::len).sum()
+    }
+
+    fn refill(&mut self, items: &mut IntoIter<Definition>) -> Result<(), &'static str> {
+        self.0.clear();
+        items.for_each(|definition| self.0.entry(definition.name.clone()).or_default().push(definition));
+        Ok(())
+    }
+}
+
+walk_by! { [] ByName => AsList; }
 
 impl Catalogue {
     /// An empty catalogue.
@@ -41,10 +77,9 @@ impl Catalogue {
     /// Adds `T` under `name`. Two different types under one name make every comparison fail.
     pub fn with_name<T: Datatype>(mut self, name: impl Into<String>) -> Self {
         let definition = Definition { name: name.into(), ..Definition::of::<T>() };
-        let first = self.types.partition_point(|other| other.name < definition.name);
-        let mut namesakes = self.types[first..].iter().take_while(|other| other.name == definition.name);
-        if !namesakes.any(|other| *other == definition) {
-            self.types.insert(first, definition);
+        let namesakes = self.types.0.entry(definition.name.clone()).or_default();
+        if !namesakes.contains(&definition) {
+            namesakes.insert(0, definition);
         }
         self
     }

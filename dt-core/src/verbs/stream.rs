@@ -3,7 +3,7 @@
 use crate::config::Config;
 use crate::engine::message::Message;
 use crate::engine::output;
-use crate::engine::pack::Subject;
+use crate::engine::pack::{Staging, Subject};
 use crate::engine::whole::in_order;
 use crate::error::{Error, Result};
 use crate::message::source::{Source, Target, blank};
@@ -33,14 +33,22 @@ impl<S: Source> Packer<S> {
     pub fn write_to(&mut self, mut writer: impl Write) -> Result<()> {
         let mut buffer = Vec::new();
         while !self.is_done() {
-            let Self { message, config, resume, state, .. } = self;
+            let Self { message, config, resume, stash, state, .. } = self;
             let start = resume.place.position;
             buffer.clear();
             state
                 .advance(|| {
                     in_order!(
                         config,
-                        output::append(message, resume, config, Subject::Source, &mut buffer, BUFFER)
+                        output::append(
+                            message,
+                            resume,
+                            config,
+                            Subject::Source,
+                            Staging::Kept(stash),
+                            &mut buffer,
+                            BUFFER
+                        )
                     )
                 })
                 .inspect_err(|_| resume.place.position = start)?;

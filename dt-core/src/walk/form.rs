@@ -37,9 +37,39 @@ pub struct Plain;
 #[derive(Debug)]
 pub struct Wire<W>(PhantomData<W>);
 
-/// `with = P`.
+/// `with = P`. `G` is `Len<Movable, _>` for a mirror that has a `len = super`.
 #[derive(Debug)]
-pub struct With<P>(PhantomData<P>);
+pub struct With<P, G = Movable>(PhantomData<(P, G)>);
+
+/// Whether the derive could see that a proxy is `Send`. It ends the lengths of a field that has one.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Movable(pub bool);
+
+/// A type that is walked in the way `K`, with the attributes `F`.
+#[derive(Debug)]
+pub struct By<K, F = Plain>(PhantomData<(K, F)>);
+
+/// An entry of a map, whose value has the form `F`.
+#[derive(Debug)]
+pub struct Second<F>(PhantomData<F>);
+
+/// `<Pick<B> as Either<X, Y>>::Form` is `X` if `B`, and else `Y`.
+#[derive(Debug)]
+pub struct Pick<const FIRST: bool>;
+
+/// See [`Pick`].
+pub trait Either<X, Y> {
+    /// The one that is picked.
+    type Form;
+}
+
+impl<X, Y> Either<X, Y> for Pick<true> {
+    type Form = X;
+}
+
+impl<X, Y> Either<X, Y> for Pick<false> {
+    type Form = Y;
+}
 
 /// Passes through one container, to reach the values that a proxy carries.
 #[derive(Debug)]
@@ -61,12 +91,24 @@ impl<W> Form for Wire<W> {
     type Lens = ();
 }
 
-impl<P> Form for With<P> {
-    type Lens = ();
+impl<P, G: Form> Form for With<P, G> {
+    type Lens = G::Lens;
 }
 
-impl<F> Form for Each<F> {
-    type Lens = ();
+impl Form for Movable {
+    type Lens = Self;
+}
+
+impl<K, F: Form> Form for By<K, F> {
+    type Lens = F::Lens;
+}
+
+impl<F: Form> Form for Each<F> {
+    type Lens = F::Lens;
+}
+
+impl<F: Form> Form for Second<F> {
+    type Lens = F::Lens;
 }
 
 impl<F: Form, const PINNED: bool> Form for Len<F, PINNED> {
@@ -85,8 +127,8 @@ macro_rules! counted {
             const COUNTED: bool = true;
 
             #[inline(always)]
-            fn split((): (), holder: &'static str) -> (Rule, ()) {
-                (Rule::new(Count::OnWire, holder), ())
+            fn split(lens: Self::Lens, holder: &'static str) -> (Rule, Self::Lens) {
+                (Rule::new(Count::OnWire, holder), lens)
             }
         }
     )*};
@@ -95,7 +137,7 @@ macro_rules! counted {
 counted! {
     [] Plain => Self;
     [W] Wire<W> => Self;
-    [F: Form<Lens = ()>] Each<F> => F;
+    [F: Form] Each<F> => F;
 }
 
 impl<F: Form, const PINNED: bool> Nested for Len<F, PINNED> {

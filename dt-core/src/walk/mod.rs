@@ -3,8 +3,10 @@
 
 pub(crate) mod atom;
 pub(crate) mod capability;
+pub(crate) mod convert;
 pub(crate) mod form;
 pub(crate) mod rule;
+pub(crate) mod stage;
 pub(crate) mod storage;
 pub(crate) mod traits;
 pub(crate) mod visit;

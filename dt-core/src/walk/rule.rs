@@ -8,6 +8,9 @@ use crate::number::length::Length;
 pub enum Count {
     /// The type: an array.
     Inline,
+    /// The dimensions in front of the elements.
+    #[cfg_attr(not(any(feature = "ndarray", feature = "nalgebra")), allow(dead_code))]
+    Dimensions,
     /// A `u64` in front of the elements.
     OnWire,
     /// A `len` expression.
@@ -21,6 +24,8 @@ pub struct Rule {
     pub(crate) max: u64,
     /// What holds the elements, for messages.
     pub(crate) holder: &'static str,
+    /// Whether the elements keep their address when their holder moves.
+    pub(crate) stays: bool,
 }
 
 impl Rule {
@@ -28,7 +33,7 @@ impl Rule {
 
     #[inline(always)]
     pub(crate) const fn new(count: Count, holder: &'static str) -> Self {
-        Self { count, max: u64::MAX, holder }
+        Self { count, max: u64::MAX, holder, stays: true }
     }
 
     /// The rule of elements that are sent with no count because both sides know it.
@@ -53,6 +58,12 @@ impl Rule {
     #[inline(always)]
     pub(crate) fn is_buffer(&self) -> bool {
         !matches!(self.count, Count::Inline)
+    }
+
+    /// Whether a shape has an entry for the number of elements.
+    #[inline(always)]
+    pub(crate) fn has_entry(&self) -> bool {
+        matches!(self.count, Count::OnWire | Count::Given(_))
     }
 
     /// Whether [`check`](Self::check) passes.

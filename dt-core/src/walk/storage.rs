@@ -26,6 +26,21 @@ impl<'a, T> Runs<'a, T> for &'a [T] {
     }
 }
 
+impl<'a, T> Runs<'a, T> for (&'a [T], &'a [T]) {
+    #[inline(always)]
+    fn count(self) -> usize {
+        self.0.len() + self.1.len()
+    }
+
+    #[inline(always)]
+    fn run(self, index: usize) -> &'a [T] {
+        match index.checked_sub(self.0.len()) {
+            Some(index) => &self.1[index..],
+            None => &self.0[index..],
+        }
+    }
+}
+
 /// How a [`Storage`] changes its length.
 #[derive(Debug)]
 pub enum Growth<'a, T> {
@@ -33,6 +48,8 @@ pub enum Growth<'a, T> {
     Never,
     /// As this `Vec`, into whose spare capacity elements are unpacked.
     Vec(&'a mut Vec<T>),
+    /// By [`Storage::resize`].
+    Blanks,
 }
 
 /// Elements to overwrite.
@@ -60,12 +77,14 @@ pub trait Storage<T> {
         self.items()
     }
 
-    /// Drops the elements from `len` on.
+    /// Drops elements or adds blanks until there are `len`, if it grows by [`Growth::Blanks`].
     #[inline(always)]
-    fn shorten(&mut self, len: usize) {
-        if let Growth::Vec(vec) = self.growth() {
-            vec.truncate(len);
-        }
+    fn resize(&mut self, _len: usize, _blank: impl Fn() -> T) {}
+
+    /// The addresses of the holder itself. Elements that lie there move when it does.
+    #[inline(always)]
+    fn home(&self) -> Range<usize> {
+        0..0
     }
 }
 

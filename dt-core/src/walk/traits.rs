@@ -4,7 +4,7 @@
 use crate::describe::TypeMap;
 use crate::walk::capability::{Owned, Safe, Writable};
 use crate::walk::form::{Form, Plain};
-use crate::walk::visit::{Visit, VisitMut, Walked};
+use crate::walk::visit::{Structure, Visit, VisitMut, Walked};
 
 /// How a type is sent in form `F`: its map, a blank value, and two walks.
 ///
@@ -16,7 +16,11 @@ use crate::walk::visit::{Visit, VisitMut, Walked};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `Datatype`, or not with these attributes",
     label = "dt cannot send this",
-    note = "derive `Datatype` for it, send it through `#[datatype(with = Proxy)]`, or leave the field out with `#[datatype(skip)]`",
+    note = "for a type of yours, add `#[derive(Datatype)]`; for a container of yours, also `#[datatype(contiguous)]` or `#[datatype(collection)]`",
+    note = "for `smallvec`, `indexmap`, `glam`, `nalgebra`, `ndarray`, `half` or `num-complex`, turn on dt-core's feature of that name",
+    note = "for another crate's type with public fields, derive for a `#[datatype(remote = Type)]` mirror, and write `#[datatype(with = Mirror)]` here",
+    note = "for one with serde's traits, write `#[datatype(serde)]`, with the feature `serde`; for any other, `#[datatype(with = Proxy)]` or `#[datatype(skip)]`",
+    note = "`with = P` needs `P: Proxy` of a container's elements; for one of the container itself, add `whole`",
     note = "`len` and `max_len` need a sub-buffer, `wire` needs scalars, and raw pointers need `len` in a `#[datatype(raw)]` struct",
     note = "in a generic type, say what a field needs with `#[datatype(bound = \"Field<T>: Datatype\")]`"
 )]
@@ -26,6 +30,9 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
 
     /// The type map.
     const MAP: &'static TypeMap;
+
+    /// The type map of `&Self`.
+    const BORROWED: &'static TypeMap = &TypeMap::boxed::<&Self>(|| <Self as Walk<F>>::MAP);
 
     /// The value that unpacking starts from. Implement this or `init`.
     #[inline]
@@ -54,6 +61,12 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
 
     /// Lets `v` overwrite each part.
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
+
+    /// The walk of `&Self`.
+    #[inline]
+    fn walk_borrowed<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        v.structure().boxed::<Self, F>(at, self, lens)
+    }
 
     /// Shows this value to `v` as field `index` of another.
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -5,6 +5,7 @@
 
 use super::form::Form;
 use super::rule::Rule;
+use super::stage::{Allowance, Arrival, Cost, Listing, Refusal};
 use super::storage::{Flat, FlatMut, Runs, Storage};
 use super::traits::Walk;
 use crate::error::{Error, Result};
@@ -187,6 +188,10 @@ structure! {
         fn sequence['a, T: Walk<F> + 'a, F: Form](at: At, items: impl Runs<'a, T>, rule: Rule, lens: F::Lens) -> Walked<At>;
         /// The content of a `Box`.
         fn boxed[T: Walk<F>, F: Form](at: At, value: &T, lens: F::Lens) -> Walked<At>;
+        /// A staged value, as the `W` that `convert` gives.
+        fn converted[W: Walk<F>, F: Form](at: At, cost: Cost, lens: F::Lens, convert: impl FnOnce() -> Result<W>) -> Walked<At>;
+        /// A staged value, as a sub-buffer of its entries.
+        fn collection[T: Walk<F>, F: Form, L: Listing<T, F>](at: At, listing: L, rule: Rule, lens: F::Lens) -> Walked<At>;
         /// A view.
         fn flat[](at: At, flat: &dyn Flat) -> Walked<At>;
     }
@@ -201,6 +206,13 @@ structure! {
         fn text[](at: At, text: &mut String, rule: Rule) -> Walked<At>;
         /// The content of a `Box`.
         fn boxed[T: Walk<F>, F: Form](at: At, value: &mut T, lens: F::Lens) -> Walked<At>;
+        /// A staged value. It arrives as a new `W`, which `accept` takes once it is whole.
+        fn staged[W: Walk<F>, F: Form](
+            at: At,
+            arrival: Arrival,
+            lens: F::Lens,
+            accept: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>
+        ) -> Walked<At>;
         /// A view.
         fn flat[](at: At, flat: &mut dyn FlatMut) -> Walked<At>;
         /// Allocates `count` blank elements at once, under the limits.

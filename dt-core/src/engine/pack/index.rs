@@ -4,9 +4,10 @@
 //! hundred elements, from which later seeks start.
 
 use super::sink::Sought;
-use super::{Packing, Packs, Subject};
+use super::{Packing, Packs, Staging, Subject};
 use crate::config::Config;
 use crate::engine::resume::{Outcome, Place, Resume};
+use crate::engine::stash::Stash;
 use crate::error::{Result, error};
 use alloc::vec::Vec;
 
@@ -23,13 +24,13 @@ pub(crate) struct Index {
 
 impl Index {
     /// The index of a whole target, whose lengths are not checked, and its packed size.
-    pub(crate) fn of(message: &dyn Packs<Sought>, config: &Config) -> Result<(Self, u64)> {
+    pub(crate) fn of(message: &dyn Packs<Sought>, config: &Config, stash: &Stash) -> Result<(Self, u64)> {
         let mut index = Self::default();
         if let Some(size) = message.describe().size() {
             return Ok((index, size));
         }
         let mut resume = Resume::default();
-        match index.scan(message, config, Subject::Target, &mut resume, u64::MAX)? {
+        match index.scan(message, config, Subject::Target, Staging::Given(stash), &mut resume, u64::MAX)? {
             Outcome::Done => Ok((index, resume.place.position)),
             _ => Err(error!(Length, "the packed size overflows")),
         }
@@ -41,10 +42,11 @@ impl Index {
         message: &dyn Packs<Sought>,
         config: &Config,
         subject: Subject,
+        staging: Staging<'_>,
         resume: &mut Resume,
         offset: u64,
     ) -> Result<Outcome> {
-        let outcome = self.scan(message, config, subject, resume, offset)?;
+        let outcome = self.scan(message, config, subject, staging, resume, offset)?;
         if resume.place.position < offset {
             return Err(
                 error!(Position, "the message has only {} bytes", resume.place.position).after(offset)
@@ -68,19 +70,21 @@ impl Index {
         message: &dyn Packs<Sought>,
         config: &Config,
         subject: Subject,
+        mut staging: Staging<'_>,
         resume: &mut Resume,
         offset: u64,
     ) -> Result<Outcome> {
         let before = self.before(offset);
         let is_past_the_marks = before.len() == self.marks.len();
         resume.place.position = before.last().map_or(0, |mark| mark.position);
+        resume.place.stages = before.last().map_or(0, |mark| mark.stages);
         resume.carry.clear();
         resume.place.steps.clear();
         resume.place.steps.extend(before.last().iter().flat_map(|mark| &mark.steps));
         loop {
             let marks_from = self.marks.len().saturating_sub(FREE_MARKS) as u64 * BYTES_PER_MARK;
             let room = Sought(offset - resume.place.position);
-            let mut packing = Packing::new(resume, config.max_depth, subject);
+            let mut packing = Packing::new(resume, config.max_depth, subject, staging.again());
             packing.marks_from = marks_from;
             match packing.run(message, room)? {
                 Outcome::Marked if is_past_the_marks => self.marks.push(resume.place.clone()),

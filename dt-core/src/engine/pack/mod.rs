@@ -1,12 +1,15 @@
 //! The visitor that packs. With a sink that only counts, it also measures, seeks and surveys.
 
+mod collection;
 pub(crate) mod index;
 mod sequence;
 pub(crate) mod sink;
+mod stage;
 pub(crate) mod survey;
 
 use super::message::{Message, Outline};
 use super::resume::{Ending, Outcome, Resume, Walker};
+use super::stash::Stash;
 use crate::describe::Step;
 use crate::error::{Error, Result};
 use crate::memory::bulk::size;
@@ -15,6 +18,7 @@ use crate::number::length::Length;
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
 use crate::walk::rule::Rule;
+use crate::walk::stage::{Cost, Listing};
 use crate::walk::storage::{Flat, Runs};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Stopped, Structure, Visit, Visitor, Walked, halves};
@@ -52,9 +56,45 @@ pub(crate) enum Subject {
     Target,
 }
 
+/// What becomes of staged values.
+pub(crate) enum Staging<'s> {
+    /// They are converted where they stand, since the walk will not be resumed.
+    Inline,
+    /// The same, but a measure stops at the first conversion that has a cost.
+    Unconverted,
+    /// One that a window cuts goes into the stash, and is packed from there.
+    Kept(&'s mut Stash),
+    /// Those that the stash has are its bytes, whatever the value holds.
+    Given(&'s Stash),
+}
+
+impl Staging<'_> {
+    /// The same, for one of several walks.
+    fn again(&mut self) -> Staging<'_> {
+        match self {
+            Self::Inline => Staging::Inline,
+            Self::Unconverted => Staging::Unconverted,
+            Self::Kept(stash) => Staging::Kept(stash),
+            Self::Given(stash) => Staging::Given(stash),
+        }
+    }
+}
+
+/// Where the walk is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Within {
+    Message,
+    /// In a staged value, whose parts may be temporaries.
+    Stage,
+    /// The same, and maps are sorted even to be measured, so that an error has its true place.
+    SortedStage,
+}
+
 pub(crate) struct Packing<'r, S> {
     walker: Walker<'r, S>,
     subject: Subject,
+    staging: Staging<'r>,
+    within: Within,
     /// How many more elements and boxes a seek passes before its next mark.
     until_mark: u32,
     /// From this position on, a seek also leaves a mark once it has computed a slow `len`.
@@ -67,10 +107,12 @@ impl<'r, S: Sink> Packing<'r, S> {
     const SEEKS: bool = S::TASK.is(Task::Seek);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn new(resume: &'r mut Resume, depth: u32, subject: Subject) -> Self {
+    pub(crate) fn new(resume: &'r mut Resume, depth: u32, subject: Subject, staging: Staging<'r>) -> Self {
         Self {
             walker: Walker::new(resume, depth),
             subject,
+            staging,
+            within: Within::Message,
             until_mark: STRIDE,
             marks_from: u64::MAX,
             survey: None,
@@ -102,7 +144,7 @@ impl<'r, S: Sink> Packing<'r, S> {
     /// Stops at `step` if a seek has passed enough elements and boxes since its last mark.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn mark_if_due(&mut self, at: S, step: Step) -> Walked<S> {
-        if !Self::SEEKS || self.walker.is_resuming() {
+        if !Self::SEEKS || self.walker.is_resuming() || self.within != Within::Message {
             return Ok(at);
         }
         self.until_mark -= 1;
@@ -221,7 +263,11 @@ impl<S: Sink> Visitor for Packing<'_, S> {
             let is_checked = v.subject == Subject::Source;
             let is_computed = is_checked && !v.walker.is_resuming();
             let (at, lens) = v.walker.lens(at, || if is_checked { lens() } else { [Length::UNUSED; N] });
-            if Self::SEEKS && is_computed && v.walker.position(&at) >= v.marks_from {
+            if Self::SEEKS
+                && is_computed
+                && v.within == Within::Message
+                && v.walker.position(&at) >= v.marks_from
+            {
                 v.walker.stop_early(at, Outcome::Marked);
                 return Err(v.walker.unwind_lens(&lens));
             }
@@ -296,7 +342,12 @@ impl<S: Sink> Structure<S> for Packing<'_, S> {
     ) -> Walked<S> {
         if const { S::TASK.is(Task::Survey) } {
             let offset = self.walker.position(&at) + rule.head();
-            self.report(|survey| survey.buffer(T::MAP, items, offset));
+            if rule.has_entry() {
+                self.report(|survey| survey.count(items.count()));
+            }
+            if self.within == Within::Message {
+                self.report(|survey| survey.buffer(T::MAP, items, offset, rule.stays));
+            }
         }
         self.send_sequence::<T, F>(at, items, rule, lens)
     }
@@ -309,10 +360,34 @@ impl<S: Sink> Structure<S> for Packing<'_, S> {
             at = self.mark_if_due(at, Step::Count)?;
         }
         self.walker.enter(&at)?;
-        self.report(|survey| survey.boxed(T::MAP, core::ptr::from_ref(value).cast()));
+        if self.within == Within::Message {
+            self.report(|survey| survey.boxed(T::MAP, core::ptr::from_ref(value).cast()));
+        }
         let at = self.field::<T, F>(at, 0, value, lens)?;
         self.walker.leave();
         Ok(at)
+    }
+
+    #[inline]
+    fn converted<W: Walk<F>, F: Form>(
+        &mut self,
+        at: S,
+        cost: Cost,
+        lens: F::Lens,
+        convert: impl FnOnce() -> Result<W>,
+    ) -> Walked<S> {
+        self.send_converted::<W, F>(at, cost, lens, convert)
+    }
+
+    #[inline]
+    fn collection<T: Walk<F>, F: Form, L: Listing<T, F>>(
+        &mut self,
+        at: S,
+        listing: L,
+        rule: Rule,
+        lens: F::Lens,
+    ) -> Walked<S> {
+        self.send_collection::<T, F, L>(at, listing, rule, lens)
     }
 
     fn flat(&mut self, mut at: S, flat: &dyn Flat) -> Walked<S> {

@@ -1,7 +1,7 @@
 //! Collects what varies between values of one type: counts, tags, and where the sub-buffers are.
 
 use super::sink::Surveyed;
-use super::{Packing, Packs, Subject};
+use super::{Packing, Packs, Staging, Subject};
 use crate::config::Config;
 use crate::describe::{Dialect, Step, TypeMap};
 use crate::engine::resume::Resume;
@@ -74,7 +74,7 @@ impl Survey {
     ) -> Result<u64> {
         let mut resume = Resume::default();
         self.hash = FNV_START;
-        let mut packing = Packing::new(&mut resume, config.max_depth, subject);
+        let mut packing = Packing::new(&mut resume, config.max_depth, subject, Staging::Inline);
         packing.survey = Some(self);
         packing.run(message, Surveyed(u64::MAX))?;
         Ok(resume.place.position)
@@ -128,12 +128,12 @@ impl Survey {
         element: &'static TypeMap,
         items: impl Runs<'a, T>,
         offset: u64,
+        stays: bool,
     ) {
-        self.count(items.count());
         let mut index = 0;
         loop {
             let run = items.run(index);
-            if let Some((threshold, direct)) = &mut self.direct {
+            if stays && let Some((threshold, direct)) = &mut self.direct {
                 let offset = offset + (index * element.extent) as u64;
                 direct.extend(Direct::new(
                     element,

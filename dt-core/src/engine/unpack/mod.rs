@@ -1,6 +1,8 @@
 //! The visitor that unpacks: its state, atoms, tags, boxes and views.
 
 mod sequence;
+pub(crate) mod settle;
+mod stage;
 mod text;
 
 use super::budget::{Account, Budget, Lookahead};
@@ -15,6 +17,7 @@ use crate::number::length::Length;
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
 use crate::walk::rule::Rule;
+use crate::walk::stage::{Allowance, Arrival, Refusal};
 use crate::walk::storage::{FlatMut, Storage};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
@@ -80,7 +83,7 @@ pub(crate) struct Notes {
     pub(crate) needed: u64,
     /// In a shaped target, how many bytes at the window's start were only the end of a leaf, so not used.
     pub(crate) orphans: usize,
-    /// Kept only where a checkpoint can be asked for.
+    /// Kept where a checkpoint can be asked for, and by an assembler for its stash.
     pub(crate) journal: Option<Journal>,
 }
 
@@ -105,12 +108,12 @@ impl Intake {
         window: &[u8],
         input: Input<'_>,
     ) -> Result<Outcome> {
-        let ending = self.walk(config.max_depth, window, input, |v, at| message.unpack(v, at));
+        let ending = self.walk_window(config.max_depth, window, input, |v, at| message.unpack(v, at));
         ending.map_err(|failure| message.describe().explain(*failure))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn walk<'a, const SWAP: bool, M: Mode>(
+    fn walk_window<'a, const SWAP: bool, M: Mode>(
         &mut self,
         depth: u32,
         window: &'a [u8],
@@ -124,7 +127,8 @@ impl Intake {
             Input::Whole => Input::Whole,
             Input::Piece(lookahead) => Input::Piece(lookahead.map(|confirm| confirm as _)),
         };
-        let mut v = Unpacking { walker, notes: &mut self.notes, input, mode: PhantomData };
+        let mut v =
+            Unpacking { walker, notes: &mut self.notes, input, window, in_stage: false, mode: PhantomData };
         let walked = walk(&mut v, at);
         v.walker.finish(walked)
     }
@@ -134,6 +138,9 @@ pub(crate) struct Unpacking<'s, 'a, const SWAP: bool, M> {
     walker: Walker<'s, &'a [u8]>,
     notes: &'s mut Notes,
     input: Input<'s>,
+    window: &'a [u8],
+    /// Whether the walk is inside a staged value, whose bytes are kept whole.
+    in_stage: bool,
     mode: PhantomData<M>,
 }
 
@@ -161,7 +168,11 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
     /// Keeps the `bytes` before `rest` for a checkpoint, if they went through a proxy.
     #[inline(always)]
     fn note(&mut self, proxied: bool, bytes: &[u8], rest: &[u8]) {
-        if proxied && let Some(journal) = &mut self.notes.journal {
+        if proxied
+            && !M::SHAPED
+            && !self.in_stage
+            && let Some(journal) = &mut self.notes.journal
+        {
             journal.note(self.walker.end - (rest.len() + bytes.len()) as u64, bytes);
         }
     }
@@ -200,7 +211,11 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         if !is_orphan && let Err(error) = decode(carry) {
             return Err(self.walker.fail_in_atom(start, size, error));
         }
-        if proxied && let Some(journal) = &mut self.notes.journal {
+        if proxied
+            && !M::SHAPED
+            && !self.in_stage
+            && let Some(journal) = &mut self.notes.journal
+        {
             journal.note(start, carry);
         }
         carry.clear();
@@ -384,6 +399,21 @@ impl<'a, const SWAP: bool, M: Mode> StructureMut<&'a [u8]> for Unpacking<'_, 'a,
         let at = self.field::<T, F>(at, 0, value, lens)?;
         self.walker.leave();
         Ok(at)
+    }
+
+    #[inline]
+    fn staged<W: Walk<F>, F: Form>(
+        &mut self,
+        at: &'a [u8],
+        arrival: Arrival,
+        lens: F::Lens,
+        accept: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>,
+    ) -> Walked<&'a [u8]> {
+        if const { M::SHAPED } {
+            self.collect_stage(at)
+        } else {
+            self.take_stage::<W, F>(at, arrival, lens, accept)
+        }
     }
 
     fn flat(&mut self, mut at: &'a [u8], flat: &mut dyn FlatMut) -> Walked<&'a [u8]> {

@@ -45,6 +45,21 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
             let _ = bulk::append::<T, F, SWAP>(vec, count, bytes);
             return Ok(rest);
         }
+        if const { T::MAP.is_atom() && T::MAP.is_plain() && T::MAP.facts.least > 0 }
+            && let Growth::Blanks = storage.growth()
+            && let Some((count, bytes, rest)) = Self::whole(at, &rule, size::<T, F>())
+        {
+            if storage.items().len() != count {
+                let resized = self.account().resize_storage::<T, F>(storage, count as u64);
+                self.check(at, 0, resized)?;
+            }
+            let items = storage.items();
+            if items.len() != count {
+                return Err(self.walker.lost(&at));
+            }
+            let _ = bulk::decode::<T, F, SWAP>(items, bytes);
+            return Ok(rest);
+        }
         self.drive::<T, F, _>(at, storage, &rule.copied(), lens)
     }
 
@@ -63,7 +78,12 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
             if S::GROWS { Takes::Any(T::MAP.facts.least) } else { Takes::Only(storage.items().len()) };
         let (mut at, mut progress) = self.open(at, rule, takes)?;
         if S::GROWS && is_new {
-            storage.shorten(usize::try_from(progress.count).unwrap_or(usize::MAX));
+            let count = usize::try_from(progress.count).unwrap_or(usize::MAX);
+            if let Growth::Vec(vec) = storage.growth() {
+                vec.truncate(count);
+            } else if storage.items().len() > count {
+                storage.resize(count, T::blank);
+            }
             let charged = self.account().charge_empty::<T, F>(progress.count);
             self.check(at, rule.head() as usize, charged)?;
         }
@@ -71,9 +91,11 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         if nests {
             self.walker.enter(&at)?;
         }
+        // The element that was begun is there, and so are those that are added, unless the storage lies.
+        let mut least_len = if is_new { 0 } else { progress.index + 1 };
         loop {
             let items = storage.items();
-            if !(progress.index..=progress.count).contains(&(items.len() as u64)) {
+            if !(least_len..=progress.count).contains(&(items.len() as u64)) {
                 return Err(self.walker.lost(&at));
             }
             match self.fill::<T, F>(at, items, progress, lens) {
@@ -89,7 +111,8 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
             if const { !S::GROWS } || progress.index == progress.count {
                 break;
             }
-            (at, progress) = self.grow::<T, F>(at, storage.growth(), progress)?;
+            least_len = progress.index + 1;
+            (at, progress) = self.grow::<T, F>(at, storage, progress)?;
         }
         if nests {
             self.walker.leave();
@@ -103,7 +126,7 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
     fn grow<T: Walk<F>, F: Form>(
         &mut self,
         at: &'a [u8],
-        growth: Growth<'_, T>,
+        storage: &mut (impl Storage<T> + ?Sized),
         progress: Progress,
     ) -> Walked<(&'a [u8], Progress)> {
         let left = progress.count - progress.index;
@@ -115,7 +138,10 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         };
         let wanted = progress.index + here.saturating_add(1).min(left);
         let doubled = wanted.max(2 * progress.index).min(progress.count);
-        let Growth::Vec(vec) = growth else { return Err(self.walker.lost(&at)) };
+        let Growth::Vec(vec) = storage.growth() else {
+            let resized = self.account().resize_storage::<T, F>(storage, doubled);
+            return self.check(at, 0, resized).map(|()| (at, progress));
+        };
         if wanted > vec.capacity() as u64 {
             self.make_room(at, vec, doubled)?;
         }

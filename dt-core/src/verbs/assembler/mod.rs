@@ -8,12 +8,15 @@ pub(crate) mod shape;
 
 use crate::config::Config;
 use crate::engine::budget::Budget;
+use crate::engine::journal::Journal;
 use crate::engine::message::Message;
-use crate::engine::pack::Subject;
 use crate::engine::pack::index::Index;
-use crate::engine::resume::Resume;
-use crate::engine::unpack::{Input, Intake, Shaped, Unpacks};
-use crate::engine::whole::{in_order, measure};
+use crate::engine::pack::{Staging, Subject};
+use crate::engine::resume::{Resume, changed};
+use crate::engine::stash::Stash;
+use crate::engine::unpack::settle::settle;
+use crate::engine::unpack::{Input, Intake, Notes, Shaped, Unpacks};
+use crate::engine::whole::{in_order, measure_with};
 use crate::error::{Error, Result, error};
 use crate::message::source::Target;
 use crate::verbs::pieces::panicked;
@@ -40,6 +43,8 @@ pub struct Assembler<T: Target> {
 enum Phase {
     /// The target has the message's shape, and takes fragments.
     Open,
+    /// All have come, and are in the target.
+    Settled,
     Unpaid(Unpaid),
     /// The target has no size, or could not be given the shape.
     Failed(Error),
@@ -65,6 +70,11 @@ impl Unpaid {
     }
 }
 
+fn stash(notes: &Notes) -> &Stash {
+    static EMPTY: Stash = Stash::new();
+    notes.journal.as_ref().map_or(&EMPTY, |journal| &journal.stash)
+}
+
 fn overwrite<const SWAP: bool>(
     message: &mut dyn Unpacks<SWAP, Shaped>,
     intake: &mut Intake,
@@ -75,32 +85,77 @@ fn overwrite<const SWAP: bool>(
 }
 
 impl<T: Target> Assembler<T> {
-    fn new(message: T::Message, config: Config) -> Self {
-        let mut assembler = Self {
+    fn closed(message: T::Message, config: Config) -> Self {
+        Self {
             message,
             config,
             size: 0,
-            phase: Phase::Open,
+            phase: Phase::Writing,
             index: Index::default(),
             intake: Intake::new(&config),
             missing: Gaps::default(),
             waiting: BTreeMap::new(),
-        };
-        if let Err(error) = assembler.open() {
-            assembler.phase = Phase::Failed(error);
         }
+    }
+
+    /// For a target that has just been given its shape, which has left `stash` and `budget`.
+    pub(crate) fn of_shaped(message: T::Message, config: Config, stash: Stash, budget: Budget) -> Self {
+        let mut assembler = Self::closed(message, config);
+        assembler.phase = assembler.open(stash, budget).unwrap_or_else(Phase::Failed);
         assembler
     }
 
+    fn new(mut message: T::Message, config: Config) -> Self {
+        let mut budget = Budget::new(&config);
+        let is_rebuilt =
+            message.outline().map().is_some_and(|map| !map.facts.fixed && map.any(|part| part.facts.rebuilt));
+        if !is_rebuilt {
+            return Self::of_shaped(message, config, Stash::default(), budget);
+        }
+        // Its own shape makes room for its staged values, and parts it from any other owners.
+        let shape = Shape::of(&message, &config, Subject::Target);
+        match shape.and_then(|shape| shape.apply(&mut message, &config, &mut budget, u64::MAX)) {
+            Ok(Applied::Whole(stash)) => Self::of_shaped(message, config, stash, budget),
+            failed => Self {
+                phase: Phase::Failed(failed.err().unwrap_or_else(changed)),
+                ..Self::closed(message, config)
+            },
+        }
+    }
+
     /// Starts afresh, with the shape that the target has.
-    fn open(&mut self) -> Result<()> {
-        (self.index, self.size) = Index::of(&self.message, &self.config)?;
+    fn open(&mut self, stash: Stash, budget: Budget) -> Result<Phase> {
+        (self.index, self.size) = Index::of(&self.message, &self.config, &stash)?;
         self.missing = Gaps::new(self.size);
+        self.intake.notes.budget = budget;
+        self.intake.notes.budget.count_input(self.size);
+        self.intake.notes.journal = Some(Journal::of(stash));
         if self.size == 0 {
             // No fragment will come to call the proxies of an empty message.
             self.write(0, &[])?;
         }
-        Ok(())
+        let (phase, settled) = self.settle();
+        settled.map(|()| phase)
+    }
+
+    /// Unpacks the staged values if all has arrived. If one is refused, its bytes are missing again.
+    fn settle(&mut self) -> (Phase, Result<()>) {
+        let Self { message, config, intake, missing, .. } = self;
+        let stash = stash(&intake.notes);
+        if missing.bytes() > 0 {
+            return (Phase::Open, Ok(()));
+        }
+        if !stash.is_empty()
+            && let Err((error, range)) =
+                in_order!(config, settle(message, stash, config, intake.notes.budget))
+        {
+            missing.open(range);
+            return (
+                if missing.bytes() > 0 { Phase::Open } else { Phase::Failed(error.clone()) },
+                Err(error),
+            );
+        }
+        (Phase::Settled, Ok(()))
     }
 
     /// Gives the target the sender's counts and tags, under the limits, and starts afresh.
@@ -111,7 +166,7 @@ impl<T: Target> Assembler<T> {
         let mut budget = Budget::new(&self.config);
         self.waiting.clear();
         self.phase = match shape.apply(&mut self.message, &self.config, &mut budget, 0)? {
-            Applied::Whole => self.open().map_or_else(Phase::Failed, |()| Phase::Open),
+            Applied::Whole(stash) => self.open(stash, budget).unwrap_or_else(Phase::Failed),
             Applied::Until(due) => {
                 self.size = shape.packed_size();
                 self.missing = Gaps::new(self.size);
@@ -123,7 +178,7 @@ impl<T: Target> Assembler<T> {
 
     fn check(&self) -> Result<()> {
         match &self.phase {
-            Phase::Open | Phase::Unpaid(_) => Ok(()),
+            Phase::Open | Phase::Settled | Phase::Unpaid(_) => Ok(()),
             Phase::Failed(error) => Err(error.clone()),
             Phase::Writing => Err(panicked()),
         }
@@ -147,7 +202,11 @@ impl<T: Target> Assembler<T> {
                 let (phase, paid) = self.try_to_pay(unpaid);
                 (phase, kept.and(paid))
             }
-            _ => (Phase::Open, self.take(offset, fragment, None)),
+            Phase::Settled => (Phase::Settled, Ok(())),
+            _ => match self.take(offset, fragment, None) {
+                Ok(()) => self.settle(),
+                refused => (Phase::Open, refused),
+            },
         };
         outcome
     }
@@ -190,7 +249,8 @@ impl<T: Target> Assembler<T> {
                 let due = due.max(2 * arrived).min(self.size);
                 return (Phase::Unpaid(Unpaid { due, ..unpaid }), Ok(()));
             }
-            applied => applied.and_then(|_| self.open()),
+            Ok(Applied::Whole(stash)) => self.open(stash, unpaid.budget),
+            Err(error) => Err(error),
         };
         if let Err(error) = opened {
             return (Phase::Failed(error.clone()), Err(error));
@@ -199,7 +259,7 @@ impl<T: Target> Assembler<T> {
         for (offset, bytes) in unpaid.fragments {
             outcome = outcome.and(self.take(offset, &bytes, None));
         }
-        (Phase::Open, outcome)
+        if outcome.is_ok() { self.settle() } else { (Phase::Open, outcome) }
     }
 
     /// Counts a range as arrived, whose whole leaves were written by other means. It is missing now.
@@ -228,16 +288,18 @@ impl<T: Target> Assembler<T> {
         if let Some((&offset, _)) = self.waiting.first_key_value() {
             return Err(self.place(error!(InvalidText, "the text is not UTF-8"), offset));
         }
-        measure(&self.message, &self.config).map(drop)
+        measure_with(&self.message, &self.config, Staging::Given(stash(&self.intake.notes))).map(drop)
     }
 
     fn place(&self, error: Error, offset: u64) -> Error {
         let mut resume = Resume::default();
-        if matches!(self.phase, Phase::Open) {
+        if matches!(self.phase, Phase::Open | Phase::Settled) {
+            let staging = Staging::Given(stash(&self.intake.notes));
             let _ = self.index.near(offset).seek(
                 &self.message,
                 &self.config,
                 Subject::Target,
+                staging,
                 &mut resume,
                 offset,
             );
@@ -252,7 +314,14 @@ impl<T: Target> Assembler<T> {
             // A seek would pass the values with no bytes that lead the message.
             intake.resume = Resume::default();
         } else {
-            index.seek(message, config, Subject::Target, &mut intake.resume, offset)?;
+            index.seek(
+                message,
+                config,
+                Subject::Target,
+                Staging::Given(stash(&intake.notes)),
+                &mut intake.resume,
+                offset,
+            )?;
         }
         intake.notes.orphans = 0;
         in_order!(config, overwrite(message, intake, config, bytes))?;

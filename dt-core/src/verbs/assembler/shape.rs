@@ -3,10 +3,13 @@
 use crate::config::Config;
 use crate::describe::Dialect;
 use crate::engine::budget::{Account, Budget};
+use crate::engine::entries::Entries;
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::engine::pack::Subject;
 use crate::engine::pack::survey::Survey;
-use crate::engine::reshape::{Entries, Reshape};
+use crate::engine::reshape::Reshape;
+use crate::engine::resume::changed;
+use crate::engine::stash::Stash;
 use crate::error::{Result, error};
 use crate::impls::inline::record;
 use crate::message::source::Source;
@@ -36,6 +39,13 @@ impl Shape {
         self.size
     }
 
+    pub(super) fn of(message: &impl Message, config: &Config, subject: Subject) -> Result<Self> {
+        let mut survey = Survey { entries: Some(Vec::new()), ..Survey::default() };
+        let size = survey.run(message, config, subject)?;
+        let definition = Definition::fingerprint_of(message.outline());
+        Ok(Self { version: VERSION, definition, size, entries: survey.entries.unwrap_or_default() })
+    }
+
     /// The dialects that the shape may be in, if it is of this type.
     fn dialects(&self, outline: Outline) -> Result<&'static [Dialect]> {
         version::check("shape", self.version, VERSION)?;
@@ -56,7 +66,7 @@ impl Shape {
         budget: &mut Budget,
         arrived: u64,
     ) -> Result<Applied> {
-        budget.count_input(self.size.min(arrived + self.entries.len() as u64));
+        budget.count_input(self.size.min(arrived.saturating_add(self.entries.len() as u64)));
         let mut first_error = None;
         for &dialect in self.dialects(message.outline())? {
             let mut wanted = u64::MAX;
@@ -68,18 +78,19 @@ impl Shape {
             let account = Account { budget, lookahead: Some(&mut note) };
             let entries = Entries { bytes: &self.entries, dialect, size: self.size };
             match Reshape::new(entries, config, account).run(message) {
-                Ok(_) => return Ok(Applied::Whole),
+                Ok(found) => return Ok(Applied::Whole(found.stash)),
                 Err(_) if wanted <= self.size.min(MAX_WAIT) => return Ok(Applied::Until(wanted)),
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        first_error.map_or(Ok(Applied::Whole), Err)
+        Err(first_error.unwrap_or_else(changed))
     }
 }
 
 /// How far [`Shape::apply`] has come.
 pub(super) enum Applied {
-    Whole,
+    /// With room for the bytes of the staged values.
+    Whole(Stash),
     /// It can go on once so many bytes have arrived.
     Until(u64),
 }
@@ -87,11 +98,7 @@ pub(super) enum Applied {
 impl Config {
     /// [`shape`] with these settings.
     pub fn shape(&self, source: impl Source) -> Result<Shape> {
-        let message = source.into_message();
-        let mut survey = Survey { entries: Some(Vec::new()), ..Survey::default() };
-        let size = survey.run(&message, self, Subject::Source)?;
-        let definition = Definition::fingerprint_of(message.outline());
-        Ok(Shape { version: VERSION, definition, size, entries: survey.entries.unwrap_or_default() })
+        Shape::of(&source.into_message(), self, Subject::Source)
     }
 }
 

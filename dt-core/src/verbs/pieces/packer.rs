@@ -7,8 +7,9 @@ use crate::engine::message::Message;
 use crate::engine::pack::index::Index;
 use crate::engine::pack::sink::Bytes;
 use crate::engine::pack::survey::Survey;
-use crate::engine::pack::{Packing, Subject, Writes};
+use crate::engine::pack::{Packing, Staging, Subject, Writes};
 use crate::engine::resume::{Outcome, Resume};
+use crate::engine::stash::Stash;
 use crate::engine::whole::in_order;
 use crate::error::Result;
 use crate::memory::out::Out;
@@ -25,6 +26,7 @@ pub struct Packer<S: Source> {
     pub(crate) config: Config,
     pub(crate) resume: Resume,
     pub(in crate::verbs) state: State,
+    pub(crate) stash: Stash,
     index: Index,
     stamp: OnceCell<Stamp>,
 }
@@ -32,10 +34,12 @@ pub struct Packer<S: Source> {
 fn fill<const SWAP: bool>(
     message: Writes<'_, SWAP>,
     resume: &mut Resume,
+    stash: &mut Stash,
     config: &Config,
     window: &mut [u8],
 ) -> Result<Outcome> {
-    Packing::new(resume, config.max_depth, Subject::Source).run(message, Bytes::<SWAP>(Out::new(window)))
+    Packing::new(resume, config.max_depth, Subject::Source, Staging::Kept(stash))
+        .run(message, Bytes::<SWAP>(Out::new(window)))
 }
 
 impl<S: Source> Packer<S> {
@@ -44,10 +48,10 @@ impl<S: Source> Packer<S> {
     /// After an error the position is unchanged, and every call repeats the error until a seek.
     #[inline]
     pub fn pack(&mut self, window: &mut [u8]) -> Result<usize> {
-        let Self { message, config, resume, state, .. } = self;
+        let Self { message, config, resume, stash, state, .. } = self;
         let start = resume.place.position;
         state
-            .advance(|| in_order!(config, fill(message, resume, config, window)))
+            .advance(|| in_order!(config, fill(message, resume, stash, config, window)))
             .inspect_err(|_| resume.place.position = start)?;
         Ok((resume.place.position - start) as usize)
     }
@@ -65,11 +69,19 @@ impl<S: Source> Packer<S> {
     /// Moves to any offset up to the packed size. After an error the packer is where it was.
     pub fn seek(&mut self, offset: u64) -> Result<()> {
         let mut resume = Resume::default();
-        self.state =
-            match self.index.seek(&self.message, &self.config, Subject::Source, &mut resume, offset)? {
-                Outcome::Done => State::Done,
-                _ => State::Going,
-            };
+        self.stash.keeps = true;
+        let staging = Staging::Kept(&mut self.stash);
+        self.state = match self.index.seek(
+            &self.message,
+            &self.config,
+            Subject::Source,
+            staging,
+            &mut resume,
+            offset,
+        )? {
+            Outcome::Done => State::Done,
+            _ => State::Going,
+        };
         self.resume = resume;
         Ok(())
     }
@@ -118,6 +130,7 @@ impl Config {
             config: *self,
             resume,
             state: State::Going,
+            stash: Stash::default(),
             index,
             stamp: OnceCell::new(),
         };

@@ -7,7 +7,7 @@ use crate::engine::budget::Lookahead;
 use crate::engine::journal::Journal;
 use crate::engine::message::Message;
 use crate::engine::output;
-use crate::engine::pack::Subject;
+use crate::engine::pack::{Staging, Subject};
 use crate::engine::resume::{Outcome, Place, Resume};
 use crate::engine::unpack::{Input, Intake, Unpacks};
 use crate::engine::whole::{in_order, truncated};
@@ -42,10 +42,9 @@ fn feed<const SWAP: bool>(
 impl<T: Target> Unpacker<T> {
     /// An unpacker that is never asked for a checkpoint, of a message of at least `size` bytes.
     pub(crate) fn one_way(target: T, config: &Config, size: u64) -> Self {
-        let mut unpacker = Self::new(target, config, drop);
-        unpacker.intake.notes.journal = None;
-        unpacker.intake.notes.budget.count_input(size);
-        unpacker
+        let mut intake = Intake::new(config);
+        intake.notes.budget.count_input(size);
+        Self::new(target, config, intake, drop)
     }
 }
 
@@ -56,8 +55,8 @@ fn journalled(config: &Config) -> Intake {
 }
 
 impl<T: Target, R> Unpacker<T, R> {
-    fn new(target: T, config: &Config, result: fn(T::Message) -> R) -> Self {
-        let (message, intake) = (target.into_message(), journalled(config));
+    fn new(target: T, config: &Config, intake: Intake, result: fn(T::Message) -> R) -> Self {
+        let message = target.into_message();
         let mut unpacker = Self { message, config: *config, intake, state: State::Going, result };
         if unpacker.message.outline().least() == 0 {
             // An empty message is done from the start. An error stays for the first real call.
@@ -112,15 +111,25 @@ impl<T: Target, R> Unpacker<T, R> {
     /// Saves all that has arrived, so the checkpoint is as large as the position.
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         self.state.check()?;
-        let Resume { place: Place { position, steps }, carry } = &self.intake.resume;
+        let Resume { place: Place { position, steps, .. }, carry, .. } = &self.intake.resume;
         // What has arrived is what the half-filled value packs to, but for the carry, the journal,
         // and the counts of the buffers that are still growing.
         let (mut arrived, len) = (Vec::new(), position - carry.len() as u64);
         let replay = &mut Resume::default();
+        let journal = self.intake.notes.journal.as_ref();
+        let staging = journal.map_or(Staging::Inline, |journal| Staging::Given(&journal.stash));
         if len > 0 {
             in_order!(
                 self.config,
-                output::append(&self.message, replay, &self.config, Subject::Target, &mut arrived, len)
+                output::append(
+                    &self.message,
+                    replay,
+                    &self.config,
+                    Subject::Target,
+                    staging,
+                    &mut arrived,
+                    len
+                )
             )?;
         }
         for step in steps {
@@ -134,7 +143,7 @@ impl<T: Target, R> Unpacker<T, R> {
                 };
             }
         }
-        self.intake.notes.journal.iter().for_each(|journal| journal.correct(&mut arrived));
+        journal.iter().for_each(|journal| journal.correct(&mut arrived));
         arrived.extend_from_slice(carry);
         Ok(Checkpoint::new(self.stamp(Dialect::Exact), *position, &arrived))
     }
@@ -170,12 +179,12 @@ impl<T: Target, R> fmt::Debug for Unpacker<T, R> {
 impl Config {
     /// [`unpacker`] with these settings.
     pub fn unpacker<T: Unpack>(&self) -> Unpacker<New<T>, T> {
-        Unpacker::new(New(blank()), self, |value| *value.0)
+        Unpacker::new(New(blank()), self, journalled(self), |value| *value.0)
     }
 
     /// [`unpacker_into`] with these settings.
     pub fn unpacker_into<T: Target>(&self, target: T) -> Unpacker<T> {
-        Unpacker::new(target, self, drop)
+        Unpacker::new(target, self, journalled(self), drop)
     }
 }
 

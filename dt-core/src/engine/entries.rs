@@ -1,0 +1,96 @@
+//! Reads the counts and tags of a shape.
+
+use super::resume::too_deep;
+use crate::describe::{Dialect, Field, Kind, Repr, TypeMap};
+use crate::error::{Error, Result, error};
+
+/// The counts and tags of a shape that are still to be read.
+pub(crate) struct Entries<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) dialect: Dialect,
+    /// The packed size that they must add up to.
+    pub(crate) size: u64,
+}
+
+#[cold]
+pub(super) fn damaged() -> Error {
+    error!(Damaged, "the shape does not add up")
+}
+
+impl<'a> Entries<'a> {
+    pub(super) fn tag(&mut self, len: usize) -> Result<&'a [u8]> {
+        self.bytes.split_off(..len).ok_or_else(damaged)
+    }
+
+    pub(super) fn count(&mut self) -> Result<u64> {
+        let last = self.bytes.iter().take(10).position(|&byte| byte < 0x80).ok_or_else(damaged)?;
+        let digits = self.tag(last + 1)?.iter().rev();
+        Ok(digits.fold(0, |count: u64, &digit| count.saturating_mul(128) | u64::from(digit & 0x7f)))
+    }
+
+    /// The position after `count` things of `size` bytes, which must be in the message.
+    pub(super) fn advance(&self, at: u64, count: u64, size: u64) -> Result<u64> {
+        let end = count.checked_mul(size).and_then(|bytes| at.checked_add(bytes));
+        end.filter(|&end| end <= self.size).ok_or_else(damaged)
+    }
+
+    /// Reads the entries of a value of type `map` that starts at `at`, and tells where it ends. It may
+    /// nest `depth` levels.
+    pub(super) fn skip(&mut self, at: u64, map: &'static TypeMap, depth: u32) -> Result<u64> {
+        let deeper = || depth.checked_sub(1).ok_or_else(too_deep);
+        match map.kind {
+            Kind::Scalar(_) => self.advance(at, 1, map.facts.least),
+            _ if map.facts.fixed => self.advance(at, 1, map.facts.least),
+            Kind::Converted(wire) => self.skip(at, wire, depth),
+            Kind::Boxed(content) => self.skip(at, content.type_map(), deeper()?),
+            Kind::Array { element, len } => self.skip_each(at, element, len as u64, depth),
+            Kind::Buffer { element, counted, .. } => {
+                let (element, count) = (element.type_map(), self.count()?);
+                let first = self.advance(at, counted.into(), 8)?;
+                self.skip_each(first, element, count, if element.facts.fixed { depth } else { deeper()? })
+            }
+            Kind::Struct(fields) if map.repr == Repr::Dimensioned => self.skip_dimensioned(at, fields),
+            Kind::Struct(fields) => self.skip_fields(at, fields, depth),
+            Kind::Enum { tag, variants } => {
+                let at = self.advance(at, 1, tag.width() as u64)?;
+                let is_lone = variants.iter().all(|variant| TypeMap::sent(variant.fields).next().is_none());
+                if is_lone && self.dialect == Dialect::Exact {
+                    return Ok(at);
+                }
+                let tag = self.tag(tag.width())?;
+                let variant =
+                    variants.iter().find(|variant| variant.discriminant.to_be_bytes().ends_with(tag));
+                self.skip_fields(at, variant.ok_or_else(damaged)?.fields, depth)
+            }
+        }
+    }
+
+    fn skip_fields(&mut self, at: u64, fields: &'static [Field], depth: u32) -> Result<u64> {
+        TypeMap::sent(fields).try_fold(at, |at, (_, map)| self.skip(at, map, depth))
+    }
+
+    fn skip_each(&mut self, mut at: u64, element: &'static TypeMap, count: u64, depth: u32) -> Result<u64> {
+        for done in 0..count {
+            let (start, entries) = (at, self.bytes.len());
+            at = self.skip(at, element, depth)?;
+            if self.bytes.len() == entries {
+                // It has no entries, so all have its size.
+                return self.advance(start, count - done, at - start);
+            }
+        }
+        Ok(at)
+    }
+
+    fn skip_dimensioned(&mut self, mut at: u64, fields: &'static [Field]) -> Result<u64> {
+        let mut number = |this: &mut Self| {
+            at = this.advance(at, 1, 8)?;
+            this.tag(8).map(|bytes| bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+        };
+        let kinds: alloc::vec::Vec<_> = TypeMap::sent(fields).map(|(_, map)| map.kind).collect();
+        let [dimensions, Kind::Buffer { element, .. }] = kinds[..] else { return Err(damaged()) };
+        let rank = if let Kind::Array { len, .. } = dimensions { len as u64 } else { number(self)? };
+        let count =
+            (0..rank).try_fold(1_u64, |count, _| number(self).map(|len| count.saturating_mul(len)))?;
+        self.advance(at, count, element.type_map().facts.least)
+    }
+}

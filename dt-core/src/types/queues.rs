@@ -1,0 +1,130 @@
+//! `VecDeque`, `LinkedList` and `BinaryHeap`.
+
+use super::collection::{self, AsList, Collection};
+use crate::describe::TypeMap;
+use crate::impls::indirect::map_of;
+use crate::impls::way::{Way, walk_by};
+use crate::number::length::Indices;
+use crate::walk::form::{Form, Nested};
+use crate::walk::stage::Listing;
+use crate::walk::storage::{AsVec, VecLike};
+use crate::walk::traits::Walk;
+use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use alloc::collections::{BinaryHeap, LinkedList, VecDeque};
+use alloc::vec::{IntoIter, Vec};
+use core::mem::take;
+
+/// The way of a `VecDeque` and of a `BinaryHeap`.
+#[derive(Debug)]
+pub struct Queue;
+
+walk_by! {
+    [T,] VecDeque<T> => Queue;
+    [T,] BinaryHeap<T> => Queue;
+    [T,] LinkedList<T> => AsList;
+}
+
+impl<T> VecLike<T> for VecDeque<T> {
+    fn take_vec(&mut self) -> Vec<T> {
+        take(self).into()
+    }
+
+    fn put_vec(&mut self, vec: Vec<T>) {
+        *self = vec.into();
+    }
+}
+
+impl<T> Indices for VecDeque<T> {
+    fn __end(&self) -> usize {
+        self.len()
+    }
+}
+
+impl<T: Walk<F::Element>, F: Nested> Way<VecDeque<T>, F> for Queue {
+    type Marker = T::Marker;
+    const MAP: TypeMap = TypeMap::buffer::<VecDeque<T>>(map_of::<T, F::Element>, F::COUNTED, false);
+
+    fn blank() -> VecDeque<T> {
+        VecDeque::new()
+    }
+
+    #[inline]
+    fn walk<V: Visit>(deque: &VecDeque<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        let (rule, lens) = F::split(lens, "VecDeque");
+        v.structure().sequence::<T, F::Element>(at, deque.as_slices(), rule, lens)
+    }
+
+    #[inline]
+    fn walk_mut<V: VisitMut>(deque: &mut VecDeque<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        let (rule, lens) = F::split(lens, "VecDeque");
+        v.structure().sequence::<T, F::Element>(at, &mut AsVec::new(deque), rule, lens)
+    }
+}
+
+impl<T> Collection for LinkedList<T> {
+    type Item = T;
+
+    fn empty() -> Self {
+        Self::new()
+    }
+
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn refill(&mut self, items: &mut IntoIter<T>) -> Result<(), &'static str> {
+        *self = items.collect();
+        Ok(())
+    }
+}
+
+/// A heap's items from the least to the greatest, so that its bytes do not depend on its history.
+struct Ascending<'a, T>(&'a BinaryHeap<T>);
+
+impl<T> Clone for Ascending<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Ascending<'_, T> {}
+
+impl<'a, T: Ord + Walk<F>, F: Form> Listing<T, F> for Ascending<'a, T> {
+    const ORDERED: bool = true;
+    type Entry = &'a T;
+
+    fn count(self) -> usize {
+        self.0.len()
+    }
+
+    fn entries(self) -> impl Iterator<Item = &'a T> {
+        // Lazily, since a measure of fixed-size items asks for none.
+        core::iter::once(self.0).flat_map(|heap| {
+            let mut items = Vec::from_iter(heap);
+            items.sort();
+            items
+        })
+    }
+}
+
+impl<T: Ord + Walk<F::Element>, F: Nested> Way<BinaryHeap<T>, F> for Queue {
+    type Marker = T::Marker;
+    const MAP: TypeMap =
+        TypeMap::buffer::<BinaryHeap<T>>(map_of::<T, F::Element>, F::COUNTED, false).rebuilt();
+
+    fn blank() -> BinaryHeap<T> {
+        BinaryHeap::new()
+    }
+
+    fn walk<V: Visit>(heap: &BinaryHeap<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        let (rule, lens) = F::split(lens, "BinaryHeap");
+        v.structure().collection::<T, F::Element, _>(at, Ascending(heap), rule, lens)
+    }
+
+    fn walk_mut<V: VisitMut>(heap: &mut BinaryHeap<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        collection::receive::<T, F, V>(v, at, lens, |items| {
+            *heap = take(items).collect();
+            Ok(heap.len())
+        })
+    }
+}

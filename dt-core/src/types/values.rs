@@ -1,0 +1,152 @@
+//! `Result`, `Cell`, `RangeInclusive` and `Duration`.
+
+use crate::describe::TypeMap;
+use crate::describe::{Field, Repr, Variant};
+use crate::error::error;
+use crate::impls::indirect::bad_tag;
+use crate::impls::inline::record;
+use crate::impls::way::{Way, walk_by};
+use crate::memory::blank;
+use crate::walk::form::{Nested, Plain};
+use crate::walk::traits::Walk;
+use crate::walk::visit::{Visit, VisitMut, Walked};
+use core::cell::Cell;
+use core::ops::{Bound, Range, RangeBounds, RangeInclusive};
+use core::time::Duration;
+
+/// The way of these types.
+#[derive(Debug)]
+pub struct Value;
+
+walk_by! {
+    [T, E,] Result<T, E> => Value;
+    [T,] Cell<T> => Value;
+    [T,] RangeInclusive<T> => Value;
+    [] Duration => Value;
+}
+
+impl<T: Walk, E: Walk> Way<Result<T, E>> for Value {
+    type Marker = (T::Marker, E::Marker);
+    const MAP: TypeMap = TypeMap::enumeration::<Result<T, E>>(
+        Repr::Rust,
+        <u8 as Walk>::MAP,
+        &[
+            Variant::__new("Ok", 0, &[Field::__new("0", None, T::MAP)]),
+            Variant::__new("Err", 1, &[Field::__new("0", None, E::MAP)]),
+        ],
+    );
+
+    fn blank() -> Result<T, E> {
+        if blank::variant::<Result<T, E>, Plain>() == 0 { Ok(T::blank()) } else { Err(E::blank()) }
+    }
+
+    #[inline]
+    fn walk<V: Visit>(result: &Result<T, E>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+        let at = v.tag(at, u8::from(result.is_err()))?;
+        match result {
+            Ok(value) => v.field::<T, Plain>(at, 1, value, ()),
+            Err(error) => v.field::<E, Plain>(at, 2, error, ()),
+        }
+    }
+
+    #[inline]
+    fn walk_mut<V: VisitMut>(result: &mut Result<T, E>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+        let (at, tag) = v.tag(at, || u8::from(result.is_err()))?;
+        match (tag, &*result) {
+            (0, Err(_)) => *result = Ok(T::blank()),
+            (1, Ok(_)) => *result = Err(E::blank()),
+            (0 | 1, _) => {}
+            _ => return bad_tag(v, at, tag, "Result"),
+        }
+        match result {
+            Ok(value) => v.field::<T, Plain>(at, 1, value, ()),
+            Err(error) => v.field::<E, Plain>(at, 2, error, ()),
+        }
+    }
+}
+
+/// A shared borrow can change a cell, so it is read through a copy and never by its address.
+impl<T: Copy + Walk<F::Content>, F: Nested> Way<Cell<T>, F> for Value {
+    type Marker = T::Marker;
+    const MAP: TypeMap = TypeMap::opaque::<Cell<T>>(T::MAP);
+
+    fn blank() -> Cell<T> {
+        Cell::new(T::blank())
+    }
+
+    #[inline]
+    fn walk<V: Visit>(cell: &Cell<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        cell.get().walk(v, at, lens)
+    }
+
+    #[inline]
+    fn walk_mut<V: VisitMut>(cell: &mut Cell<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        cell.get_mut().walk_mut(v, at, lens)
+    }
+}
+
+impl<T: Walk> Way<RangeInclusive<T>> for Value {
+    type Marker = T::Marker;
+    const MAP: TypeMap = TypeMap::opaque::<RangeInclusive<T>>(<Range<T> as Walk>::MAP);
+
+    fn blank() -> RangeInclusive<T> {
+        T::blank()..=T::blank()
+    }
+
+    #[inline]
+    fn walk<V: Visit>(range: &RangeInclusive<T>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+        if let Bound::Excluded(_) = range.end_bound() {
+            // Its two ends would arrive as a range of one element.
+            return Err(v.fail(at, 0, error!(InvalidValue, "the range has been iterated to its end")));
+        }
+        let at = v.field::<T, Plain>(at, 0, range.start(), ())?;
+        v.field::<T, Plain>(at, 1, range.end(), ())
+    }
+
+    #[inline]
+    fn walk_mut<V: VisitMut>(range: &mut RangeInclusive<T>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+        let (start, end) = core::mem::replace(range, <Self as Way<RangeInclusive<T>>>::blank()).into_inner();
+        let mut ends = start..end;
+        let walked = <Range<T> as Walk>::walk_mut(&mut ends, v, at, ());
+        *range = ends.start..=ends.end;
+        walked
+    }
+}
+
+/// What a `Duration` travels as.
+struct Parts {
+    secs: u64,
+    nanos: u32,
+}
+
+record!(Parts { secs: u64, nanos: u32 });
+
+impl Way<Duration> for Value {
+    type Marker = ();
+    const MAP: TypeMap = TypeMap::opaque::<Duration>(<Parts as Walk>::MAP);
+
+    #[inline]
+    fn blank() -> Duration {
+        Duration::ZERO
+    }
+
+    #[inline]
+    fn walk<V: Visit>(duration: &Duration, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+        <Parts as Walk>::walk(&Parts { secs: duration.as_secs(), nanos: duration.subsec_nanos() }, v, at, ())
+    }
+
+    #[inline]
+    fn walk_mut<V: VisitMut>(duration: &mut Duration, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+        let mut parts = Parts { secs: 0, nanos: 0 };
+        let at = <Parts as Walk>::walk_mut(&mut parts, v, at, ())?;
+        if parts.nanos >= 1_000_000_000 {
+            return Err(v.fail(
+                at,
+                4,
+                error!(InvalidValue, "{} nanoseconds are a second or more", parts.nanos),
+            ));
+        }
+        *duration = Duration::new(parts.secs, parts.nanos);
+        Ok(at)
+    }
+}

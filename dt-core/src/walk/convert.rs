@@ -1,0 +1,31 @@
+//! Walks a fixed-size value as another, inside an atom.
+
+use super::traits::Walk;
+use super::visit::{Visit, VisitMut, Walked};
+use crate::error::Result;
+
+/// Sends the outcome of a conversion.
+#[inline(always)]
+pub(crate) fn write_as<V: Visit, W: Walk>(v: &mut V, at: V::At, converted: Result<W>) -> Walked<V::At> {
+    match converted {
+        Ok(wire) => wire.walk(v, at, ()),
+        Err(error) => Err(v.fail(at, 0, error)),
+    }
+}
+
+/// Receives a `W` and converts it.
+#[inline(always)]
+pub(crate) fn read_as<V: VisitMut, W: Walk, T>(
+    v: &mut V,
+    at: V::At,
+    value: &mut T,
+    convert: impl FnOnce(W) -> Result<T>,
+) -> Walked<V::At> {
+    let mut wire = W::blank();
+    let at = wire.walk_mut(v, at, ())?;
+    match convert(wire) {
+        Ok(converted) => *value = converted,
+        Err(error) => return Err(v.fail(at, W::MAP.facts.least as usize, error)),
+    }
+    Ok(at)
+}

@@ -1,0 +1,143 @@
+//! What a *staged* value tells a visitor. Such a value cannot be found again by index, as an entry of
+//! a map cannot, or is converted as a whole. So when a window cuts it, the engine holds on to it.
+
+use super::form::{Form, Plain, Second};
+use super::traits::Walk;
+use super::visit::{Visit, Walked};
+use crate::describe::Step;
+use crate::error::{Error, Result};
+
+/// What converting a value for sending costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cost {
+    /// Nothing that matters, so it may be done to measure and again to pack.
+    Slight,
+    /// The user's code runs.
+    Unknown,
+}
+
+/// How a value that has arrived is taken in.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival {
+    /// Whether it is sure to pack back to the bytes that came.
+    pub(crate) packs_back: bool,
+    /// Whether what has half arrived may move to another thread whenever the target may.
+    pub(crate) movable: bool,
+}
+
+/// What is left of the limits, for the last step of a staged value.
+pub trait Allowance {
+    /// Pays for `count` things of `size` bytes.
+    fn charge(&mut self, count: usize, size: usize) -> Result<()>;
+
+    /// The levels of nesting that are left.
+    fn depth(&self) -> u32;
+}
+
+/// Why a value that has arrived is not taken. The error's offset counts from the value's start.
+#[derive(Debug)]
+pub struct Refusal {
+    pub(crate) error: Error,
+    /// The element at fault, if one is.
+    pub(crate) index: Option<usize>,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, index: None }
+    }
+}
+
+/// Walks any value, an atom too, with no step of its own in an error's path.
+#[inline(always)]
+pub(crate) fn walk_value<T: Walk<F>, F: Form, V: Visit>(
+    value: &T,
+    v: &mut V,
+    at: V::At,
+    lens: F::Lens,
+) -> Walked<V::At> {
+    if const { T::MAP.is_atom() } {
+        v.field::<T, F>(at, Step::NO_FIELD, value, lens)
+    } else {
+        value.walk(v, at, lens)
+    }
+}
+
+/// What the iterator of a collection of `T` may yield: a `T`, a `&T`, or the `(&K, &V)` of a pair.
+#[diagnostic::on_unimplemented(
+    message = "iterating over a collection of `{T}` cannot yield `{Self}`",
+    note = "it must yield the item, a reference to it, or `(&K, &V)` for the item `(K, V)`"
+)]
+pub trait Entry<T, F: Form> {
+    /// The part that no two entries share.
+    type Key: Walk<Self::KeyForm>;
+    /// Its form.
+    type KeyForm: Form;
+
+    /// That part, and its lengths.
+    fn key(&self, lens: F::Lens) -> (&Self::Key, <Self::KeyForm as Form>::Lens);
+
+    /// Walks it as the `T` that it stands for.
+    fn walk_entry<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
+}
+
+macro_rules! items {
+    ($($item:ty),*) => {$(
+        impl<T: Walk<F>, F: Form> Entry<T, F> for $item {
+            type Key = T;
+            type KeyForm = F;
+
+            #[inline(always)]
+            fn key(&self, lens: F::Lens) -> (&T, F::Lens) {
+                (self, lens)
+            }
+
+            #[inline(always)]
+            fn walk_entry<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+                walk_value::<T, F, V>(self, v, at, lens)
+            }
+        }
+    )*};
+}
+
+items!(T, &T);
+
+macro_rules! pairs {
+    ($([$($generics:tt)*] $form:ty => $value_form:ty;)*) => {$(
+        impl<K: Walk, T: Walk<$value_form>, $($generics)*> Entry<(K, T), $form> for (&K, &T) {
+            type Key = K;
+            type KeyForm = Plain;
+
+            #[inline(always)]
+            fn key(&self, _: <$form as Form>::Lens) -> (&K, ()) {
+                (self.0, ())
+            }
+
+            #[inline(always)]
+            fn walk_entry<V: Visit>(&self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
+                let at = v.field::<K, Plain>(at, 0, self.0, ())?;
+                v.field::<T, $value_form>(at, 1, self.1, lens)
+            }
+        }
+    )*};
+}
+
+pairs! {
+    [] Plain => Plain;
+    [F: Form] Second<F> => F;
+}
+
+/// The entries of a collection, which can be gone through more than once, though not by index.
+pub trait Listing<T, F: Form>: Copy {
+    /// Whether they come in an order that equal collections share. If not, they are sorted.
+    const ORDERED: bool;
+
+    /// What stands for each.
+    type Entry: Entry<T, F>;
+
+    /// How many it says there are.
+    fn count(self) -> usize;
+
+    /// All of them.
+    fn entries(self) -> impl Iterator<Item = Self::Entry>;
+}

@@ -1,8 +1,0 @@
-use dt_core::Datatype;
-
-#[derive(Datatype)]
-struct Sample {
-    table: std::collections::HashMap<u32, f64>,
-}
-
-fn main() {}
