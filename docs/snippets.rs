@@ -16,4 +16,5 @@ pages! {
     machines = "machines.md";
     resuming = "resuming.md";
     types = "types.md";
+    ways_in = "ways-in.md";
 }
