@@ -110,7 +110,8 @@ impl<'r, W: Window> Walker<'r, W> {
     /// Moves the place to where the walk has come.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn finish(self, walked: Walked<W>) -> Ending {
-        let Ok(rest) = walked else {
+        // Matching the reason too spares the usual path a call to drop it.
+        let (Ok(rest), Ok(_)) = (walked, &self.reason) else {
             self.resume.place.position = self.end - self.aside.room();
             return self.reason;
         };

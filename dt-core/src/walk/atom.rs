@@ -26,9 +26,9 @@ pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(value: &mut T, bytes
 /// Packs a small value into room for the largest, and tells its size unless it is refused.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut Out) -> Option<usize> {
-    let size = out.len();
-    let rest = value.walk(&mut Atom::<&mut Out, SWAP>::new(size), out, F::Lens::default());
-    Some(size - rest.ok()?.len())
+    let mut v = Atom::<&mut Out, SWAP>::new(out.len());
+    let rest = value.walk(&mut v, out, F::Lens::default());
+    v.used(rest)
 }
 
 /// The reverse of [`encode_small`].
@@ -37,9 +37,9 @@ pub(crate) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
     value: &mut T,
     bytes: &[u8],
 ) -> Option<usize> {
-    let size = bytes.len();
-    let rest = value.walk_mut(&mut Atom::<&[u8], SWAP>::new(size), bytes, F::Lens::default());
-    Some(size - rest.ok()?.len())
+    let mut v = Atom::<&[u8], SWAP>::new(bytes.len());
+    let rest = value.walk_mut(&mut v, bytes, F::Lens::default());
+    v.used(rest)
 }
 
 /// The bytes of an atom that are still to come.
@@ -71,6 +71,15 @@ impl<At: Rest, const SWAP: bool> Atom<At, SWAP> {
     #[inline(always)]
     fn new(size: usize) -> Self {
         Self { size, error: None, at: PhantomData }
+    }
+
+    /// How many bytes a walk has used, unless it has failed.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn used(self, rest: Walked<At>) -> Option<usize> {
+        let used = self.size - rest.ok()?.left();
+        // It holds no error, and a call to drop none would halve the speed of a loop over enums.
+        core::mem::forget(self);
+        Some(used)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
