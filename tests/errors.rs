@@ -181,3 +181,42 @@ fn empty_messages_are_done_from_the_start() {
     assert!(dt_core::unpacker::<()>().is_done());
     assert!(dt_core::assembler(&mut ()).finish().is_ok());
 }
+
+#[test]
+fn sub_buffers_count_as_nesting_and_arrays_do_not() {
+    let shallow = Config::new().max_depth(1);
+    let (arrays, vecs) = ([[[Some(String::new())]]], vec![vec![vec![String::new()]]]);
+    assert!(shallow.unpack::<[[[Option<String>; 1]; 1]; 1]>(&shallow.pack(&arrays).unwrap()).is_ok());
+    assert_eq!(kind(shallow.pack(&vecs)), ErrorKind::Limit);
+    assert_eq!(
+        kind(shallow.unpack::<Vec<Vec<Vec<String>>>>(&dt_core::pack(&vecs).unwrap())),
+        ErrorKind::Limit
+    );
+}
+
+#[test]
+fn one_large_fragment_cannot_contradict_the_shape() {
+    fn refuses<T: Unpack>(mut target: T, other: T) {
+        let (shape, bytes) = (dt_core::shape(&target).unwrap(), dt_core::pack(&other).unwrap());
+        assert_eq!(kind(dt_core::assembler(&mut target).put(0, &bytes)), ErrorKind::Mismatch);
+        assert_eq!(dt_core::shape(&target).unwrap(), shape);
+    }
+    refuses([Some(1_u16), None].repeat(300), [None, Some(1_u16)].repeat(300));
+    refuses(["a", "bc"].map(String::from), ["ab", "c"].map(String::from));
+}
+
+#[cfg(target_pointer_width = "64")]
+#[test]
+#[ignore = "reserves 16 GiB of address space"]
+fn the_zeros_that_a_shape_may_reserve_are_limited_in_all() {
+    let head: [u8; 12] =
+        dt_core::pack(&dt_core::shape(&Vec::<Vec<u8>>::new()).unwrap()).unwrap()[..12].try_into().unwrap();
+    // 600 rows of 32 MiB.
+    let entries = [hex("d804"), hex("80808010").repeat(600)].concat();
+    let size = 8 + 600 * (8 + (1_u64 << 25));
+    let shape = dt_core::unpack(&dt_core::pack(&(head, size, entries)).unwrap()).unwrap();
+    let mut rows = Vec::<Vec<u8>>::new();
+    drop(dt_core::assembler(&mut rows).with_shape(&shape).unwrap());
+    let reserved = rows.iter().filter(|row| !row.is_empty()).count();
+    assert!((512..530).contains(&reserved), "{reserved}");
+}

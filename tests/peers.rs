@@ -266,3 +266,13 @@ fn enums_and_skipped_fields_may_differ_from_i686() {
     assert_eq!(ByteSafety::of::<Wide>(&[Architecture::X86_64]).translation(), Translation::Convert);
     assert_eq!(ByteSafety::of::<Aligned>(&[Architecture::X86_64]).translation(), Translation::Repack);
 }
+
+#[test]
+fn a_catalogue_of_many_types_is_built_in_any_order() {
+    let build = |names: &mut dyn Iterator<Item = u32>| {
+        names.fold(Catalogue::new(), |catalogue, name| catalogue.with_name::<u8>(format!("{name:06}")))
+    };
+    let (rising, falling) = (build(&mut (0..20_000)), build(&mut (0..20_000).rev()));
+    rising.compare(&falling).unwrap();
+    assert!(dt_core::pack(&rising).unwrap() == dt_core::pack(&falling).unwrap());
+}

@@ -3,6 +3,7 @@
 //! `DT_MPIRUN` names the launcher, which must be that of the MPI this was built with.
 
 mod collectives;
+mod containers;
 mod datatypes;
 mod large;
 mod pieces;

@@ -1,0 +1,96 @@
+//! Staged values and other containers, in each way that a value travels.
+
+use crate::on_ranks;
+use dt_core::{ByteOrder, Contiguous, Datatype, Proxy};
+use dt_mpi::CommunicatorExt;
+use mpi::traits::Communicator;
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+
+#[derive(Datatype)]
+struct Decimal(String);
+
+impl Proxy<u32> for Decimal {
+    type Error = std::num::ParseIntError;
+
+    fn from_value(value: &u32) -> Result<Self, Self::Error> {
+        Ok(Self(value.to_string()))
+    }
+    fn into_value(self) -> Result<u32, Self::Error> {
+        self.0.parse()
+    }
+    fn blank_value() -> u32 {
+        0
+    }
+}
+
+#[derive(Datatype, Clone, Debug, PartialEq)]
+#[datatype(contiguous)]
+struct Samples(Vec<f64>);
+
+impl Contiguous for Samples {
+    type Item = f64;
+
+    fn empty() -> Self {
+        Self(Vec::new())
+    }
+    fn as_slice(&self) -> &[f64] {
+        &self.0
+    }
+    fn as_mut_slice(&mut self) -> &mut [f64] {
+        &mut self.0
+    }
+    fn resize_with(&mut self, len: usize, blank: impl FnMut() -> f64) {
+        self.0.resize_with(len, blank);
+    }
+}
+
+#[derive(Datatype, Clone, Debug, PartialEq)]
+struct Block {
+    fields: HashMap<String, Vec<f64>>,
+    shared: Arc<[f64]>,
+    name: Box<str>,
+    deque: VecDeque<f64>,
+    #[datatype(with = Decimal)]
+    ids: Vec<u32>,
+    samples: Samples,
+    set: BTreeSet<u32>,
+}
+
+/// Its buffers of doubles have `doubles` elements, and its other parts `others`.
+fn block(seed: u32, doubles: u32, others: u32) -> Block {
+    let numbers = || (0..doubles).map(|index| f64::from(index + seed));
+    let mut deque = VecDeque::from_iter(numbers());
+    deque.rotate_left(doubles as usize / 3);
+    Block {
+        fields: ["u", "v"].into_iter().map(|name| (name.into(), numbers().collect())).collect(),
+        shared: numbers().collect(),
+        name: "é".repeat(others as usize).into(),
+        deque,
+        ids: (seed..seed + others).collect(),
+        samples: Samples(numbers().collect()),
+        set: (seed..seed + others).collect(),
+    }
+}
+
+#[test]
+fn they_arrive_small_in_pieces_and_with_no_copy() {
+    on_ranks(2, |world| {
+        for (doubles, others) in [(3, 3), (3, 40_000), (20_000, 3), (20_000, 40_000)] {
+            let value = block(1, doubles, others);
+            for order in [ByteOrder::Big, ByteOrder::Little] {
+                let dt = world.dt().byte_order(order);
+                if world.rank() == 0 {
+                    (0..2).try_for_each(|_| dt.send(&value, 1, 0))?;
+                    continue;
+                }
+                assert!(dt.receive::<Block>(0, 0)?.0 == value);
+                let old = block(2, doubles, 5);
+                let mut target = old.clone();
+                dt.receive_into(&mut target, 0, 0)?;
+                assert!(target == value && old == block(2, doubles, 5));
+            }
+        }
+        Ok(())
+    });
+}
