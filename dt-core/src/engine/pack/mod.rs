@@ -156,7 +156,7 @@ impl<'r, S: Sink> Packing<'r, S> {
     }
 
     /// Sends what fits of an atom that a window cuts, or the rest of one that the last window cut.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn cut(&mut self, mut at: S, size: usize, encode: &dyn Fn(&mut Out) -> Result<()>) -> Walked<S> {
         let mut done = 0;
         if let Some(step) = self.walker.pop() {

@@ -71,8 +71,13 @@ impl<S: Sink> Packing<'_, S> {
             let _ = head.put_atom::<u64, Plain>(&count);
             Ok(rest)
         } else {
-            self.cut_atom::<u64, Plain>(at, &count).map_err(|_| self.walker.unwind(Step::Count))
+            self.cut_count(at, count)
         }
+    }
+
+    #[inline(never)]
+    fn cut_count(&mut self, at: S, count: u64) -> Walked<S> {
+        self.cut_atom::<u64, Plain>(at, &count).map_err(|_| self.walker.unwind(Step::Count))
     }
 
     /// Sends atoms that are known to fit.

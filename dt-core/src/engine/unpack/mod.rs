@@ -178,7 +178,7 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
     }
 
     /// Carries the start of an atom that a window cuts, or completes one that the last window cut.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn cut(
         &mut self,
         mut at: &'a [u8],

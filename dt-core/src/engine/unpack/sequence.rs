@@ -228,6 +228,11 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         }
     }
 
+    #[inline(never)]
+    fn cut_count(&mut self, at: &'a [u8], count: &mut u64) -> Walked<&'a [u8]> {
+        self.cut_atom::<u64, Plain>(at, count).map_err(|_| self.walker.unwind(Step::Count))
+    }
+
     /// Sets `count`, which starts as the only one that is taken, if there is such a one.
     #[inline]
     fn count(&mut self, mut at: &'a [u8], rule: &Rule, takes: Takes, count: &mut u64) -> Walked<&'a [u8]> {
@@ -237,9 +242,7 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
                 let _ = atom::decode::<u64, Plain, SWAP>(count, head);
                 at = rest;
             }
-            (Count::OnWire, None) => {
-                at = self.cut_atom::<u64, Plain>(at, count).map_err(|_| self.walker.unwind(Step::Count))?;
-            }
+            (Count::OnWire, None) => at = self.cut_count(at, count)?,
             // In a shaped target, the fields that give the length may not have come. It is checked at the end.
             (Count::Given(given), _) if !M::SHAPED => *count = self.check(at, 0, given.checked())?,
             _ => {}

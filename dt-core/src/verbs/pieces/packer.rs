@@ -31,6 +31,7 @@ pub struct Packer<S: Source> {
     stamp: OnceCell<Stamp>,
 }
 
+#[inline]
 fn fill<const SWAP: bool>(
     message: Writes<'_, SWAP>,
     resume: &mut Resume,

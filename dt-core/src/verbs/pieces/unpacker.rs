@@ -29,6 +29,7 @@ pub struct Unpacker<T: Target, R = ()> {
     result: fn(T::Message) -> R,
 }
 
+#[inline]
 fn feed<const SWAP: bool>(
     message: &mut dyn Unpacks<SWAP>,
     intake: &mut Intake,
