@@ -1,9 +1,32 @@
 //! Whether the cost in pieces, and of seeks, grows only as it should.
 
 use crate::values::{rows, strings};
-use dt_core::Unpack;
+use dt_core::{Datatype, Proxy, Unpack};
 use fastrand::Rng;
+use std::collections::{BTreeMap, HashMap};
+use std::convert::Infallible;
 use std::time::Instant;
+
+#[derive(Datatype)]
+#[datatype(with = Text)]
+struct Note(String);
+
+#[derive(Datatype)]
+struct Text(String);
+
+impl Proxy<Note> for Text {
+    type Error = Infallible;
+
+    fn from_value(note: &Note) -> Result<Self, Infallible> {
+        Ok(Self(note.0.clone()))
+    }
+    fn into_value(self) -> Result<Note, Infallible> {
+        Ok(Note(self.0))
+    }
+    fn blank_value() -> Note {
+        Note(String::new())
+    }
+}
 
 fn best(mut call: impl FnMut()) -> f64 {
     let time = |_| {
@@ -51,4 +74,7 @@ pub fn run() {
     row("`Vec<String>`", |count| strings(&mut Rng::with_seed(1), count));
     row("one `String`", |count| "é€".repeat(count));
     row("one `Box<[f32]>`", |count| vec![1.0_f32; count].into_boxed_slice());
+    row("one `HashMap<u64, u32>`", |count| HashMap::<_, _>::from_iter((0..count as u64).zip(0_u32..)));
+    row("one `BTreeMap<u64, u32>`", |count| BTreeMap::from_iter((0..count as u64).zip(0_u32..)));
+    row("one proxied `String`", |count| Note("é€".repeat(count)));
 }
