@@ -220,3 +220,23 @@ fn the_zeros_that_a_shape_may_reserve_are_limited_in_all() {
     let reserved = rows.iter().filter(|row| !row.is_empty()).count();
     assert!((512..530).contains(&reserved), "{reserved}");
 }
+
+/// Its shape takes more than the default limit until bytes have come, so it is tried more than once.
+#[cfg(target_pointer_width = "64")]
+#[test]
+#[ignore = "takes 300 MiB"]
+fn a_shape_that_waits_for_its_bytes_pays_once_and_keeps_each_fragment() {
+    type Row = (Box<Option<[u64; 1024]>>, [u64; 8]);
+    let count = 36_000;
+    let rows: Vec<Row> = (0..count).map(|nth| (Box::new(None), [nth; 8])).collect();
+    // Each try charges for the empty elements, which nearly fill the limit.
+    let mut value = (vec![(); 6_000_000], rows);
+    let (shape, bytes) = (dt_core::shape(&value).unwrap(), dt_core::pack(&value).unwrap());
+    value.1.clear();
+    let mut assembler = dt_core::assembler(&mut value).with_shape(&shape).unwrap();
+    for (nth, fragment) in bytes.chunks(50_000).enumerate().rev() {
+        assembler.put(nth as u64 * 50_000, fragment).unwrap();
+    }
+    assembler.finish().unwrap();
+    assert!(value.1.iter().map(|row| row.1).eq((0..count).map(|nth| [nth; 8])));
+}
