@@ -3,8 +3,11 @@
 //! These need Debian's Open MPI and MPICH: `cargo test --test c_mpi -- --ignored`.
 #![allow(unsafe_code)]
 
+#[path = "common/c_shapes.rs"]
+mod c_shapes;
 mod common;
 
+use c_shapes::{MALLOC, Shapes, safe};
 use common::c_data::{Data, REGION, Region, buffers};
 use common::types::{Mixed, Particle, Tile};
 use dt_core::F128;
@@ -69,6 +72,17 @@ fn the_struct_with_pointers() {
     // SAFETY: as above, and nothing else uses them.
     assert_eq!(dt_core::unpack_into(unsafe { dt_core::raw_mut(&mut data) }, &theirs).unwrap(), theirs.len());
     assert_eq!((data.region, received), (REGION, buffers()));
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn the_other_shapes_of_a_header() {
+    let ours = dt_core::pack(&safe::shapes()).unwrap();
+    let theirs = exchange("mpicc.openmpi", "shapes", &ours);
+    let shapes = dt_core::unpack_allocated::<Shapes>(&theirs, MALLOC).unwrap();
+    assert_eq!(theirs, ours);
+    // SAFETY: dt has just made each pointer, for its length.
+    assert_eq!(dt_core::pack(unsafe { dt_core::raw(&*shapes) }).unwrap(), theirs);
 }
 
 #[test]

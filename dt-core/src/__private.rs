@@ -4,8 +4,8 @@
 pub use crate::describe::constant::{A_TYPE, ByName, Constant, spell_each};
 pub use crate::describe::route::{Hop, Unchecked, check_route, has_own_range};
 pub use crate::describe::{Field, LenPart, Repr, TypeMap, Variant};
+pub use crate::impls::filled::announce;
 pub use crate::impls::indirect::bad_tag;
-pub use crate::impls::pointer::keep;
 pub use crate::impls::way::Via;
 pub use crate::memory::blank::{enum_map, variant};
 pub use crate::memory::unaligned::{
@@ -17,8 +17,11 @@ pub use crate::types::collection::{AsList, Collection};
 pub use crate::types::contiguous::{AsSlice, Contiguous};
 pub use crate::types::proxy::{NotSo, Proxies, Sends};
 pub use crate::walk::form::{
-    By, Each, Either, Form, Len, Max, Movable, Nested, Pick, Plain, Second, Wire, With,
+    By, CText, Each, Either, Filled, Form, Late, Len, Max, Movable, Nested, Nullable, One, Pick, Plain,
+    Second, Walks, Wire, With,
 };
+pub use crate::walk::keep::{Reasons, keep};
+pub use crate::walk::recheck::recheck;
 pub use crate::walk::traits::Walk;
 pub use crate::walk::visit::{Visit, VisitMut, Walked};
 pub use core::marker::PhantomData;
@@ -48,6 +51,15 @@ pub const fn check_tag(tag: isize) {
     assert!(
         tag as i32 as isize == tag,
         "this discriminant does not fit the default `i32` tag; add `#[repr(i64)]`"
+    );
+}
+
+/// Checks the field that takes an array's count. One with pointers of its own could have their length there.
+#[track_caller]
+pub const fn check_announced(map: &TypeMap) {
+    assert!(
+        map.facts.fixed,
+        "an array's `len` can only name a later field that is fixed-size; move that field up"
     );
 }
 

@@ -29,7 +29,7 @@
 //! | use streams and files | [`write()`], [`read`], [`save`], [`load`] |
 //! | send part of an array | [`Layout`], [`copy`] |
 //! | send a type that has no derive | [`Proxy`], [`Contiguous`], [`Collection`] |
-//! | send C structs | [`raw`], [`raw_mut`] |
+//! | send C structs | [`raw`], [`raw_mut`], [`Allocated`] |
 //! | compare with a peer | [`Definition`], [`Catalogue`], [`ByteSafety`] |
 //!
 //! # Features
@@ -90,6 +90,8 @@ pub use layout::handle::Layout;
 pub use layout::view::{View, ViewMut};
 pub use machine::architecture::Architecture;
 pub use machine::safety::{ByteSafety, Translation};
+pub use memory::ledger::Allocator;
+pub use message::allocated::{Allocatable, Allocated};
 pub use message::raw::{Raw, RawMut, raw, raw_mut};
 pub use message::source::{New, Source, Target, blank, items, items_mut};
 pub use message::values::Items;
@@ -112,7 +114,7 @@ pub use verbs::stored::file::{load, load_into, save};
 pub use verbs::stored::frame::{read_frame, read_frame_into, read_frames, write_frame};
 #[cfg(feature = "std")]
 pub use verbs::stream::{read, read_into, write};
-pub use verbs::whole::{pack, pack_into, packed_size, unpack, unpack_into, unpack_partial};
+pub use verbs::whole::{pack, pack_into, packed_size, unpack, unpack_allocated, unpack_into, unpack_partial};
 pub use walk::traits::{Datatype, Pack, Unpack, UnpackInto};
 
 #[doc(inline)]

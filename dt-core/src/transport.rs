@@ -3,19 +3,21 @@
 //! The message on the wire is the ordinary packed one, in native order. Each side cuts it into its
 //! own direct sub-buffers and the gaps between them, so the two need not agree on those.
 
-use crate::config::Config;
-use crate::describe::{Dialect, TypeMap};
+use crate::config::{ByteOrder, Config};
+use crate::describe::{Dialect, TypeMap, Upkeep};
 use crate::engine::budget::{Account, Budget};
 use crate::engine::entries::Entries;
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::engine::output;
-use crate::engine::pack::survey::{Direct, Survey};
+use crate::engine::pack::survey::{Direct, Survey, Wanted};
 use crate::engine::pack::{Staging, Subject};
 use crate::engine::reshape::Reshape;
 use crate::engine::resume::{Outcome, Resume};
 use crate::engine::stash::Stash;
 use crate::engine::whole::{self, in_order};
-use crate::error::Result;
+use crate::error::{Error, Result, error};
+use crate::layout::handle::Layout;
+use crate::layout::scattered::scattered;
 use crate::message::source::Target;
 use crate::message::values::Again;
 use crate::schema::definition::Definition;
@@ -64,10 +66,71 @@ pub fn append_small(message: &impl Message, config: &Config, most: u64, bytes: &
 
 /// Finds the sub-buffers of at least `threshold` bytes, and the entries of the shape.
 pub fn survey(message: &impl Message, config: &Config, threshold: usize) -> Result<(Split, Vec<u8>)> {
+    survey_for(message, config, Wanted::Dense(threshold))
+}
+
+fn survey_for(message: &impl Message, config: &Config, wanted: Wanted) -> Result<(Split, Vec<u8>)> {
     let mut survey =
-        Survey { entries: Some(Vec::new()), direct: Some((threshold, Vec::new())), ..Survey::default() };
+        Survey { entries: Some(Vec::new()), direct: Some((wanted, Vec::new())), ..Survey::default() };
     let size = survey.run(message, config, Subject::Source)?;
-    Ok((Split { size, direct: survey.direct.unwrap_or_default().1 }, survey.entries.unwrap_or_default()))
+    let direct = survey.direct.map_or_else(Vec::new, |(_, direct)| direct);
+    Ok((Split { size, direct }, survey.entries.unwrap_or_default()))
+}
+
+/// Whether a target can take the shape of any message. A partly filled array cannot.
+pub fn takes_shapes(outline: Outline) -> bool {
+    !outline.has(&[Upkeep::Filled])
+}
+
+fn packed_gaps(message: &impl Message, config: &Config, split: &Split) -> Result<Vec<u8>> {
+    let mut bytes = alloc::vec![0; gaps(split).map(|gap| (gap.end - gap.start) as usize).sum()];
+    pack_gaps(message, config, split, &mut bytes).map(|()| bytes)
+}
+
+/// The layout of a message by absolute addresses, and the packed bytes that it has besides the sub-buffers.
+pub fn expose(message: &impl Message, config: &Config) -> Result<(Layout, Vec<u8>)> {
+    let config = &config.byte_order(ByteOrder::NATIVE);
+    let (split, entries) = survey_for(message, config, Wanted::Numbers)?;
+    let runs =
+        Entries::new(&entries, Dialect::Exact, split.size).runs(message.outline(), config.max_depth)?;
+    let mut gaps = packed_gaps(message, config, &split)?;
+    let layout =
+        scattered(&runs, &split.direct, core::ptr::slice_from_raw_parts_mut(gaps.as_mut_ptr(), gaps.len()))?;
+    Ok((layout, gaps))
+}
+
+/// Lets `overwrite` put any bytes in the entries of that layout, and then checks and takes them.
+pub fn expose_mut<R>(
+    message: &mut impl MessageMut,
+    config: &Config,
+    overwrite: impl FnOnce(&Layout) -> Result<R>,
+) -> Result<R> {
+    let config = &config.byte_order(ByteOrder::NATIVE);
+    if message.outline().has(&[Upkeep::Shared]) {
+        // This parts it from its other owners, and keeps its content.
+        let bytes = config.pack(Again(&*message))?;
+        config.unpack_into(Again(&mut *message), &bytes)?;
+    }
+    let (Split { size, .. }, entries) = survey_for(message, config, Wanted::Dense(usize::MAX))?;
+    let runs = Entries::new(&entries, Dialect::Exact, size).runs(message.outline(), config.max_depth)?;
+    let locate = |message: &mut _| {
+        let mut budget = Budget::new(config);
+        budget.count_input(size);
+        let account = Account { budget: &mut budget, lookahead: None };
+        let reshape = Reshape::new(Entries::new(&entries, Dialect::Exact, size), config, account);
+        let found = reshape.unchanged().collecting(Wanted::Numbers).run(message)?;
+        Ok::<_, Error>((Split { size, direct: found.direct }, Pending(found.stash, budget)))
+    };
+    let (split, _) = locate(&mut *message)?;
+    let mut gaps = packed_gaps(message, config, &split)?;
+    // Packing has run the user's code, which may have moved a buffer.
+    let (split, pending) = locate(&mut *message)?;
+    let result = overwrite(&scattered(&runs, &split.direct, &raw mut gaps[..])?)?;
+    fill_gaps(message, config, &split, pending, &gaps)?;
+    if survey_for(message, config, Wanted::Dense(usize::MAX))?.1 != entries {
+        return Err(error!(Length, "the message fills an array to another length than the receiver's"));
+    }
+    Ok(result)
 }
 
 /// Gives a target the shape of a message that is on its way. The direct sub-buffers may be written
@@ -82,8 +145,8 @@ pub fn reshape(
     let mut budget = Budget::new(config);
     budget.count_input(size);
     let account = Account { budget: &mut budget, lookahead: None };
-    let entries = Entries { bytes: entries, dialect: Dialect::Exact, size };
-    let found = Reshape::new(entries, config, account).collecting(threshold).run(message)?;
+    let entries = Entries::new(entries, Dialect::Exact, size);
+    let found = Reshape::new(entries, config, account).collecting(Wanted::Dense(threshold)).run(message)?;
     Ok((Split { size, direct: found.direct }, Pending(found.stash, budget)))
 }
 

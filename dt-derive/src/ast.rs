@@ -108,6 +108,18 @@ impl Field<'_> {
         self.attrs.skip.is_none()
     }
 
+    /// The last field that its lengths read, if that comes after this one.
+    pub fn awaits(&self) -> Option<usize> {
+        self.lens.iter().filter_map(|len| len.awaits).max()
+    }
+
+    /// Its first `len`, if that names a later field and says how far this array is filled.
+    pub fn late_filling(&self) -> Option<&Len> {
+        let is_filled =
+            self.attrs.partial.is_some() || form::filling(self.ty, self.lens.len(), &self.attrs).is_some();
+        self.lens.first().filter(|len| is_filled && len.awaits.is_some())
+    }
+
     /// `<Type as Walk<Form>>`. Every use is spelled alike, so the compiler reports a bad type once.
     pub fn walker(&self) -> TokenStream {
         let Self { ty, form, .. } = self;
@@ -143,7 +155,7 @@ fn fields<'a>(input: &'a syn::Fields, generics: &Generics, raw: bool, errors: &m
             name: field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string()),
             member,
             ty: &field.ty,
-            form: form::of(&field.ty, &attrs, generics, raw),
+            form: form::of(&field.ty, &attrs, &[], generics, raw),
             attrs,
             is_deprecated: attr::is_deprecated(&field.attrs),
             lens: Vec::new(),
@@ -152,6 +164,13 @@ fn fields<'a>(input: &'a syn::Fields, generics: &Generics, raw: bool, errors: &m
     }
     if fields.iter().any(|field| field.attrs.len.is_some()) {
         translate_lens(&mut fields, generics, raw, errors);
+    }
+    if fields.iter().any(|field| field.awaits().is_some()) {
+        // A late length changes its field's form, which the lengths that read that field name.
+        for field in &mut fields {
+            field.form = form::of(field.ty, &field.attrs, &field.lens, generics, raw);
+        }
+        translate_lens(&mut fields, generics, raw, &mut Errors::default());
     }
     fields
 }

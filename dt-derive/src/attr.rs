@@ -31,6 +31,13 @@ pub enum Reach {
     Each,
 }
 
+/// What the innermost pointer of a field leads to, if not to `len` elements.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pointee {
+    One,
+    CString,
+}
+
 #[derive(Default)]
 pub struct FieldAttrs {
     pub skip: Option<Unwalked>,
@@ -41,6 +48,9 @@ pub struct FieldAttrs {
     pub wire: Option<Type>,
     pub with: Option<Type>,
     pub reach: Option<(Path, Reach)>,
+    pub pointee: Option<(Path, Pointee)>,
+    pub nullable: Option<Path>,
+    pub partial: Option<Path>,
     /// Whether an attribute could not be read, so that nothing more should be said of this field.
     pub broken: bool,
 }
@@ -160,12 +170,16 @@ impl FieldAttrs {
             "serde" => once(&mut this.serde, meta, unwalked(meta)),
             "whole" => one_of(&mut this.reach, meta, flag(meta).map(|_| Reach::Whole)),
             "each" => one_of(&mut this.reach, meta, flag(meta).map(|_| Reach::Each)),
+            "one" => one_of(&mut this.pointee, meta, flag(meta).map(|_| Pointee::One)),
+            "c_string" => one_of(&mut this.pointee, meta, flag(meta).map(|_| Pointee::CString)),
+            "nullable" => once(&mut this.nullable, meta, flag(meta)),
+            "partial" => once(&mut this.partial, meta, flag(meta)),
             "len" => once(&mut this.len, meta, value(meta, lens)),
             "max_len" => once(&mut this.max_len, meta, value(meta, Expr::parse)),
             "wire" => once(&mut this.wire, meta, value(meta, Type::parse)),
             "with" => once(&mut this.with, meta, value(meta, Type::parse)),
             _ => {
-                let message = "unknown attribute; a field takes `len`, `max_len`, `skip`, `wire`, `with`, `whole`, `each` or `serde`";
+                let message = "unknown attribute; a field takes `len`, `max_len`, `skip`, `wire`, `with`, `whole`, `each`, `serde`, `one`, `c_string`, `nullable` or `partial`";
                 Err(syn::Error::new_spanned(&meta.path, message))
             }
         });

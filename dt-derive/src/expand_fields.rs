@@ -1,6 +1,7 @@
 //! Generates what each field contributes: an entry of the type map, a blank, and a line of each walk.
 
 use crate::ast::{Field, Item, Variant};
+use crate::len::Len;
 use crate::{attr, expand_len, form};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -44,7 +45,8 @@ pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     if field.lens.is_empty() && field.attrs.max_len.is_none() {
         return entry;
     }
-    let rules = field.lens.iter().map(|len| &len.rule);
+    // A late length sends a count, so it is no part of the definition.
+    let rules = field.lens.iter().filter(|len| len.awaits.is_none()).map(|len| &len.rule);
     let max = field.attrs.max_len.as_ref().map_or_else(
         || quote!(__dt::None),
         |max| {
@@ -99,31 +101,56 @@ pub fn pattern(variant: &Variant<'_>, bind: bool) -> TokenStream {
 /// The statements that walk the bound fields, which are numbered from `first`.
 pub fn walk(item: &Item<'_>, variant: &Variant<'_>, first: u32, access: Access) -> TokenStream {
     let mut lines = TokenStream::new();
-    for (nth, field) in variant.fields.iter().enumerate().filter(|(_, field)| field.is_sent()) {
+    for nth in (0..variant.fields.len()).filter(|&nth| variant.fields[nth].is_sent()) {
         let index = first + nth as u32;
-        let (binding, walker) = (&field.binding, field.walker());
-        let (visit, walk) = match access {
-            Access::Read => (quote!(visit), quote!(walk)),
-            Access::Write => (quote!(visit_mut), quote!(walk_mut)),
-        };
-        let lengths: Vec<_> = field.lens.iter().map(|len| expand_len::length(item, variant, len)).collect();
-        if field.lens.iter().any(|len| len.calls) {
-            let lens = nested(field, (0..lengths.len()).map(|level| quote!(__slow[#level])).collect());
-            lines.extend(quote! {
-                let __at = __v.slow_part(__at, #index, || [#(#lengths),*], |__v, __at, __slow| {
-                    #walker::#walk(#binding, __v, __at, #lens)
-                })?;
-            });
-            continue;
+        lines.extend(step(item, variant, nth, index, access));
+        if access == Access::Write {
+            lines.extend(rechecks(item, variant, nth, first));
         }
-        let mut step = quote!(#walker::#visit(#binding, __v, __at, #index, __lens_here));
-        if access == Access::Write && item.attrs.raw.is_some() {
-            step = expand_len::keeping(variant, nth, step);
-        }
-        let lens = nested(field, lengths);
-        lines.extend(quote!(let __lens_here = #lens; let __at = #step?;));
     }
     lines
+}
+
+/// The statement that walks field `nth`, as part `index`.
+fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: Access) -> TokenStream {
+    let field = &variant.fields[nth];
+    let (binding, walker) = (&field.binding, field.walker());
+    let (visit, walk) = match access {
+        Access::Read => (quote!(visit), quote!(walk)),
+        Access::Write => (quote!(visit_mut), quote!(walk_mut)),
+    };
+    // The user's code is not called on fields that have yet to arrive.
+    let is_deferred = |len: &Len| access == Access::Write && len.calls && len.awaits.is_some();
+    let length = |len| {
+        if is_deferred(len) { quote!(__dt::Length::UNUSED) } else { expand_len::length(item, variant, len) }
+    };
+    let lengths: Vec<_> = field.lens.iter().map(length).collect();
+    if field.lens.iter().any(|len| len.calls) {
+        let lens = nested(field, (0..lengths.len()).map(|level| quote!(__slow[#level])).collect());
+        return quote! {
+            let __at = __v.slow_part(__at, #index, || [#(#lengths),*], |__v, __at, __slow| {
+                #walker::#walk(#binding, __v, __at, #lens)
+            })?;
+        };
+    }
+    let mut step = quote!(#walker::#visit(#binding, __v, __at, #index, __lens_here));
+    if access == Access::Write {
+        step = expand_len::announcing(variant, nth, index).unwrap_or(step);
+        step = expand_len::keeping(item, variant, nth, index, step);
+    }
+    let lens = nested(field, lengths);
+    quote!(let __lens_here = #lens; let __at = #step?;)
+}
+
+/// The statements that check the earlier fields whose lengths have waited for field `nth`.
+fn rechecks(item: &Item<'_>, variant: &Variant<'_>, nth: usize, first: u32) -> TokenStream {
+    let recheck = |(index, field): (u32, &Field<'_>)| {
+        let Field { ty, form, binding, .. } = field;
+        let lens =
+            nested(field, field.lens.iter().map(|len| expand_len::length(item, variant, len)).collect());
+        quote!(let __at = __dt::recheck::<#ty, #form, _>(__v, __at, #index, &*#binding, || #lens)?;)
+    };
+    (first..).zip(&variant.fields).filter(|(_, field)| field.awaits() == Some(nth)).map(recheck).collect()
 }
 
 /// The `Lens` of a field's form: its `max_len`, and then each length with those inside it.

@@ -34,13 +34,14 @@ fn container(item: &Item<'_>, way: &TokenStream, user_trait: &TokenStream) -> To
     let needs = quote!(for<'__any> Self: #user_trait<Item: ::core::marker::Send>);
     let needs = Some(&needs);
     let inner: GenericParam = parse_quote!(__F: __dt::Form);
-    let pinned = parse_quote!(const __PINNED: ::core::primitive::bool);
+    let pinned: GenericParam = parse_quote!(const __PINNED: ::core::primitive::bool);
     let forms = [
         (vec![], quote!(__dt::Plain)),
         (vec![parse_quote!(__W)], quote!(__dt::Wire<__W>)),
         (vec![inner.clone()], quote!(__dt::Each<__F>)),
         (vec![inner.clone()], quote!(__dt::Max<__F>)),
-        (vec![inner, pinned], quote!(__dt::Len<__F, __PINNED>)),
+        (vec![inner.clone(), pinned.clone()], quote!(__dt::Len<__F, __PINNED>)),
+        (vec![inner, pinned], quote!(__dt::Late<__F, __PINNED>)),
     ];
     let forward = |(params, form): &(Vec<GenericParam>, TokenStream)| {
         forward(

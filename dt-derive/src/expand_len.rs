@@ -1,6 +1,6 @@
 //! Generates what a `len` needs: its value, and the checks on the fields that it reads.
 
-use crate::ast::{Item, Variant};
+use crate::ast::{Field, Item, Variant};
 use crate::len::{Len, Place, squeezed};
 use crate::types::without_self;
 use proc_macro2::{Span, TokenStream};
@@ -26,26 +26,68 @@ pub fn length(item: &Item<'_>, variant: &Variant<'_>, len: &Len) -> TokenStream 
     quote!(__dt::Length::new(|| { #(__dt::Unchecked::check(const { #checks })?;)* let __len = #value; __dt::Ok(__len) }))
 }
 
-/// Wraps the `step` that overwrites field `nth` of a `raw` struct, so that each length in that field
-/// keeps its value.
-pub fn keeping(variant: &Variant<'_>, nth: usize, mut step: TokenStream) -> TokenStream {
-    let (field, index) = (&variant.fields[nth], nth as u32);
+/// The later field, or part of one, that takes the count of an array.
+fn announced<'f>(field: &'f Field<'_>) -> Option<&'f Place> {
+    field.late_filling()?.places.first()
+}
+
+/// A constant expression that fails to compile if the place cannot take an array's count.
+fn check_announced(variant: &Variant<'_>, place: &Place) -> TokenStream {
+    let walker = variant.fields[place.field].walker();
+    quote_spanned!(Span::call_site().located_at(place.span)=> __dt::check_announced(#walker::MAP))
+}
+
+/// Whether a length that reads this place may be that of a raw pointer.
+fn pins(variant: &Variant<'_>, place: &Place) -> TokenStream {
+    let reads =
+        |field: &&Field<'_>| field.lens.iter().flat_map(|len| &len.places).any(|other| other.may_be(place));
+    let forms = variant.fields.iter().filter(reads).map(|field| &field.form);
+    quote!(const { #(<#forms as __dt::Form>::PINS)||* })
+}
+
+/// The step that overwrites field `nth`, if it is the first array to come before its length.
+pub fn announcing(variant: &Variant<'_>, nth: usize, index: u32) -> Option<TokenStream> {
+    let Field { binding, form, .. } = &variant.fields[nth];
+    let place = announced(&variant.fields[nth])?;
+    if variant.fields[..nth].iter().filter_map(announced).any(|earlier| earlier.is(place)) {
+        return None;
+    }
+    let (owner, suffix, pins) = (&variant.fields[place.field].binding, place.suffix(), pins(variant, place));
+    let check = check_announced(variant, place);
+    Some(quote!({
+        const { #check };
+        __dt::announce((__v, __at, #binding), (#index, __dt::PhantomData::<#form>), __lens_here, &mut (*#owner) #suffix, #pins)
+    }))
+}
+
+/// Wraps the `step` that overwrites field `nth`, so that each length in it keeps its value where it must.
+pub fn keeping(
+    item: &Item<'_>,
+    variant: &Variant<'_>,
+    nth: usize,
+    index: u32,
+    mut step: TokenStream,
+) -> TokenStream {
+    let field = &variant.fields[nth];
     let binding = &field.binding;
-    let mut kept = Vec::new();
-    for suffix in places(variant).filter(|place| place.field == nth).map(Place::suffix) {
-        let name = format!("{}{}", field.name, squeezed(&suffix));
-        if !kept.contains(&name) {
-            step = quote! {
-                __dt::keep(
-                    (__v, __at, #binding),
-                    (#index, #name),
-                    |__field| (*__field) #suffix,
-                    |__field, __len| (*__field) #suffix = __len,
-                    |__v, __at, #binding| #step,
-                )
-            };
-            kept.push(name);
+    let mut kept: Vec<&Place> = Vec::new();
+    for place in places(variant).filter(|place| place.field == nth) {
+        let is_announced = variant.fields.iter().filter_map(announced).any(|other| other.is(place));
+        if (item.attrs.raw.is_none() && !is_announced) || kept.iter().any(|other| other.is(place)) {
+            continue;
         }
+        let (suffix, pins) = (place.suffix(), pins(variant, place));
+        let name = format!("{}{}", field.name, squeezed(&suffix));
+        step = quote! {
+            __dt::keep(
+                (__v, __at, #binding),
+                (#index, #name, __dt::Reasons { pins: #pins, is_announced: #is_announced }),
+                |__field| (*__field) #suffix,
+                |__field, __len| (*__field) #suffix = __len,
+                |__v, __at, #binding| #step,
+            )
+        };
+        kept.push(place);
     }
     step
 }
@@ -58,6 +100,8 @@ pub fn guards(item: &Item<'_>) -> TokenStream {
     let mut checks = Vec::new();
     let mut reads = Vec::new();
     for variant in &item.variants {
+        let announced = variant.fields.iter().filter_map(announced);
+        checks.extend(announced.map(|place| without_self(check_announced(variant, place), item.input)));
         for place in places(variant).filter(|place| !place.hops.is_empty()) {
             checks.push(without_self(check(item, variant, place), item.input));
             let (ty, suffix) = (variant.fields[place.field].ty, place.suffix());

@@ -22,9 +22,14 @@ use syn::{DeriveInput, parse_macro_input};
 ///
 /// | on a field | meaning |
 /// |---|---|
-/// | `len = a * b` | the sub-buffer's length comes from earlier fields, so no count is sent |
+/// | `len = a * b` | the sub-buffer's length comes from other fields; if all are earlier, no count is sent |
 /// | `len = [rows, cols]` | the same for a sub-buffer of sub-buffers |
 /// | `len = super` | the length is the `len` of the field that holds this struct |
+/// | `len = n` on an array | its first `n` elements, unless the elements take the length |
+/// | `len = n, partial` | the same, whatever the elements |
+/// | `one` | the raw pointer leads to one value |
+/// | `c_string` | the pointer or the array holds text that ends in a NUL |
+/// | `nullable` | each raw pointer may be null |
 /// | `max_len = 100` | a longer sub-buffer is an error |
 /// | `skip` | not sent; `Default` in a new value |
 /// | `skip = expression` | not sent; this in a new value |

@@ -2,8 +2,9 @@
 
 use crate::Errors;
 use crate::ast::{Field, Item};
-use crate::attr::{FieldAttrs, Reach};
-use crate::types::{Holds, bare, layer, layers, mentions_self, name};
+use crate::attr::{FieldAttrs, Pointee, Reach};
+use crate::form::filling;
+use crate::types::{Holds, bare, is_scalar, layer, layers, mentions_self, name};
 use quote::ToTokens;
 use syn::{Attribute, Data, Type};
 
@@ -25,6 +26,8 @@ pub fn check(item: &Item<'_>, errors: &mut Errors) {
         let problem = conflicting(field)
             .or_else(|| self_in_mirror(item, field))
             .or_else(|| pointer_without_length(item, field))
+            .or_else(|| attribute_without_pointer(field))
+            .or_else(|| array_before_expression(field))
             .or_else(|| length_without_buffer(field));
         if let Some(error) = problem {
             errors.push(error);
@@ -51,8 +54,12 @@ fn unused_attributes(item: &Item<'_>, errors: &mut Errors) {
 
 fn conflicting(field: &Field<'_>) -> Option<syn::Error> {
     let attrs = &field.attrs;
-    let others =
-        attrs.len.is_some() || attrs.max_len.is_some() || attrs.wire.is_some() || attrs.with.is_some();
+    let others = attrs.len.is_some()
+        || attrs.max_len.is_some()
+        || attrs.wire.is_some()
+        || attrs.with.is_some()
+        || attrs.pointee.is_some()
+        || attrs.nullable.is_some();
     let (place, message): (&dyn ToTokens, _) = match attrs {
         FieldAttrs { skip: Some(skip), .. } if others || attrs.serde.is_some() => {
             (&skip.keyword, "a skipped field is not sent; remove its other attributes")
@@ -65,6 +72,17 @@ fn conflicting(field: &Field<'_>) -> Option<syn::Error> {
         }
         FieldAttrs { reach: Some((keyword, _)), with: None, .. } => {
             (keyword, "this says what a proxy stands for; add `with = Proxy`")
+        }
+        FieldAttrs { pointee: Some((keyword, Pointee::CString)), .. }
+            if attrs.wire.is_some() || attrs.with.is_some() =>
+        {
+            (keyword, "a C string travels as its bytes; remove `wire` or `with`")
+        }
+        FieldAttrs { nullable: Some(keyword), len: None, pointee: None, .. } => {
+            (keyword, "`nullable` needs a pointer with `len = ...`, `one` or `c_string`")
+        }
+        FieldAttrs { partial: Some(keyword), len: None, .. } => {
+            (keyword, "`partial` needs to know how far the array is filled; add `len = ...`")
         }
         _ => return None,
     };
@@ -82,34 +100,97 @@ fn pointer_without_length(item: &Item<'_>, field: &Field<'_>) -> Option<syn::Err
     if !field.has_own_blank() || matches!(field.attrs.reach, Some((_, Reach::Whole))) {
         return None;
     }
-    let (mut ty, mut lens) = (field.ty, field.attrs.len.as_ref().map_or(0, Vec::len));
+    let FieldAttrs { len, pointee, partial, .. } = &field.attrs;
+    let given = len.as_ref().map_or(0, Vec::len) + usize::from(pointee.is_some());
+    let (mut ty, mut lens) = (field.ty, given.saturating_sub(usize::from(partial.is_some())));
     while let Some((holds, content)) = layer(ty) {
-        if matches!(bare(ty), Type::Ptr(_)) && (lens == 0 || item.attrs.raw.is_none()) {
-            let message = match (item.attrs.raw.is_some(), field.attrs.len.is_some()) {
+        let is_pointer = matches!(bare(ty), Type::Ptr(_));
+        if is_pointer && (lens == 0 || item.attrs.raw.is_none()) {
+            let message = match (item.attrs.raw.is_some(), given > 0) {
                 (false, false) => {
                     "a raw pointer needs `#[datatype(len = ...)]` here and `#[datatype(raw)]` on the struct, or use a `Vec`"
                 }
                 (false, true) => "a raw pointer needs `#[datatype(raw)]` on its struct",
-                (true, false) => "a raw pointer needs `#[datatype(len = ...)]`",
-                (true, true) => "each level of pointer needs a length; write `len = [rows, columns]`",
+                (true, false) => {
+                    "a raw pointer needs `#[datatype(len = ...)]`, or `one` for a single value, or `c_string`"
+                }
+                (true, true) => {
+                    "each level of pointer needs a length; write `len = [rows, columns]`, or end with `one` or `c_string`"
+                }
             };
             return Some(syn::Error::new_spanned(ty, message));
         }
-        (ty, lens) = (content, lens.saturating_sub(usize::from(holds != Holds::Directly)));
+        // `one` and `c_string` are left for a pointer.
+        if is_pointer || (holds != Holds::Directly && lens > usize::from(pointee.is_some())) {
+            lens -= 1;
+        }
+        ty = content;
+    }
+    None
+}
+
+fn attribute_without_pointer(field: &Field<'_>) -> Option<syn::Error> {
+    let (mut ty, mut holder, mut has_pointer) = (field.ty, None, false);
+    while let Some((_, content)) = layer(ty) {
+        has_pointer |= matches!(bare(ty), Type::Ptr(_));
+        holder = Some(bare(ty));
+        ty = content;
+    }
+    // Any other name may be an alias of a pointer.
+    if !is_scalar(ty) && name(ty) != "c_char" {
+        return None;
+    }
+    let is_text = matches!(holder, Some(Type::Ptr(_) | Type::Array(_)))
+        && matches!(name(ty).as_str(), "c_char" | "i8" | "u8");
+    let (keyword, message) = match (&field.attrs.pointee, &field.attrs.nullable) {
+        (Some((keyword, Pointee::CString)), _) if !is_text => {
+            (keyword, "`c_string` needs a pointer to `c_char`, or an array of them")
+        }
+        (Some((keyword, Pointee::One)), _) if !has_pointer => {
+            (keyword, "`one` needs a raw pointer; remove it")
+        }
+        (_, Some(keyword)) if !has_pointer => (keyword, "`nullable` needs a raw pointer; use an `Option`"),
+        _ => return None,
+    };
+    Some(syn::Error::new_spanned(keyword, message))
+}
+
+/// An array has no room for a count, so the field that its `len` names must take it.
+fn array_before_expression(field: &Field<'_>) -> Option<syn::Error> {
+    let exprs = field.attrs.len.as_ref()?;
+    if field.late_filling().is_some_and(|len| !len.is_place || field.lens.iter().any(|len| len.calls)) {
+        let message =
+            "an array that comes before its length needs just that field, as in `len = n`, and no calls";
+        return Some(syn::Error::new_spanned(&exprs[0], message));
+    }
+    let mut ty = field.ty;
+    for (level, len) in field.lens.iter().enumerate() {
+        ty = filling(ty, field.lens.len() - level, &field.attrs)?;
+        if level > 0 && len.awaits.is_some() {
+            return Some(syn::Error::new_spanned(
+                &exprs[level],
+                "an inner array needs its length first; move that field up",
+            ));
+        }
     }
     None
 }
 
 fn length_without_buffer(field: &Field<'_>) -> Option<syn::Error> {
-    const SCALARS: &str = "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 bool char";
-    let (levels, content) = layers(field.ty);
-    if !SCALARS.split(' ').any(|scalar| scalar == name(content)) {
+    let (buffers, content) = layers(field.ty);
+    if !is_scalar(content) || field.attrs.pointee.is_some() {
         return None;
+    }
+    let mut levels = buffers;
+    let mut ty = field.ty;
+    while let Type::Array(array) = bare(ty) {
+        levels += 1;
+        ty = &array.elem;
     }
     let (place, attribute) =
         match (field.attrs.len.as_ref().and_then(|lens| lens.get(levels)), &field.attrs.max_len) {
             (Some(len), _) => (len, "len"),
-            (None, Some(max)) if levels == 0 => (max, "max_len"),
+            (None, Some(max)) if buffers == 0 && field.attrs.len.is_none() => (max, "max_len"),
             _ => return None,
         };
     let message = format!(

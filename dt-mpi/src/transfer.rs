@@ -197,7 +197,9 @@ pub(crate) fn deliver(
         Body::Shape | Body::Failure => {}
     }
     // A shape only fits the form that it was taken from.
-    let direct = head.order() == ByteOrder::NATIVE && head.has_form_of(message.outline());
+    let direct = head.order() == ByteOrder::NATIVE
+        && head.has_form_of(message.outline())
+        && transport::takes_shapes(message.outline());
     if !direct || arrival.second.matched.as_ref().is_none_or(|second| second.len as u64 != head.size) {
         return envelope::unpack(&head, arrival.second.staged(), message, &settings.limits);
     }

@@ -44,6 +44,7 @@ pub enum Value {
     Dimensioned(ndarray::ArrayD<u8>, nalgebra::DMatrix<u8>),
     Proxied(#[datatype(with = Decimal)] Vec<u16>),
     Opaque(#[datatype(serde)] Vec<Option<u32>>),
+    Late(#[datatype(len = [self.1, self.1])] Vec<Vec<u8>>, u8, #[datatype(c_string)] [u8; 4]),
 }
 
 #[derive(Datatype)]

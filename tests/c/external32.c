@@ -74,6 +74,53 @@ static void data(void) {
     }
 }
 
+static void count(uint64_t n) { part(&n, sizeof n, 1, MPI_UINT64_T); }
+
+/* The tag of a pointer that may be null. */
+static int present(const void *pointer) {
+    part(&(uint8_t){pointer != NULL}, 1, 1, MPI_UINT8_T);
+    return pointer != NULL;
+}
+
+static void string(const char *text) {
+    count(strlen(text));
+    if (*text) part(text, strlen(text), strlen(text), MPI_CHAR);
+}
+
+struct node { int key; struct node *kids[2], *parent; };
+
+static void tree(const struct node *node) {
+    part(&node->key, sizeof(int), 1, MPI_INT);
+    for (int i = 0; i < 2; i++)
+        if (present(node->kids[i])) tree(node->kids[i]);
+}
+
+static void shapes(void) {
+    struct { float *values; int n; double *weights; float *errors; } samples = {(float[]){1.5f, -2}, 2, (double[]){0.25, 4}, NULL};
+    count(samples.n);
+    part(samples.values, samples.n * sizeof(float), samples.n, MPI_FLOAT);
+    part(&samples.n, sizeof(int), 1, MPI_INT);
+    if (present(samples.weights)) part(samples.weights, samples.n * sizeof(double), samples.n, MPI_DOUBLE);
+    if (present(samples.errors)) part(samples.errors, samples.n * sizeof(float), samples.n, MPI_FLOAT);
+
+    struct { char *name, unit[8], *note; int argc; char **argv; } names = {"h\xc3\xa9llo", "kg", "", 2, (char *[]){"a", "-b"}};
+    string(names.name);
+    string(names.unit);
+    if (present(names.note)) string(names.note);
+    part(&names.argc, sizeof(int), 1, MPI_INT);
+    for (int i = 0; i < names.argc; i++) string(names.argv[i]);
+
+    static struct { int n; float d[4]; struct point { int16_t x; float y; } points[3]; uint8_t m; } few = {3, {1, 2, 3, 9}, {{-1, 0.5f}}, 1};
+    part(&few.n, sizeof(int), 1, MPI_INT);
+    part(few.d, few.n * sizeof(float), few.n, MPI_FLOAT);
+    count(few.m);
+    part(few.points, few.m * sizeof(struct point), few.m,
+         record(2, (int[]){1, 1}, (MPI_Aint[]){0, offsetof(struct point, y)}, (MPI_Datatype[]){MPI_INT16_T, MPI_FLOAT}, sizeof(struct point)));
+    part(&few.m, 1, 1, MPI_UINT8_T);
+
+    tree(&(struct node){5, {&(struct node){3, {NULL, &(struct node){4}}}, &(struct node){8}}});
+}
+
 /* The last two have more bits than a double. Values are compared as numbers, since x87 memory has
  * padding. */
 static void long_double(void) {
@@ -90,6 +137,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[2], "padded")) padded();
     if (!strcmp(argv[2], "tile")) tile();
     if (!strcmp(argv[2], "data")) data();
+    if (!strcmp(argv[2], "shapes")) shapes();
     if (!strcmp(argv[2], "long-double")) long_double();
     if (packing) fwrite(wire, 1, position, stdout);
     MPI_Finalize();

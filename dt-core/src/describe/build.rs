@@ -43,6 +43,19 @@ pub(crate) struct Codec {
     pub(crate) decode: unsafe fn(*mut u8, &[u8], bool) -> Result<()>,
 }
 
+/// What unpacking does with the memory that a value has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Upkeep {
+    /// It is overwritten.
+    InPlace,
+    /// It is made anew, since it is staged.
+    Rebuilt,
+    /// It is made anew if it has other owners.
+    Shared,
+    /// An array is overwritten as far as its `len` says, and does not itself know how far that is.
+    Filled,
+}
+
 /// Properties of the inline part of a type. Unsafe code relies on them.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Facts {
@@ -60,9 +73,8 @@ pub(crate) struct Facts {
     pub(crate) opaque: bool,
     /// It holds a proxied value.
     pub(crate) proxied: bool,
-    /// Unpacking may make it anew, since it is staged or has other owners. Unlike the other facts,
-    /// this one is not inherited from parts.
-    pub(crate) rebuilt: bool,
+    /// Unlike the other facts, this one is not inherited from parts.
+    pub(crate) upkeep: Upkeep,
     /// Its blank value holds a `Box`.
     pub(crate) boxed: bool,
     /// Its memory is its packed form in native order: numbers only, in order, with no padding.
@@ -80,7 +92,7 @@ impl Facts {
         bools: false,
         opaque: false,
         proxied: false,
-        rebuilt: false,
+        upkeep: Upkeep::InPlace,
         boxed: false,
         dense: true,
         widths: 0,
@@ -162,8 +174,7 @@ impl TypeMap {
     pub(crate) const fn proxied<T>(proxy: &'static Self) -> Self {
         let mut map = Self::opaque::<T>(proxy);
         map.facts.proxied = proxy.facts.fixed;
-        map.facts.rebuilt = !proxy.facts.fixed;
-        map
+        if proxy.facts.fixed { map } else { map.rebuilt() }
     }
 
     /// This map, for a `T` whose memory is the same.
@@ -179,7 +190,17 @@ impl TypeMap {
     }
 
     pub(crate) const fn rebuilt(mut self) -> Self {
-        self.facts.rebuilt = true;
+        self.facts.upkeep = Upkeep::Rebuilt;
+        self
+    }
+
+    pub(crate) const fn shared(mut self) -> Self {
+        self.facts.upkeep = Upkeep::Shared;
+        self
+    }
+
+    pub(crate) const fn filled(mut self) -> Self {
+        self.facts.upkeep = Upkeep::Filled;
         self
     }
 
@@ -211,6 +232,11 @@ impl TypeMap {
 
     pub(crate) const fn boxed<T>(content: fn() -> &'static Self) -> Self {
         Self::new::<T>(Kind::Boxed(Pointee(content)), Repr::Builtin, Facts { boxed: true, ..Facts::VARIABLE })
+    }
+
+    /// A raw pointer to one value. Its blank is null.
+    pub(crate) const fn pointer<T>(content: fn() -> &'static Self) -> Self {
+        Self::new::<T>(Kind::Boxed(Pointee(content)), Repr::Builtin, Facts::VARIABLE)
     }
 
     pub(crate) const fn buffer<T>(element: fn() -> &'static Self, counted: bool, text: bool) -> Self {

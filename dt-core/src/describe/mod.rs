@@ -10,8 +10,8 @@ mod scalar;
 mod signature;
 mod type_map;
 
-pub(crate) use build::Codec;
 pub use build::Repr;
+pub(crate) use build::{Codec, Upkeep};
 pub(crate) use path::{Step, field_path};
 pub(crate) use rule::Dialect;
 pub use rule::LenPart;

@@ -136,7 +136,7 @@ impl TypeMap {
     }
 
     /// Whether the type or any part of it, behind pointers too, passes the test.
-    pub(crate) fn any(&'static self, test: fn(&Self) -> bool) -> bool {
+    pub(crate) fn any(&'static self, test: impl Fn(&Self) -> bool) -> bool {
         let mut seen = BTreeSet::new();
         let mut maps = Vec::from([self]);
         while let Some(map) = maps.pop() {

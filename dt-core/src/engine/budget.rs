@@ -159,7 +159,7 @@ impl Account<'_> {
         if T::MAP.facts.boxed {
             self.afford(more, blank::heap_size(T::MAP))?;
         }
-        storage.resize(usize::try_from(len).map_err(|_| refused(len, size_of::<T>()))?, T::blank);
+        storage.resize(usize::try_from(len).map_err(|_| refused(len, size_of::<T>()))?, T::blank)?;
         match storage.items().len() {
             held if held as u64 == len => Ok(()),
             held => Err(error!(Length, "the container holds {held} elements when it is asked to hold {len}")),

@@ -1,8 +1,11 @@
 //! Reads the counts and tags of a shape.
 
+use super::message::Outline;
 use super::resume::too_deep;
-use crate::describe::{Dialect, Field, Kind, Repr, TypeMap};
+use crate::describe::{Dialect, Field, Kind, Repr, Scalar, TypeMap};
 use crate::error::{Error, Result, error};
+use alloc::vec::Vec;
+use core::ops::Range;
 
 /// The counts and tags of a shape that are still to be read.
 pub(crate) struct Entries<'a> {
@@ -10,6 +13,23 @@ pub(crate) struct Entries<'a> {
     pub(crate) dialect: Dialect,
     /// The packed size that they must add up to.
     pub(crate) size: u64,
+    /// All that has been [skipped](Self::skip), if this starts as `Some`.
+    pub(crate) runs: Option<Vec<Run>>,
+}
+
+/// What a run of a message is made of.
+#[derive(Clone, Copy)]
+pub(crate) enum Unit {
+    /// A count or a tag.
+    Scalar(Scalar),
+    /// A fixed-size value.
+    Value(&'static TypeMap),
+}
+
+/// Units that follow one another in a message.
+pub(crate) struct Run {
+    pub(crate) unit: Unit,
+    pub(crate) bytes: Range<u64>,
 }
 
 #[cold]
@@ -18,6 +38,37 @@ pub(super) fn damaged() -> Error {
 }
 
 impl<'a> Entries<'a> {
+    pub(crate) fn new(bytes: &'a [u8], dialect: Dialect, size: u64) -> Self {
+        Self { bytes, dialect, size, runs: None }
+    }
+
+    /// The runs of a whole message, in order.
+    pub(crate) fn runs(mut self, outline: Outline, depth: u32) -> Result<Vec<Run>> {
+        self.runs = Some(Vec::new());
+        match outline {
+            Outline::Value(map) => self.skip(0, map, depth)?,
+            Outline::Items(map, _) => self.count().and_then(|count| self.skip_each(0, map, count, depth))?,
+            Outline::Flat(..) | Outline::Refused => {
+                return Err(error!(Layout, "a view has a layout already; use that"));
+            }
+        };
+        Ok(self.runs.unwrap_or_default())
+    }
+
+    fn pass(&mut self, at: u64, count: u64, unit: Unit) -> Result<u64> {
+        let size = match unit {
+            Unit::Scalar(scalar) => scalar.width() as u64,
+            Unit::Value(map) => map.facts.least,
+        };
+        let end = self.advance(at, count, size)?;
+        if let Some(runs) = &mut self.runs
+            && end > at
+        {
+            runs.push(Run { unit, bytes: at..end });
+        }
+        Ok(end)
+    }
+
     pub(super) fn tag(&mut self, len: usize) -> Result<&'a [u8]> {
         self.bytes.split_off(..len).ok_or_else(damaged)
     }
@@ -39,20 +90,20 @@ impl<'a> Entries<'a> {
     pub(super) fn skip(&mut self, at: u64, map: &'static TypeMap, depth: u32) -> Result<u64> {
         let deeper = || depth.checked_sub(1).ok_or_else(too_deep);
         match map.kind {
-            Kind::Scalar(_) => self.advance(at, 1, map.facts.least),
-            _ if map.facts.fixed => self.advance(at, 1, map.facts.least),
+            Kind::Scalar(_) => self.pass(at, 1, Unit::Value(map)),
+            _ if map.facts.fixed => self.pass(at, 1, Unit::Value(map)),
             Kind::Converted(wire) => self.skip(at, wire, depth),
             Kind::Boxed(content) => self.skip(at, content.type_map(), deeper()?),
             Kind::Array { element, len } => self.skip_each(at, element, len as u64, depth),
             Kind::Buffer { element, counted, .. } => {
                 let (element, count) = (element.type_map(), self.count()?);
-                let first = self.advance(at, counted.into(), 8)?;
+                let first = self.pass(at, counted.into(), Unit::Scalar(Scalar::U64))?;
                 self.skip_each(first, element, count, if element.facts.fixed { depth } else { deeper()? })
             }
             Kind::Struct(fields) if map.repr == Repr::Dimensioned => self.skip_dimensioned(at, fields),
             Kind::Struct(fields) => self.skip_fields(at, fields, depth),
             Kind::Enum { tag, variants } => {
-                let at = self.advance(at, 1, tag.width() as u64)?;
+                let at = self.pass(at, 1, Unit::Scalar(tag))?;
                 let is_lone = variants.iter().all(|variant| TypeMap::sent(variant.fields).next().is_none());
                 if is_lone && self.dialect == Dialect::Exact {
                     return Ok(at);
@@ -70,10 +121,13 @@ impl<'a> Entries<'a> {
     }
 
     fn skip_each(&mut self, mut at: u64, element: &'static TypeMap, count: u64, depth: u32) -> Result<u64> {
+        if element.facts.fixed {
+            return self.pass(at, count, Unit::Value(element));
+        }
         for done in 0..count {
             let (start, entries) = (at, self.bytes.len());
             at = self.skip(at, element, depth)?;
-            if self.bytes.len() == entries {
+            if self.bytes.len() == entries && self.runs.is_none() {
                 // It has no entries, so all have its size.
                 return self.advance(start, count - done, at - start);
             }
@@ -83,14 +137,14 @@ impl<'a> Entries<'a> {
 
     fn skip_dimensioned(&mut self, mut at: u64, fields: &'static [Field]) -> Result<u64> {
         let mut number = |this: &mut Self| {
-            at = this.advance(at, 1, 8)?;
+            at = this.pass(at, 1, Unit::Scalar(Scalar::U64))?;
             this.tag(8).map(|bytes| bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)))
         };
-        let kinds: alloc::vec::Vec<_> = TypeMap::sent(fields).map(|(_, map)| map.kind).collect();
+        let kinds: Vec<_> = TypeMap::sent(fields).map(|(_, map)| map.kind).collect();
         let [dimensions, Kind::Buffer { element, .. }] = kinds[..] else { return Err(damaged()) };
         let rank = if let Kind::Array { len, .. } = dimensions { len as u64 } else { number(self)? };
         let count =
             (0..rank).try_fold(1_u64, |count, _| number(self).map(|len| count.saturating_mul(len)))?;
-        self.advance(at, count, element.type_map().facts.least)
+        self.pass(at, count, Unit::Value(element.type_map()))
     }
 }

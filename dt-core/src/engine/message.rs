@@ -1,7 +1,7 @@
 //! What the visitors need of anything that is packed or unpacked.
 
 use super::resume::Failure;
-use crate::describe::{Signature, Step, TypeMap, field_path};
+use crate::describe::{Signature, Step, TypeMap, Upkeep, field_path};
 use crate::error::Error;
 use crate::memory::out::Out;
 use crate::walk::storage::FlatMut;
@@ -39,6 +39,11 @@ impl Outline {
             Self::Value(map) | Self::Items(map, _) => Some(map),
             Self::Flat(..) | Self::Refused => None,
         }
+    }
+
+    /// Whether any part of the type, behind pointers too, is kept in one of these ways.
+    pub(crate) fn has(self, ways: &[Upkeep]) -> bool {
+        self.map().is_some_and(|map| !map.facts.fixed && map.any(|part| ways.contains(&part.facts.upkeep)))
     }
 
     /// A lower bound on the packed size.

@@ -3,19 +3,20 @@
 use super::budget::Account;
 use super::entries::{Entries, damaged};
 use super::message::MessageMut;
-use super::pack::survey::{Direct, TAG_SWAP};
-use super::resume::{Failure, Progress, too_deep};
+use super::pack::survey::{Direct, TAG_SWAP, Wanted};
+use super::resume::{Failure, Progress, changed, too_deep};
 use super::stash::Stash;
 use crate::config::Config;
 use crate::describe::{Dialect, Step};
 use crate::error::{Error, Result};
+use crate::memory::ledger::Heap;
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
 use crate::walk::rule::Rule;
 use crate::walk::stage::{Allowance, Arrival, Refusal};
 use crate::walk::storage::{FlatMut, Growth, Storage};
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
+use crate::walk::visit::{Sealed, Stance, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -35,8 +36,10 @@ pub(crate) struct Reshape<'a> {
     entries: Entries<'a>,
     account: Account<'a>,
     depth: u32,
-    /// The least size of a sub-buffer that is collected in `direct`.
-    threshold: usize,
+    /// The sub-buffers that are collected in `direct`.
+    wanted: Wanted,
+    stance: Stance,
+    heap: Option<Heap>,
     found: Reshaped,
     /// How many staged values it has passed.
     stages: u64,
@@ -49,16 +52,22 @@ impl<'a> Reshape<'a> {
             entries,
             account,
             depth: config.max_depth,
-            threshold: usize::MAX,
+            wanted: Wanted::Dense(usize::MAX),
+            stance: Stance::Shaping,
+            heap: None,
             found: Reshaped::default(),
             stages: 0,
             failure: None,
         }
     }
 
-    /// Collects the sub-buffers of at least `threshold` bytes.
-    pub(crate) fn collecting(self, threshold: usize) -> Self {
-        Self { threshold, ..self }
+    pub(crate) fn collecting(self, wanted: Wanted) -> Self {
+        Self { wanted, ..self }
+    }
+
+    /// For entries that are the target's own, so that it keeps its content. Any others are an error.
+    pub(crate) fn unchanged(self) -> Self {
+        Self { stance: Stance::Shaped, ..self }
     }
 
     pub(crate) fn run(mut self, message: &mut impl MessageMut) -> Result<Reshaped> {
@@ -143,10 +152,13 @@ impl VisitMut for Reshape<'_> {
         self.value::<T, F>(at, value, lens).map_err(|_| self.unwind(Step::Field(index)))
     }
 
-    fn tag<T: Walk + Copy + PartialEq>(&mut self, at: u64, _: impl FnOnce() -> T) -> Walked<(u64, T)> {
+    fn tag<T: Walk + Copy + PartialEq>(&mut self, at: u64, current: impl FnOnce() -> T) -> Walked<(u64, T)> {
         let mut tag = T::blank();
         let bytes = self.entries.tag(T::MAP.facts.least as usize);
         self.check(at, bytes.and_then(|bytes| atom::decode::<T, Plain, TAG_SWAP>(&mut tag, bytes)))?;
+        if self.stance == Stance::Shaped && tag != current() {
+            return Err(self.fail(at, 0, changed()));
+        }
         Ok((self.advance(at, 1, T::MAP.facts.least)?, tag))
     }
 
@@ -188,6 +200,7 @@ impl StructureMut<u64> for Reshape<'_> {
             (at, storage.items().len() as u64)
         };
         let resized = match storage.growth() {
+            _ if self.stance == Stance::Shaped => Ok(()),
             Growth::Never => Ok(()),
             Growth::Vec(vec) => self.account.resize::<T, F>(vec, count),
             Growth::Blanks => self
@@ -203,13 +216,13 @@ impl StructureMut<u64> for Reshape<'_> {
             return self.nested(first, |v| v.array::<T, F>(first, items, lens));
         }
         let end = self.array::<T, F>(first, items, lens)?;
-        if !home.contains(&items.as_ptr().addr()) {
+        if rule.stays && !home.contains(&items.as_ptr().addr()) {
             self.found.direct.extend(Direct::new(
                 T::MAP,
                 items.as_mut_ptr().cast(),
                 items.len(),
                 first,
-                self.threshold,
+                self.wanted,
             ));
         }
         Ok(end)
@@ -233,10 +246,13 @@ impl StructureMut<u64> for Reshape<'_> {
     }
 
     fn text(&mut self, at: u64, text: &mut String, rule: Rule) -> Walked<u64> {
+        let (first, count) = self.count(at, &rule, 1)?;
+        if text.len() as u64 == count {
+            return Ok(first + count);
+        }
         let mut bytes = take(text).into_bytes();
         bytes.clear();
         // Text is validated, so its zeros are touched, and are charged in full.
-        let (first, count) = self.count(at, &rule, 1)?;
         let reserved = self.account.reserve(&mut bytes, count);
         self.check(at, reserved)?;
         bytes.resize(count as usize, 0);
@@ -258,6 +274,19 @@ impl StructureMut<u64> for Reshape<'_> {
         self.entries.advance(*at, count, T::MAP.facts.least)?;
         let mut vec = Vec::new();
         self.account.resize::<T, Plain>(&mut vec, count).map(|()| vec)
+    }
+
+    #[inline(always)]
+    fn heap(&mut self) -> &mut Option<Heap> {
+        &mut self.heap
+    }
+
+    fn pay(&mut self, size: usize) -> Result<()> {
+        self.account.charge(1, size as u64)
+    }
+
+    fn stance(&mut self) -> Stance {
+        self.stance
     }
 
     fn start_of_part(&mut self, at: &u64) -> u64 {

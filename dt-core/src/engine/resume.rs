@@ -6,6 +6,7 @@
 
 use crate::describe::Step;
 use crate::error::{Error, error};
+use crate::memory::ledger::Heap;
 use crate::memory::slot::Slot;
 use crate::number::length::Length;
 use crate::walk::visit::{Stopped, Walked};
@@ -89,12 +90,13 @@ pub(crate) struct Walker<'r, W> {
     pub(super) depth: u32,
     /// Why the walk has stopped, if it has.
     reason: Ending,
+    pub(super) heap: Option<Heap>,
 }
 
 impl<'r, W: Window> Walker<'r, W> {
     #[inline(always)]
     pub(super) fn new(resume: &'r mut Resume, depth: u32) -> Self {
-        Self { resume, aside: W::default(), end: 0, depth, reason: Ok(Outcome::Paused) }
+        Self { resume, aside: W::default(), end: 0, depth, reason: Ok(Outcome::Paused), heap: None }
     }
 
     /// Takes the window, and gives what the walk starts with.

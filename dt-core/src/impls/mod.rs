@@ -4,9 +4,11 @@
 //! Kernels, views and zero copy read and write memory by the maps alone.
 #![allow(unsafe_code)]
 
+mod c_string;
+pub(crate) mod filled;
 pub(crate) mod indirect;
 pub(crate) mod inline;
-pub(crate) mod pointer;
+mod pointer;
 mod scalars;
 pub(crate) mod way;
 pub(crate) mod wire;

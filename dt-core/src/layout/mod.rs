@@ -9,5 +9,6 @@ mod leaves;
 pub(crate) mod ndarray;
 pub(crate) mod node;
 mod overlap;
+pub(crate) mod scattered;
 mod transfer;
 pub(crate) mod view;

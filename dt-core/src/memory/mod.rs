@@ -1,9 +1,10 @@
 //! Safe calls over raw memory: output that is not yet initialised, blank values, runs of atoms,
-//! half-arrived values and unaligned fields. Each file states what it relies on.
+//! half-arrived values, unaligned fields and C's heap. Each file states what it relies on.
 #![allow(unsafe_code)]
 
 pub(crate) mod blank;
 pub(crate) mod bulk;
+pub(crate) mod ledger;
 pub(crate) mod out;
 pub(crate) mod slot;
 pub(crate) mod unaligned;

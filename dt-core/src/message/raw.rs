@@ -26,9 +26,9 @@ impl<T: Walk<Marker: Writable>> Mutable for Items<&mut [T]> {}
 ///
 /// # Safety
 ///
-/// Until the result, and any packer made from it, is last used: each pointer that is aligned, is
-/// not null and has a positive `len` must point to that many initialised elements, which nothing
-/// writes. Other pointers are never followed; they give an error unless `len` is zero.
+/// Until the result, and any packer made from it, is last used, each pointer that is aligned and not null
+/// must lead to initialised memory that nothing writes: `len` elements, one value for `one`, or text that
+/// ends in a NUL for `c_string`. Other pointers, and those whose `len` is not positive, are never followed.
 ///
 /// ```
 /// #[derive(dt_core::Datatype)]
@@ -50,15 +50,16 @@ pub unsafe fn raw<S: IntoMessage>(source: S) -> Raw<S> {
 
 /// Makes a target of `&mut value`, or of [`items_mut`](crate::items_mut), that holds raw pointers.
 ///
-/// Pointers and the fields that give their lengths never change. A message with other lengths is
-/// an error. A `Vec`, an `Option` or an enum around them still follows the message, so it may drop
+/// Pointers and the fields that give their lengths never change. A message with other lengths, another
+/// pointer null or a longer C string is an error. A `Vec`, an `Option` or an enum around them still follows the message, so it may drop
 /// pointers, which are not freed, or add null ones.
 ///
 /// # Safety
 ///
 /// That of [`raw`]. Besides, the elements must be writable, even behind a `*const`, must overlap
-/// neither each other nor the value, and nothing else may read them meanwhile. Zeroed memory is
-/// initialised for numbers.
+/// neither each other nor the value, and nothing else may read them meanwhile. So there must be no cycle.
+/// A message may fill more of a partly filled array, so this holds of its unused elements too. Zeroed memory
+/// is initialised for numbers and for pointers.
 ///
 /// ```
 /// # #[derive(dt_core::Datatype)]

@@ -30,7 +30,7 @@ pub struct Length(pub(crate) i64);
 
 impl Length {
     /// In place of a length that the visitor will not look at.
-    pub(crate) const UNUSED: Self = Self(-1);
+    pub const UNUSED: Self = Self(-1);
 
     /// Evaluates an expression.
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! `#[datatype(contiguous)]`: containers that hold their elements in one slice.
 
 use crate::describe::TypeMap;
+use crate::error::Result;
 use crate::impls::indirect::map_of;
 use crate::impls::way::Way;
 use crate::walk::form::Nested;
@@ -80,8 +81,9 @@ impl<C: Contiguous> Storage<C::Item> for Resizing<'_, C> {
     }
 
     #[inline(always)]
-    fn resize(&mut self, len: usize, blank: impl Fn() -> C::Item) {
+    fn resize(&mut self, len: usize, blank: impl Fn() -> C::Item) -> Result<()> {
         self.0.resize_with(len, blank);
+        Ok(())
     }
 
     fn home(&self) -> Range<usize> {

@@ -4,7 +4,7 @@ use crate::describe::TypeMap;
 use crate::error::{Error, error};
 use crate::impls::way::{Via, Way};
 use crate::walk::convert::{read_as, write_as};
-use crate::walk::form::{Form, Movable, Plain};
+use crate::walk::form::{Form, Movable, Plain, Walks};
 use crate::walk::stage::{Arrival, Cost};
 use crate::walk::traits::{Unpack, Walk};
 use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
@@ -120,7 +120,7 @@ impl<P: Send> Sends<P> {
     pub const IS_SO: bool = true;
 }
 
-/// The fallback of those two.
+/// The fallback of those two, and of [`Walks`].
 pub trait NotSo {
     /// It is not.
     const IS_SO: bool = false;
@@ -128,3 +128,4 @@ pub trait NotSo {
 
 impl<P, T, G> NotSo for Proxies<P, T, G> {}
 impl<P> NotSo for Sends<P> {}
+impl<T, F> NotSo for Walks<T, F> {}

@@ -1,6 +1,7 @@
 //! `Arc`, `Rc` and `Cow`. Unpacking writes in place only what has no other owner, and else makes it anew.
 
 use crate::describe::TypeMap;
+use crate::error::Result;
 use crate::impls::indirect::map_of;
 use crate::impls::way::{Way, walk_by};
 use crate::memory::blank;
@@ -37,7 +38,7 @@ macro_rules! one {
             T: Walk<F::Content>,
         {
             type Marker = T::Marker;
-            const MAP: TypeMap = TypeMap::boxed::<$pointer>(map_of::<T, F::Content>).rebuilt();
+            const MAP: TypeMap = TypeMap::boxed::<$pointer>(map_of::<T, F::Content>).shared();
 
             fn blank() -> $pointer {
                 $blank
@@ -62,7 +63,7 @@ macro_rules! many {
             T: Walk<F::Element>,
         {
             type Marker = T::Marker;
-            const MAP: TypeMap = TypeMap::buffer::<$pointer>(map_of::<T, F::Element>, F::COUNTED, false).rebuilt();
+            const MAP: TypeMap = TypeMap::buffer::<$pointer>(map_of::<T, F::Element>, F::COUNTED, false).shared();
 
             fn blank() -> $pointer {
                 Default::default()
@@ -107,12 +108,13 @@ macro_rules! counted {
                 Growth::Blanks
             }
 
-            fn resize(&mut self, len: usize, blank: impl Fn() -> T) {
+            fn resize(&mut self, len: usize, blank: impl Fn() -> T) -> Result<()> {
                 let old = self.items();
                 if old.len() != len {
                     let kept = old.iter_mut().map(|item| replace(item, blank()));
                     *self = kept.chain(core::iter::repeat_with(&blank)).take(len).collect();
                 }
+                Ok(())
             }
         }
     )*};
@@ -138,7 +140,7 @@ impl<T: Clone> VecLike<T> for Cow<'_, [T]> {
 
 impl<'a, F: Nested<Element = Plain>> Way<Cow<'a, str>, F> for Shared {
     type Marker = ();
-    const MAP: TypeMap = TypeMap::buffer::<Cow<'a, str>>(map_of::<u8, Plain>, F::COUNTED, true).rebuilt();
+    const MAP: TypeMap = TypeMap::buffer::<Cow<'a, str>>(map_of::<u8, Plain>, F::COUNTED, true).shared();
 
     fn blank() -> Cow<'a, str> {
         Cow::default()

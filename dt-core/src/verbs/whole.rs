@@ -6,7 +6,9 @@ use crate::engine::whole::{
     EXTERNAL32, fill_exactly, from_slice, in_order, measure, prefix, to_slice, to_vec,
 };
 use crate::error::Result;
-use crate::message::source::{Source, Target, blank};
+use crate::memory::ledger::Allocator;
+use crate::message::allocated::{Allocatable, Allocated};
+use crate::message::source::{IntoMessage, Source, Target, blank};
 use crate::message::values::Value;
 use crate::walk::traits::Unpack;
 use alloc::vec::Vec;
@@ -73,6 +75,17 @@ impl Config {
         in_order!(self, new_value<T>(self, bytes))
     }
 
+    /// [`unpack_allocated`] with these settings.
+    pub fn unpack_allocated<T: Allocatable>(
+        &self,
+        bytes: &[u8],
+        allocator: Allocator,
+    ) -> Result<Allocated<T>> {
+        let mut value = Allocated::<T>::new(allocator);
+        in_order!(self, fill_exactly(&mut (&mut value).into_message(), self, bytes))?;
+        Ok(value)
+    }
+
     /// [`unpack_into`] with these settings.
     #[inline]
     pub fn unpack_into(&self, target: impl Target, bytes: &[u8]) -> Result<usize> {
@@ -130,6 +143,26 @@ pub fn packed_size(source: impl Source) -> Result<u64> {
 #[inline]
 pub fn unpack<T: Unpack>(bytes: &[u8]) -> Result<T> {
     new_value::<T, EXTERNAL32>(&const { Config::new() }, bytes)
+}
+
+/// Unpacks a new C struct from external32, and allocates what its pointers need. Bytes left over are an error.
+///
+/// ```
+/// # use std::ffi::{CStr, c_char, c_void};
+/// # unsafe extern "C" { fn malloc(size: usize) -> *mut c_void; fn free(memory: *mut c_void); }
+/// #[derive(dt_core::Datatype)]
+/// #[datatype(raw)]
+/// struct Name(#[datatype(c_string)] *mut c_char);
+///
+/// // SAFETY: these are C's own pair.
+/// let allocator = unsafe { dt_core::Allocator::new(malloc, free) };
+/// let name = dt_core::unpack_allocated::<Name>(&dt_core::pack("hi")?, allocator)?;
+/// // SAFETY: it is a C string.
+/// assert_eq!(unsafe { CStr::from_ptr(name.0) }, c"hi");
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn unpack_allocated<T: Allocatable>(bytes: &[u8], allocator: Allocator) -> Result<Allocated<T>> {
+    Config::new().unpack_allocated(bytes, allocator)
 }
 
 /// Unpacks the start of `bytes` into a target, and tells how many it read.

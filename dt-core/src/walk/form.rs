@@ -4,6 +4,7 @@
 //! takes the length, and its elements have the form `Wire<i32>`.
 
 use super::rule::{Count, Rule};
+use super::traits::Walk;
 use crate::number::length::Length;
 use core::marker::PhantomData;
 
@@ -11,6 +12,10 @@ use core::marker::PhantomData;
 pub trait Form {
     /// The lengths that the enclosing struct supplies.
     type Lens: Copy + Default;
+    /// Whether any of them may be that of a raw pointer.
+    const PINS: bool = false;
+    /// Whether any of them names a later field.
+    const IS_LATE: bool = false;
 }
 
 /// A form that containers hand on to their contents.
@@ -79,6 +84,26 @@ pub struct Each<F>(PhantomData<F>);
 #[derive(Debug)]
 pub struct Len<F, const PINNED: bool>(PhantomData<F>);
 
+/// A `len` that names a later field, so that a count is sent.
+#[derive(Debug)]
+pub struct Late<F, const PINNED: bool>(PhantomData<F>);
+
+/// An array that takes the length of `F` itself, and so is partly filled.
+#[derive(Debug)]
+pub struct Filled<F>(PhantomData<F>);
+
+/// `nullable`, for the next pointer.
+#[derive(Debug)]
+pub struct Nullable<F>(PhantomData<F>);
+
+/// `one`: the next pointer leads to one value, of the form `F`.
+#[derive(Debug)]
+pub struct One<F>(PhantomData<F>);
+
+/// `c_string`.
+#[derive(Debug)]
+pub struct CText;
+
 /// `max_len = ...`.
 #[derive(Debug)]
 pub struct Max<F>(PhantomData<F>);
@@ -91,32 +116,36 @@ impl<W> Form for Wire<W> {
     type Lens = ();
 }
 
-impl<P, G: Form> Form for With<P, G> {
-    type Lens = G::Lens;
+impl Form for CText {
+    type Lens = ();
 }
 
 impl Form for Movable {
     type Lens = Self;
 }
 
-impl<K, F: Form> Form for By<K, F> {
-    type Lens = F::Lens;
+/// Forms around a form `F`, each with its own lengths, whether it pins one, and whether one is late.
+macro_rules! wrappers {
+    ($([$($generics:tt)*] $form:ty => $lens:ty, $pins:expr, $is_late:expr;)*) => {$(
+        impl<F: Form, $($generics)*> Form for $form {
+            type Lens = $lens;
+            const PINS: bool = $pins || F::PINS;
+            const IS_LATE: bool = $is_late || F::IS_LATE;
+        }
+    )*};
 }
 
-impl<F: Form> Form for Each<F> {
-    type Lens = F::Lens;
-}
-
-impl<F: Form> Form for Second<F> {
-    type Lens = F::Lens;
-}
-
-impl<F: Form, const PINNED: bool> Form for Len<F, PINNED> {
-    type Lens = (Length, F::Lens);
-}
-
-impl<F: Form> Form for Max<F> {
-    type Lens = (u64, F::Lens);
+wrappers! {
+    [P] With<P, F> => F::Lens, false, false;
+    [K] By<K, F> => F::Lens, false, false;
+    [] Each<F> => F::Lens, false, false;
+    [] Second<F> => F::Lens, false, false;
+    [] Filled<F> => F::Lens, false, false;
+    [] Nullable<F> => F::Lens, false, false;
+    [] One<F> => F::Lens, false, false;
+    [] Max<F> => (u64, F::Lens), false, false;
+    [const PINNED: bool] Len<F, PINNED> => (Length, F::Lens), PINNED, false;
+    [const PINNED: bool] Late<F, PINNED> => (Length, F::Lens), PINNED, true;
 }
 
 macro_rules! counted {
@@ -137,18 +166,32 @@ macro_rules! counted {
 counted! {
     [] Plain => Self;
     [W] Wire<W> => Self;
+    [] CText => Self;
     [F: Form] Each<F> => F;
+    [F: Form] Nullable<F> => Self;
+    [F: Form] One<F> => Self;
 }
 
-impl<F: Form, const PINNED: bool> Nested for Len<F, PINNED> {
-    type Content = Self;
-    type Element = F;
-    const COUNTED: bool = false;
+macro_rules! lengths {
+    ($($form:ident => $count:ident, counted: $counted:literal;)*) => {$(
+        impl<F: Form, const PINNED: bool> Nested for $form<F, PINNED> {
+            type Content = Self;
+            type Element = F;
+            const COUNTED: bool = $counted;
 
-    #[inline(always)]
-    fn split((len, rest): Self::Lens, holder: &'static str) -> (Rule, F::Lens) {
-        (Rule::new(Count::Given(len), holder), rest)
-    }
+            #[inline(always)]
+            fn split((len, rest): Self::Lens, holder: &'static str) -> (Rule, F::Lens) {
+                (Rule::new(Count::$count(len), holder), rest)
+            }
+        }
+
+        impl<F: Form> Pinned for $form<F, true> {}
+    )*};
+}
+
+lengths! {
+    Len => Given, counted: false;
+    Late => Late, counted: true;
 }
 
 impl<F: Nested> Nested for Max<F> {
@@ -163,5 +206,13 @@ impl<F: Nested> Nested for Max<F> {
     }
 }
 
-impl<F: Form> Pinned for Len<F, true> {}
 impl<F: Pinned> Pinned for Max<F> {}
+
+/// `Walks::<T, F>::IS_SO` finds the inherent constant if `T` has the form `F`, and else that of `NotSo`.
+#[derive(Debug)]
+pub struct Walks<T, F>(PhantomData<(T, F)>);
+
+impl<T: Walk<F>, F: Form> Walks<T, F> {
+    /// It has.
+    pub const IS_SO: bool = true;
+}

@@ -5,6 +5,8 @@ pub(crate) mod atom;
 pub(crate) mod capability;
 pub(crate) mod convert;
 pub(crate) mod form;
+pub(crate) mod keep;
+pub(crate) mod recheck;
 pub(crate) mod rule;
 pub(crate) mod stage;
 pub(crate) mod storage;

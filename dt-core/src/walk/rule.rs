@@ -15,6 +15,8 @@ pub enum Count {
     OnWire,
     /// A `len` expression.
     Given(Length),
+    /// A `u64` in front of the elements, and a `len` that a receiver can only compute later.
+    Late(Length),
 }
 
 /// What a sequence's length must satisfy.
@@ -51,7 +53,7 @@ impl Rule {
     /// The size of the count on the wire.
     #[inline(always)]
     pub(crate) fn head(&self) -> u64 {
-        if matches!(self.count, Count::OnWire) { 8 } else { 0 }
+        if matches!(self.count, Count::OnWire | Count::Late(_)) { 8 } else { 0 }
     }
 
     /// Whether the elements are behind a pointer, and their number is not the type's.
@@ -63,26 +65,40 @@ impl Rule {
     /// Whether a shape has an entry for the number of elements.
     #[inline(always)]
     pub(crate) fn has_entry(&self) -> bool {
-        matches!(self.count, Count::OnWire | Count::Given(_))
+        matches!(self.count, Count::OnWire | Count::Given(_) | Count::Late(_))
+    }
+
+    /// The value of its `len`, if it has one.
+    #[inline(always)]
+    pub(crate) fn len(&self) -> Option<Length> {
+        match self.count {
+            Count::Given(len) | Count::Late(len) => Some(len),
+            Count::Inline | Count::Dimensions | Count::OnWire => None,
+        }
     }
 
     /// Whether [`check`](Self::check) passes.
     #[inline(always)]
     pub(crate) fn admits(&self, len: u64) -> bool {
-        len <= self.max && !matches!(self.count, Count::Given(given) if given.get() != Some(len))
+        len <= self.max && self.len().is_none_or(|given| given.get() == Some(len))
     }
 
     /// Checks a buffer that holds `len` elements.
     pub(crate) fn check(&self, len: u64) -> Result<()> {
-        if let Count::Given(given) = self.count {
-            self.check_equal(given.checked()?, len)?;
+        if let Some(given) = self.len() {
+            self.compare("len", given.checked()?, len)?;
         }
         self.check_max(len)
     }
 
+    /// Checks a buffer that holds `len` elements against the `count` of a message.
     #[inline]
     pub(crate) fn check_equal(&self, count: u64, len: u64) -> Result<()> {
-        let source = if matches!(self.count, Count::Given(_)) { "len" } else { "the count" };
+        self.compare(if matches!(self.count, Count::Given(_)) { "len" } else { "the count" }, count, len)
+    }
+
+    #[inline]
+    fn compare(&self, source: &str, count: u64, len: u64) -> Result<()> {
         if count != len {
             return Err(error!(Length, "{source} is {count} but the {} holds {len}", self.holder));
         }

@@ -79,7 +79,9 @@ pub trait Storage<T> {
 
     /// Drops elements or adds blanks until there are `len`, if it grows by [`Growth::Blanks`].
     #[inline(always)]
-    fn resize(&mut self, _len: usize, _blank: impl Fn() -> T) {}
+    fn resize(&mut self, _len: usize, _blank: impl Fn() -> T) -> Result<()> {
+        Ok(())
+    }
 
     /// The addresses of the holder itself. Elements that lie there move when it does.
     #[inline(always)]

@@ -21,7 +21,8 @@ use crate::walk::visit::{Structure, Visit, VisitMut, Walked};
     note = "for another crate's type with public fields, derive for a `#[datatype(remote = Type)]` mirror, and write `#[datatype(with = Mirror)]` here",
     note = "for one with serde's traits, write `#[datatype(serde)]`, with the feature `serde`; for any other, `#[datatype(with = Proxy)]` or `#[datatype(skip)]`",
     note = "`with = P` needs `P: Proxy` of a container's elements; for one of the container itself, add `whole`",
-    note = "`len` and `max_len` need a sub-buffer, `wire` needs scalars, and raw pointers need `len` in a `#[datatype(raw)]` struct",
+    note = "`len` and `max_len` need a sub-buffer, `wire` needs scalars, and raw pointers need `len`, `one` or `c_string` in a `#[datatype(raw)]` struct",
+    note = "an array of generic elements needs `partial` to take a `len` itself, and `len = super` cannot take a `len` that names a later field",
     note = "in a generic type, say what a field needs with `#[datatype(bound = \"Field<T>: Datatype\")]`"
 )]
 pub unsafe trait Walk<F: Form = Plain>: Sized {

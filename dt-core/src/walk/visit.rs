@@ -9,6 +9,7 @@ use super::stage::{Allowance, Arrival, Cost, Listing, Refusal};
 use super::storage::{Flat, FlatMut, Runs, Storage};
 use super::traits::Walk;
 use crate::error::{Error, Result};
+use crate::memory::ledger::Heap;
 use crate::number::length::Length;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -22,6 +23,19 @@ pub struct Stopped(pub(crate) ());
 
 /// The position after a part, unless the visitor stopped in it.
 pub type Walked<At> = core::result::Result<At, Stopped>;
+
+/// What a walk that overwrites is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stance {
+    /// Taking bytes in order, so that all earlier fields have come.
+    Arriving,
+    /// On its way back to where it was [`Arriving`](Self::Arriving).
+    Returning,
+    /// Giving the value the counts and tags of another, before any data.
+    Shaping,
+    /// Working on a value that has its counts and tags, in any order.
+    Shaped,
+}
 
 /// What all visitors have.
 pub trait Visitor: Sealed + Sized {
@@ -194,6 +208,8 @@ structure! {
         fn collection[T: Walk<F>, F: Form, L: Listing<T, F>](at: At, listing: L, rule: Rule, lens: F::Lens) -> Walked<At>;
         /// A view.
         fn flat[](at: At, flat: &dyn Flat) -> Walked<At>;
+        /// What owns the memory behind raw pointers, if dt does.
+        fn heap[]() -> &mut Option<Heap>;
     }
 }
 
@@ -221,6 +237,12 @@ structure! {
         fn start_of_part[](at: &At) -> u64;
         /// Replaces the outcome of field `index`, which began at `start`, with an error.
         fn refuse[](index: u32, start: u64, error: Error) -> Stopped;
+        /// Pays for `size` bytes that are about to be allocated.
+        fn pay[](size: usize) -> Result<()>;
+        /// What owns the memory behind raw pointers, if dt does.
+        fn heap[]() -> &mut Option<Heap>;
+        /// What the walk is doing at this point.
+        fn stance[]() -> Stance;
     }
 }
 

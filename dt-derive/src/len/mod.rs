@@ -17,14 +17,18 @@ pub struct Len {
     pub value: TokenStream,
     /// For the type map, in one spelling for all that mean the same.
     pub rule: Rule,
-    /// The parts of earlier fields that it reads.
+    /// The parts of other fields that it reads.
     pub places: Vec<Place>,
     pub inherits: bool,
     /// Whether it has a call, which may take any time.
     pub calls: bool,
+    /// The last field that it reads, if that comes after its own.
+    pub awaits: Option<usize>,
+    /// Whether it is one place and nothing more.
+    pub is_place: bool,
 }
 
-/// An earlier field or a part of one, such as `region.length[0]`.
+/// A field or a part of one, such as `region.length[0]`.
 #[derive(Clone)]
 pub struct Place {
     pub field: usize,
@@ -40,6 +44,20 @@ pub enum Hop {
 }
 
 impl Place {
+    /// Whether the two are spelled alike.
+    pub fn is(&self, other: &Self) -> bool {
+        self.field == other.field && squeezed(self.suffix()) == squeezed(other.suffix())
+    }
+
+    /// Whether the two could be one place. Indices that are spelled differently may be equal.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let agree = |hops: (&Hop, &Hop)| match hops {
+            (Hop::Field(ours), Hop::Field(theirs)) => member_name(ours) == member_name(theirs),
+            _ => true,
+        };
+        self.field == other.field && self.hops.iter().zip(&other.hops).all(agree)
+    }
+
     /// What follows the field's name.
     pub fn suffix(&self) -> TokenStream {
         let spell = |hop: &Hop| match hop {

@@ -52,7 +52,28 @@ impl Len {
     pub fn new(expr: &Expr, scope: &Scope<'_>, current: usize) -> Result<Self> {
         let mut translator = Translator { scope, current, len: Self::default() };
         let value = translator.term(expr, 0)?;
-        Ok(Self { value, ..translator.len })
+        if translator.len.inherits && translator.len.awaits.is_some() {
+            return Err(Error::new_spanned(
+                expr,
+                "`len` cannot have both `super` and a later field; move that field up",
+            ));
+        }
+        let is_place = is_place(expr) && translator.len.places.len() == 1 && !translator.len.calls;
+        Ok(Self { value, is_place, ..translator.len })
+    }
+}
+
+/// Whether it is a name, or fields and elements of one, with any casts and brackets.
+fn is_place(expr: &Expr) -> bool {
+    match expr {
+        Expr::Paren(inner) => is_place(&inner.expr),
+        Expr::Group(inner) => is_place(&inner.expr),
+        Expr::Cast(cast) => is_place(&cast.expr),
+        Expr::Field(field) => is_place(&field.base),
+        Expr::Index(element) => is_place(&element.expr) && matches!(*element.index, Expr::Lit(_)),
+        _ => {
+            matches!(expr, Expr::Path(path) if path.path.get_ident().is_some_and(|name| !name.to_string().starts_with(char::is_uppercase)))
+        }
     }
 }
 
@@ -246,7 +267,7 @@ impl Translator<'_> {
             }
             _ => Err(Error::new_spanned(
                 expr,
-                "`len` cannot check this; write it with earlier fields, constants, arithmetic and calls",
+                "`len` cannot check this; write it with fields, constants, arithmetic and calls",
             )),
         }
     }
@@ -298,12 +319,9 @@ impl Translator<'_> {
     fn field(&mut self, name: &str, expr: &Expr) -> Result<Operand> {
         let found = self.scope.siblings.iter().enumerate().find(|(_, field)| field.name == name);
         let problem = match found {
-            None => format!("there is no field `{name}`; name an earlier field, or a constant in capitals"),
+            None => format!("there is no field `{name}`; name a field, or a constant in capitals"),
             Some((index, _)) if index == self.current => {
                 format!("`{name}` cannot give its own length; remove `len` to send a count")
-            }
-            Some((index, _)) if index > self.current => {
-                format!("`{name}` comes later, so a receiver would not have it yet; move it above this field")
             }
             Some((_, Sibling { walker: None, .. })) => {
                 format!("`{name}` is skipped, so a receiver would not have it; remove its `skip`")
@@ -313,6 +331,9 @@ impl Translator<'_> {
                     self.len.rule.position(index, walker);
                 } else {
                     self.text(name);
+                }
+                if index > self.current {
+                    self.len.awaits = self.len.awaits.max(Some(index));
                 }
                 let place = Place { field: index, hops: Vec::new(), span: expr.span() };
                 return Ok(Operand { code: quote!((*#binding)), place: Some(place) });

@@ -13,6 +13,7 @@ use super::stash::Stash;
 use crate::describe::Step;
 use crate::error::{Error, Result};
 use crate::memory::bulk::size;
+use crate::memory::ledger::Heap;
 use crate::memory::out::Out;
 use crate::number::length::Length;
 use crate::walk::atom;
@@ -388,6 +389,11 @@ impl<S: Sink> Structure<S> for Packing<'_, S> {
         lens: F::Lens,
     ) -> Walked<S> {
         self.send_collection::<T, F, L>(at, listing, rule, lens)
+    }
+
+    #[inline(always)]
+    fn heap(&mut self) -> &mut Option<Heap> {
+        &mut self.walker.heap
     }
 
     fn flat(&mut self, mut at: S, flat: &dyn Flat) -> Walked<S> {

@@ -7,6 +7,7 @@ use crate::describe::Step;
 use crate::engine::resume::{Failure, Outcome, Resume, changed};
 use crate::engine::stash::Stage;
 use crate::error::Result;
+use crate::memory::ledger::Heap;
 use crate::memory::out::Out;
 use crate::walk::form::Form;
 use crate::walk::stage::{Cost, walk_value};
@@ -183,7 +184,7 @@ impl<S: Sink> Packing<'_, S> {
     /// A walk of its own over a part that is at `start`, with what is left of this one's limits.
     pub(super) fn side_walk(&self, start: u64) -> SideWalk {
         let within = if self.within == Within::Message { Within::Stage } else { self.within };
-        SideWalk { start, depth: self.walker.depth, subject: self.subject, within }
+        SideWalk { start, depth: self.walker.depth, subject: self.subject, within, heap: self.walker.heap }
     }
 }
 
@@ -193,6 +194,7 @@ pub(super) struct SideWalk {
     pub(super) depth: u32,
     pub(super) subject: Subject,
     pub(super) within: Within,
+    pub(super) heap: Option<Heap>,
 }
 
 impl SideWalk {
@@ -202,6 +204,7 @@ impl SideWalk {
         resume.place.position = self.start;
         let mut packing = Packing::new(&mut resume, self.depth, self.subject, Staging::Inline);
         packing.within = self.within;
+        packing.walker.heap = self.heap;
         match packing.walk(sink, |v, at| body.walk(v, at))? {
             Outcome::Done => Ok(resume.place.position - self.start),
             _ => Err(Failure::new(changed().after(self.start))),

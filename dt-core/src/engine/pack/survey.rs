@@ -17,28 +17,44 @@ use alloc::vec::Vec;
 /// Whether big-endian is the swapped order here. Tags are big-endian in every shape.
 pub(crate) const TAG_SWAP: bool = cfg!(target_endian = "little");
 
-/// A sub-buffer whose memory is its packed form in native order, so it can travel with no copy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A sub-buffer that can travel with no copy, since any bytes are valid in all that it sends.
+#[derive(Clone, Copy, Debug)]
 pub struct Direct {
     /// Where it starts in the packed message.
     pub offset: u64,
     /// Where it starts in memory.
     pub address: *mut u8,
-    /// Its size in bytes.
+    /// Its packed size.
     pub len: usize,
+    /// The type of its elements.
+    pub element: &'static TypeMap,
+}
+
+/// Which sub-buffers are [`Direct`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Wanted {
+    /// Those of at least so many bytes whose memory is their packed form in native order.
+    Dense(usize),
+    /// All that send only numbers, with any padding between them.
+    Numbers,
 }
 
 impl Direct {
-    /// The sub-buffer of `count` elements, if it qualifies and has at least `threshold` bytes.
+    /// The sub-buffer of `count` elements, if it is wanted.
     pub(crate) fn new(
-        element: &TypeMap,
+        element: &'static TypeMap,
         address: *mut u8,
         count: usize,
         offset: u64,
-        threshold: usize,
+        wanted: Wanted,
     ) -> Option<Self> {
-        let len = count * element.extent;
-        (element.facts.dense && len >= threshold.max(1)).then_some(Self { offset, address, len })
+        let least = match wanted {
+            Wanted::Dense(threshold) if element.facts.dense => threshold.max(1),
+            Wanted::Numbers if element.facts.permutes && !element.facts.bools => 1,
+            _ => return None,
+        };
+        let len = count * element.facts.least as usize;
+        (len >= least).then_some(Self { offset, address, len, element })
     }
 }
 
@@ -58,8 +74,8 @@ pub(crate) struct Survey {
     pub(crate) entries: Option<Vec<u8>>,
     /// A running checksum of the entries.
     pub(crate) hash: u64,
-    /// The least size of a direct sub-buffer, and those found.
-    pub(crate) direct: Option<(usize, Vec<Direct>)>,
+    /// Which direct sub-buffers are wanted, and those found.
+    pub(crate) direct: Option<(Wanted, Vec<Direct>)>,
     pub(crate) found: Option<Vec<Found>>,
     pub(crate) trail: Vec<Step>,
 }
@@ -133,14 +149,14 @@ impl Survey {
         let mut index = 0;
         loop {
             let run = items.run(index);
-            if stays && let Some((threshold, direct)) = &mut self.direct {
-                let offset = offset + (index * element.extent) as u64;
+            if stays && let Some((wanted, direct)) = &mut self.direct {
+                let offset = offset + index as u64 * element.facts.least;
                 direct.extend(Direct::new(
                     element,
                     run.as_ptr().cast_mut().cast(),
                     run.len(),
                     offset,
-                    *threshold,
+                    *wanted,
                 ));
             }
             self.note(element, run.as_ptr().cast(), run.len());

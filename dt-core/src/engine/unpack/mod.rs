@@ -13,6 +13,7 @@ use crate::config::Config;
 use crate::describe::Step;
 use crate::error::{Error, Result, error};
 use crate::memory::bulk::{self, size};
+use crate::memory::ledger::Heap;
 use crate::number::length::Length;
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
@@ -20,7 +21,7 @@ use crate::walk::rule::Rule;
 use crate::walk::stage::{Allowance, Arrival, Refusal};
 use crate::walk::storage::{FlatMut, Storage};
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
+use crate::walk::visit::{Sealed, Stance, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
@@ -447,6 +448,24 @@ impl<'a, const SWAP: bool, M: Mode> StructureMut<&'a [u8]> for Unpacking<'_, 'a,
         let mut vec = Vec::new();
         self.account().resize::<T, Plain>(&mut vec, count)?;
         Ok(vec)
+    }
+
+    #[inline(always)]
+    fn heap(&mut self) -> &mut Option<Heap> {
+        &mut self.walker.heap
+    }
+
+    fn pay(&mut self, size: usize) -> Result<()> {
+        self.account().charge(1, size as u64)
+    }
+
+    #[inline(always)]
+    fn stance(&mut self) -> Stance {
+        match (M::SHAPED, self.walker.is_resuming()) {
+            (true, _) => Stance::Shaped,
+            (false, true) => Stance::Returning,
+            (false, false) => Stance::Arriving,
+        }
     }
 
     fn start_of_part(&mut self, at: &&'a [u8]) -> u64 {

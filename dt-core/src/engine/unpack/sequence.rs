@@ -82,7 +82,8 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
             if let Growth::Vec(vec) = storage.growth() {
                 vec.truncate(count);
             } else if storage.items().len() > count {
-                storage.resize(count, T::blank);
+                let shortened = storage.resize(count, T::blank);
+                self.check(at, 0, shortened)?;
             }
             let charged = self.account().charge_empty::<T, F>(progress.count);
             self.check(at, rule.head() as usize, charged)?;
@@ -182,7 +183,7 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn whole(at: &'a [u8], rule: &Rule, size: usize) -> Option<(usize, &'a [u8], &'a [u8])> {
         let (count, body) = match rule.count {
-            Count::OnWire => {
+            Count::OnWire | Count::Late(_) => {
                 let (head, body) = at.split_first_chunk()?;
                 let count = u64::from_ne_bytes(*head);
                 (if SWAP { count.swap_bytes() } else { count }, body)
@@ -237,12 +238,12 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
     #[inline]
     fn count(&mut self, mut at: &'a [u8], rule: &Rule, takes: Takes, count: &mut u64) -> Walked<&'a [u8]> {
         match (rule.count, at.split_at_checked(8)) {
-            (Count::OnWire, Some((head, rest))) => {
+            (Count::OnWire | Count::Late(_), Some((head, rest))) => {
                 // Any bytes are a number.
                 let _ = atom::decode::<u64, Plain, SWAP>(count, head);
                 at = rest;
             }
-            (Count::OnWire, None) => at = self.cut_count(at, count)?,
+            (Count::OnWire | Count::Late(_), None) => at = self.cut_count(at, count)?,
             // In a shaped target, the fields that give the length may not have come. It is checked at the end.
             (Count::Given(given), _) if !M::SHAPED => *count = self.check(at, 0, given.checked())?,
             _ => {}

@@ -8,13 +8,14 @@ use crate::engine::message::MessageMut;
 use crate::engine::resume::{Failure, Outcome, Progress, changed};
 use crate::engine::stash::Stash;
 use crate::error::{Error, Result};
+use crate::memory::ledger::Heap;
 use crate::number::length::Length;
 use crate::walk::form::Form;
 use crate::walk::rule::Rule;
 use crate::walk::stage::{Allowance, Arrival, Refusal};
 use crate::walk::storage::{FlatMut, Storage};
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
+use crate::walk::visit::{Sealed, Stance, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -29,7 +30,8 @@ pub(crate) fn settle<const SWAP: bool>(
 ) -> Result<(), (Error, Range<u64>)> {
     let mut intake = Intake::new(config);
     intake.notes.budget = budget;
-    let mut v = Settle::<SWAP> { stash, intake, depth: config.max_depth, range: 0..0, failure: None };
+    let mut v =
+        Settle::<SWAP> { stash, intake, depth: config.max_depth, heap: None, range: 0..0, failure: None };
     let _ = message.walk_mut(&mut v, ());
     v.failure.map_or(Ok(()), |failure| Err((message.outline().explain(*failure), v.range)))
 }
@@ -39,6 +41,7 @@ struct Settle<'a, const SWAP: bool> {
     stash: &'a Stash,
     intake: Intake,
     depth: u32,
+    heap: Option<Heap>,
     /// Of the latest stage.
     range: Range<u64>,
     failure: Option<Box<Failure>>,
@@ -122,7 +125,10 @@ impl<const SWAP: bool> StructureMut<()> for Settle<'_, SWAP> {
             self.depth,
             self.stash.bytes(stage),
             Input::Whole,
-            |v, at| v.take_stage::<W, F>(at, arrival, lens, accept),
+            |v, at| {
+                v.walker.heap = self.heap;
+                v.take_stage::<W, F>(at, arrival, lens, accept)
+            },
         );
         match ending {
             Ok(Outcome::Done) if self.intake.position() == self.range.end => Ok(()),
@@ -159,6 +165,20 @@ impl<const SWAP: bool> StructureMut<()> for Settle<'_, SWAP> {
     /// Every tag keeps its value, so no array needs new elements.
     fn blanks<T: Walk>(&mut self, (): &(), _: u64) -> Result<Vec<T>> {
         Err(changed())
+    }
+
+    #[inline(always)]
+    fn heap(&mut self) -> &mut Option<Heap> {
+        &mut self.heap
+    }
+
+    /// The shape has been paid for.
+    fn pay(&mut self, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn stance(&mut self) -> Stance {
+        Stance::Shaped
     }
 
     fn start_of_part(&mut self, (): &()) -> u64 {

@@ -3,10 +3,12 @@
 //! Each fragment's whole leaves go straight into the target. The cut leaves at its two ends wait in
 //! a table until their neighbours come.
 
+mod fragments;
 mod gaps;
 pub(crate) mod shape;
 
 use crate::config::Config;
+use crate::describe::Upkeep;
 use crate::engine::budget::Budget;
 use crate::engine::journal::Journal;
 use crate::engine::message::Message;
@@ -24,6 +26,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
+use fragments::Fragments;
 use gaps::Gaps;
 use shape::{Applied, Shape};
 
@@ -46,6 +49,8 @@ enum Phase {
     /// All have come, and are in the target.
     Settled,
     Unpaid(Unpaid),
+    /// The target has a partly filled array, which no shape can size. So all is kept, and unpacked in order.
+    Gathering(Fragments),
     /// The target has no size, or could not be given the shape.
     Failed(Error),
     /// Set during each `put`, so that it stays if user code panics.
@@ -58,16 +63,7 @@ struct Unpaid {
     budget: Budget,
     /// How many bytes must have arrived for the next try.
     due: u64,
-    fragments: Vec<(u64, Vec<u8>)>,
-}
-
-impl Unpaid {
-    fn keep(&mut self, offset: u64, bytes: &[u8]) {
-        match self.fragments.last_mut() {
-            Some((start, last)) if *start + last.len() as u64 == offset => last.extend_from_slice(bytes),
-            _ => self.fragments.push((offset, bytes.to_vec())),
-        }
-    }
+    fragments: Fragments,
 }
 
 fn stash(notes: &Notes) -> &Stash {
@@ -107,9 +103,13 @@ impl<T: Target> Assembler<T> {
 
     fn new(mut message: T::Message, config: Config) -> Self {
         let mut budget = Budget::new(&config);
-        let is_rebuilt =
-            message.outline().map().is_some_and(|map| !map.facts.fixed && map.any(|part| part.facts.rebuilt));
-        if !is_rebuilt {
+        if message.outline().has(&[Upkeep::Filled]) {
+            let size = measure_with(&message, &config, Staging::Inline);
+            let mut assembler = Self::closed(message, config);
+            assembler.phase = size.map_or_else(Phase::Failed, |(size, _)| assembler.start_gathering(size));
+            return assembler;
+        }
+        if !message.outline().has(&[Upkeep::Rebuilt, Upkeep::Shared]) {
             return Self::of_shaped(message, config, Stash::default(), budget);
         }
         // Its own shape makes room for its staged values, and parts it from any other owners.
@@ -136,6 +136,27 @@ impl<T: Target> Assembler<T> {
         }
         let (phase, settled) = self.settle();
         settled.map(|()| phase)
+    }
+
+    fn start_gathering(&mut self, size: u64) -> Phase {
+        self.size = size;
+        self.missing = Gaps::new(size);
+        match self.unpack_gathered(Fragments::default()) {
+            (phase, Ok(())) => phase,
+            (_, Err(error)) => Phase::Failed(error),
+        }
+    }
+
+    /// Unpacks the fragments if all have come. If they are refused, all are missing again.
+    fn unpack_gathered(&mut self, fragments: Fragments) -> (Phase, Result<()>) {
+        if self.missing.bytes() > 0 {
+            return (Phase::Gathering(fragments), Ok(()));
+        }
+        if let Err(error) = fragments.unpack(&mut self.message, &self.config, self.size) {
+            self.missing = Gaps::new(self.size);
+            return (Phase::Gathering(Fragments::default()), Err(error));
+        }
+        (Phase::Settled, Ok(()))
     }
 
     /// Unpacks the staged values if all has arrived. If one is refused, its bytes are missing again.
@@ -165,12 +186,17 @@ impl<T: Target> Assembler<T> {
     pub fn with_shape(mut self, shape: &Shape) -> Result<Self> {
         let mut budget = Budget::new(&self.config);
         self.waiting.clear();
+        if self.message.outline().has(&[Upkeep::Filled]) {
+            shape.dialects(self.message.outline())?;
+            self.phase = self.start_gathering(shape.packed_size());
+            return Ok(self);
+        }
         self.phase = match shape.apply(&mut self.message, &self.config, &mut budget, 0)? {
             Applied::Whole(stash) => self.open(stash, budget).unwrap_or_else(Phase::Failed),
             Applied::Until(due) => {
                 self.size = shape.packed_size();
                 self.missing = Gaps::new(self.size);
-                Phase::Unpaid(Unpaid { shape: shape.clone(), budget, due, fragments: Vec::new() })
+                Phase::Unpaid(Unpaid { shape: shape.clone(), budget, due, fragments: Fragments::default() })
             }
         };
         Ok(self)
@@ -178,7 +204,7 @@ impl<T: Target> Assembler<T> {
 
     fn check(&self) -> Result<()> {
         match &self.phase {
-            Phase::Open | Phase::Settled | Phase::Unpaid(_) => Ok(()),
+            Phase::Open | Phase::Settled | Phase::Unpaid(_) | Phase::Gathering(_) => Ok(()),
             Phase::Failed(error) => Err(error.clone()),
             Phase::Writing => Err(panicked()),
         }
@@ -198,9 +224,14 @@ impl<T: Target> Assembler<T> {
         let outcome;
         (self.phase, outcome) = match core::mem::replace(&mut self.phase, Phase::Writing) {
             Phase::Unpaid(mut unpaid) => {
-                let kept = self.take(offset, fragment, Some(&mut unpaid));
+                let kept = self.take(offset, fragment, Some(&mut unpaid.fragments));
                 let (phase, paid) = self.try_to_pay(unpaid);
                 (phase, kept.and(paid))
+            }
+            Phase::Gathering(mut fragments) => {
+                let kept = self.take(offset, fragment, Some(&mut fragments));
+                let (phase, unpacked) = self.unpack_gathered(fragments);
+                (phase, kept.and(unpacked))
             }
             Phase::Settled => (Phase::Settled, Ok(())),
             _ => match self.take(offset, fragment, None) {
@@ -212,7 +243,7 @@ impl<T: Target> Assembler<T> {
     }
 
     /// Writes the new parts of a fragment, or keeps them for later.
-    fn take(&mut self, offset: u64, fragment: &[u8], mut unpaid: Option<&mut Unpaid>) -> Result<()> {
+    fn take(&mut self, offset: u64, fragment: &[u8], mut kept: Option<&mut Fragments>) -> Result<()> {
         let end = offset + fragment.len() as u64;
         let mut at = offset;
         while let Some(gap) = self.missing.after(at).filter(|gap| gap.start.max(at) < end) {
@@ -223,8 +254,8 @@ impl<T: Target> Assembler<T> {
             }
             at = new.end;
             let bytes = &fragment[(new.start - offset) as usize..(new.end - offset) as usize];
-            if let Some(unpaid) = &mut unpaid {
-                unpaid.keep(new.start, bytes);
+            if let Some(kept) = &mut kept {
+                kept.keep(new.start, bytes);
                 self.missing.close(&gap, &new);
                 continue;
             }
@@ -256,7 +287,7 @@ impl<T: Target> Assembler<T> {
             return (Phase::Failed(error.clone()), Err(error));
         }
         let mut outcome = Ok(());
-        for (offset, bytes) in unpaid.fragments {
+        for (offset, bytes) in unpaid.fragments.in_order() {
             outcome = outcome.and(self.take(offset, &bytes, None));
         }
         if outcome.is_ok() { self.settle() } else { (Phase::Open, outcome) }

@@ -47,7 +47,7 @@ impl Shape {
     }
 
     /// The dialects that the shape may be in, if it is of this type.
-    fn dialects(&self, outline: Outline) -> Result<&'static [Dialect]> {
+    pub(super) fn dialects(&self, outline: Outline) -> Result<&'static [Dialect]> {
         version::check("shape", self.version, VERSION)?;
         if self.definition == Definition::fingerprint_of(outline) {
             Ok(&[Dialect::Exact, Dialect::Loose])
@@ -76,7 +76,7 @@ impl Shape {
             };
             budget.rewind();
             let account = Account { budget, lookahead: Some(&mut note) };
-            let entries = Entries { bytes: &self.entries, dialect, size: self.size };
+            let entries = Entries::new(&self.entries, dialect, self.size);
             match Reshape::new(entries, config, account).run(message) {
                 Ok(found) => return Ok(Applied::Whole(found.stash)),
                 Err(_) if wanted <= self.size.min(MAX_WAIT) => return Ok(Applied::Until(wanted)),

@@ -2,9 +2,8 @@ use dt_core::Datatype;
 
 #[derive(Datatype)]
 struct Sample {
-    #[datatype(len = n)]
-    data: Vec<f32>,
-    n: u32,
+    #[datatype(one)]
+    mass: Box<f64>,
 }
 
 fn main() {}

@@ -1,0 +1,10 @@
+use dt_core::Datatype;
+
+#[derive(Datatype)]
+struct Sample {
+    n: u32,
+    #[datatype(len = n, nullable)]
+    data: Vec<f32>,
+}
+
+fn main() {}
