@@ -5,8 +5,8 @@ use crate::error;
 use crate::handles::{GROUP, Handle, Key, cached};
 use crate::sys;
 use dt_core::__private::transport::{Node, Part, Placed, tree};
-use dt_core::type_map::Scalar;
-use dt_core::{Datatype, Layout, Pack, Result};
+use dt_core::type_map::{Kind, Scalar};
+use dt_core::{Datatype, Error, Layout, Pack, Result, TypeMap};
 use mpi::datatype::{self as rs, UserDatatype};
 use mpi::ffi::{self, MPI_Datatype};
 use mpi::traits::AsRaw;
@@ -35,6 +35,44 @@ fn basic(scalar: Scalar) -> Result<MPI_Datatype> {
     })
 }
 
+fn no_basic_type(map: &TypeMap) -> Error {
+    match map.kind() {
+        Kind::Enum { .. } => error!(
+            Mpi,
+            "the compiler chooses the memory of {}; give it `#[repr(i32)]`, or another integer",
+            map.name()
+        ),
+        _ => error!(Mpi, "MPI cannot convert {} as dt does; send this through a Channel", map.name()),
+    }
+}
+
+/// MPI's own datatype for a layout, if that is just one scalar and MPI computes with it as Rust does.
+fn predefined(layout: &Layout) -> Option<MPI_Datatype> {
+    let Placed { offset: 0, node } = tree(layout).0? else { return None };
+    let scalar = match node.part() {
+        Part::Run(Scalar::F16 | Scalar::Bf16) => return None,
+        Part::Run(scalar) => *scalar,
+        Part::Leaf(map) if matches!(map.kind(), Kind::Scalar(Scalar::Bool)) => Scalar::Bool,
+        _ => return None,
+    };
+    let width = scalar.width() as i64;
+    (layout.size() == width as u64 && layout.lb() == 0 && layout.extent() == width)
+        .then(|| basic(scalar).ok())?
+}
+
+/// The datatype of a layout of absolute addresses, for the buffer `MPI_BOTTOM`.
+pub(crate) fn absolute(layout: &Layout) -> Result<Handle> {
+    check_running()?;
+    Ok(members(tree(layout).0.into_iter())?.commit())
+}
+
+fn check_running() -> Result<()> {
+    if !sys::is_running() {
+        return Err(error!(Mpi, "a datatype needs MPI to be initialised, and not finalised"));
+    }
+    Ok(())
+}
+
 /// `count` of something `stride` apart, in groups if an `int` cannot count them. `few` makes a group.
 fn many(count: u64, stride: i64, few: &dyn Fn(u64) -> Handle) -> Handle {
     if count <= GROUP {
@@ -55,9 +93,7 @@ fn build(node: &Node) -> Result<Handle> {
             many(node.size() / width, width as i64, &|len| Handle::hvector(1, len, 0, basic))
         }
         Part::Leaf(map) => {
-            let unknown =
-                || error!(Mpi, "MPI cannot convert {} as dt does; send this through a Channel", map.name());
-            Handle::hvector(1, 1, 0, basic(Node::leaf_scalar(map).ok_or_else(unknown)?)?)
+            Handle::hvector(1, 1, 0, basic(Node::leaf_scalar(map).ok_or_else(|| no_basic_type(map))?)?)
         }
         &Part::Repeat(count, stride, ref of) => {
             let of = build(of)?;
@@ -108,7 +144,9 @@ pub struct MpiDatatype {
 }
 
 impl MpiDatatype {
-    /// The datatype of a fixed-size type. Fields with `wire` or `with`, and 128-bit ones, have none.
+    /// The datatype of a fixed-size type. That of a number or a `bool` is MPI's own, which reductions take.
+    ///
+    /// Fields with `wire` or `with`, 128-bit ones, and enums with no integer `repr` have none.
     pub fn of<T: Datatype + 'static>() -> Result<Self> {
         Self::new(Key::Type(TypeId::of::<T>()), Layout::of::<T>)
     }
@@ -119,16 +157,17 @@ impl MpiDatatype {
     }
 
     fn new(key: Key, layout: impl FnOnce() -> Result<Layout>) -> Result<Self> {
-        if !sys::is_running() {
-            return Err(error!(Mpi, "a datatype needs MPI to be initialised, and not finalised"));
-        }
+        check_running()?;
         let (layout, handle) = cached(key, || {
             let layout = layout()?;
             let reach = [layout.lb(), layout.extent(), layout.true_lb(), layout.true_extent()];
             if reach.into_iter().any(|bytes| isize::try_from(bytes).is_err()) {
                 return Err(error!(Mpi, "the layout is larger than this host's addresses"));
             }
-            let handle = members(tree(&layout).0.into_iter())?.resized(layout.lb(), layout.extent());
+            let handle = match predefined(&layout) {
+                Some(basic) => Handle::predefined(basic),
+                None => members(tree(&layout).0.into_iter())?.resized(layout.lb(), layout.extent()).commit(),
+            };
             Ok((Some(layout), handle))
         })?;
         Ok(Self {

@@ -39,7 +39,8 @@ type Entry = (Key, Option<Layout>, Arc<Handle>);
 
 /// By a serial number, since MPI reuses names.
 static LIVE: Mutex<BTreeMap<u64, Name>> = Mutex::new(BTreeMap::new());
-static SERIAL: AtomicU64 = AtomicU64::new(0);
+/// Zero is that of a datatype that is not ours.
+static SERIAL: AtomicU64 = AtomicU64::new(1);
 /// The most recently used is first.
 static CACHE: Mutex<VecDeque<Entry>> = Mutex::new(VecDeque::new());
 
@@ -83,6 +84,11 @@ impl Handle {
         let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
         lock(&LIVE).insert(serial, name);
         Self(name, serial)
+    }
+
+    /// One of MPI's own, which is never freed.
+    pub(crate) fn predefined(name: MPI_Datatype) -> Self {
+        Self(Name(name), 0)
     }
 
     pub(crate) fn raw(&self) -> MPI_Datatype {
@@ -151,7 +157,7 @@ pub(crate) fn cached<E>(
     let mut cache = lock(&CACHE);
     let entry = match cache.iter().position(|entry| entry.0 == key).and_then(|index| cache.remove(index)) {
         Some(entry) => entry,
-        None => make().map(|(layout, handle)| (key, layout, Arc::new(handle.commit())))?,
+        None => make().map(|(layout, handle)| (key, layout, Arc::new(handle)))?,
     };
     let found = (entry.1.clone(), entry.2.clone());
     cache.truncate(CACHED - 1);
@@ -173,8 +179,9 @@ pub(crate) fn span(blocks: &[(*const u8, usize)]) -> (Span, Option<Arc<Handle>>)
         let start = unsafe { output(|address| ffi::MPI_Get_address(start.cast(), address)) } as i64;
         (0..len as u64).step_by(GROUP as usize).map(move |at| (GROUP.min(len as u64 - at), start + at as i64))
     });
-    let Ok((_, handle)) =
-        cached::<std::convert::Infallible>(key, || Ok((None, Handle::hindexed(pieces, sys::byte()))));
+    let Ok((_, handle)) = cached::<std::convert::Infallible>(key, || {
+        Ok((None, Handle::hindexed(pieces, sys::byte()).commit()))
+    });
     // The addresses are absolute, so the buffer is `MPI_BOTTOM`, which is null.
     (Span(std::ptr::null_mut(), 1, handle.raw()), Some(handle))
 }

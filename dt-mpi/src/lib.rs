@@ -29,6 +29,7 @@ mod export;
 mod scratch;
 
 mod arrival;
+mod borrowed;
 
 mod mailbox;
 mod pipeline;
@@ -41,6 +42,7 @@ mod collective;
 mod peers;
 mod point_to_point;
 
+pub use borrowed::{Borrowed, Exclusive};
 pub use channel::{ANY, Channel, CommunicatorExt, NOBODY};
 /// The `dt-core` that this crate carries values of.
 pub use dt_core;

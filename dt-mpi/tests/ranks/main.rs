@@ -2,6 +2,7 @@
 //!
 //! `DT_MPIRUN` names the launcher, which must be that of the MPI this was built with.
 
+mod c_structs;
 mod collectives;
 mod containers;
 mod datatypes;
