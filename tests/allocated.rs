@@ -242,6 +242,25 @@ fn the_limits_hold() {
 }
 
 #[test]
+fn a_null_pointer_costs_no_block() {
+    let empty = hex("0000000000000000 00000000 00 00");
+    Config::new().max_memory(0).unpack_allocated::<Samples>(&empty, COUNTED).unwrap();
+}
+
+#[test]
+fn a_fragment_that_is_sent_again_leaves_no_block() {
+    let good = hex(&format!("0000000000000002 01 {0} 02 {0}", BYTES[0]));
+    let mut map = dt_core::unpack_allocated::<BTreeMap<u8, Samples>>(&good, COUNTED).unwrap();
+    let shape = dt_core::shape(&map).unwrap();
+    let mut assembler = dt_core::assembler(&mut map).with_shape(&shape).unwrap();
+    for _ in 0..3 {
+        assert!(assembler.put(0, &hex(&format!("0000000000000002 01 {0} 01 {0}", BYTES[0]))).is_err());
+    }
+    assembler.put(0, &good).unwrap();
+    assert_eq!(live().0, 4);
+}
+
+#[test]
 fn misaligned_memory_is_refused() {
     unsafe extern "C" fn odd(size: usize) -> *mut c_void {
         unsafe { allocate(size + 1).byte_add(1) }

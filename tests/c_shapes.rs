@@ -12,8 +12,9 @@ mod common;
 use c_shapes::{BYTES, Few, MALLOC, Names, Node, Point, Samples, Shapes, safe};
 use common::{failure, hex, is, kind, pack_in_pieces};
 use dt_core::{Config, Datatype, Definition, ErrorKind, Source, Target, raw, raw_mut};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ffi::{CStr, c_char, c_int};
+use std::ops::Range;
 use std::ptr::{null, null_mut};
 
 /// Checks the bytes of a source: at once, in every size of window, and after a seek to every byte.
@@ -246,6 +247,46 @@ fn a_len_may_name_later_fields() {
 }
 
 #[test]
+fn an_assembler_checks_the_late_len_of_a_staged_value() {
+    #[derive(Datatype, Debug)]
+    struct Set(#[datatype(len = self.1)] BTreeSet<u8>, u8);
+    let (shape, mut set) = (dt_core::shape(&Set([1, 2].into(), 2)).unwrap(), Set([].into(), 0));
+    let assembler = dt_core::assembler(&mut set).with_shape(&shape).unwrap();
+    assert_eq!(kind(backwards(assembler, &hex("0000000000000002 0102 09"))), ErrorKind::Length);
+}
+
+#[test]
+fn the_len_of_an_array_may_have_a_call() {
+    #[derive(Datatype, Clone, Debug, PartialEq)]
+    struct Called(Vec<u8>, #[datatype(len = self.0.len())] [u8; 4], u8, [u8; 3]);
+    travels(Called(vec![5, 6], [1, 2, 0, 0], 9, [7; 3]), "0000000000000002 0506 0102 09 070707");
+
+    #[derive(Datatype)]
+    struct Inner(#[datatype(len = super)] [u8; 4]);
+    #[derive(Datatype)]
+    struct Outer(Vec<u8>, #[datatype(len = self.0.len())] Inner, u8);
+    let outcome = resume(&mut *dt_core::blank::<Outer>(), &hex("0000000000000002 0506 0102 09"), 11);
+    assert!(failure(outcome).contains("cannot take a `len = super` that has a call"));
+}
+
+#[test]
+fn a_transport_never_writes_the_length_of_a_pointer() {
+    #[derive(Datatype)]
+    struct Dims {
+        all: Box<[u8; 1]>,
+        more: Vec<u8>,
+    }
+    #[derive(Datatype)]
+    #[datatype(raw)]
+    struct Row(Dims, #[datatype(len = self.0.all[0])] *mut u8);
+    let mut row = Row(Dims { all: [0].into(), more: vec![0; 4] }, null_mut());
+    let mut incoming = dt_core::transport::Incoming::new(unsafe { raw_mut(&mut row) });
+    let rest = [&[0][..], &4_u64.to_ne_bytes()].concat();
+    let lends = incoming.fill(&Config::new(), &[4, 0], &[Range { start: 9, end: 13 }], &rest, |_| Ok(()));
+    assert!(!lends.unwrap(), "no memory of a field that gives a length is lent");
+}
+
+#[test]
 fn an_array_is_filled_as_far_as_its_len_says() {
     let points = [Point { x: -1, y: 0.5 }, Point::default(), Point::default()];
     let few = Few { n: 3, d: [1.0, 2.0, 3.0, 0.0], points, m: 1 };
@@ -330,7 +371,7 @@ fn arrays_and_pointers_share_a_later_len() {
     struct Curve {
         #[datatype(len = size[1])]
         x: [u16; 3],
-        #[datatype(len = size[1])]
+        #[datatype(len = size[0x1_usize])]
         y: [u8; 2],
         size: [u8; 2],
     }
@@ -389,6 +430,12 @@ fn a_c_string_has_one_nul_at_its_end() {
         refusal::<Label>("0000000000000002 6100"),
         "Label.0: a C string cannot hold a NUL (at byte 9)"
     );
+
+    #[derive(Datatype)]
+    #[datatype(raw)]
+    struct Table(#[datatype(len = 1, c_string, nullable)] *const [c_char; 3]);
+    let table = Table(&raw const label.0);
+    packs_to(unsafe { raw(&table) }, &hex("01 0000000000000002 6162"));
 
     let names = Names { name: null_mut(), unit: [0; 8], note: null(), argc: 0, argv: null_mut() };
     assert_eq!(

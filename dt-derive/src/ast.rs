@@ -113,11 +113,14 @@ impl Field<'_> {
         self.lens.iter().filter_map(|len| len.awaits).max()
     }
 
+    /// Whether it is an array that may take its first `len` itself.
+    pub fn may_be_filled(&self) -> bool {
+        self.attrs.partial.is_some() || form::filling(self.ty, self.lens.len(), &self.attrs).is_some()
+    }
+
     /// Its first `len`, if that names a later field and says how far this array is filled.
     pub fn late_filling(&self) -> Option<&Len> {
-        let is_filled =
-            self.attrs.partial.is_some() || form::filling(self.ty, self.lens.len(), &self.attrs).is_some();
-        self.lens.first().filter(|len| is_filled && len.awaits.is_some())
+        self.lens.first().filter(|len| self.may_be_filled() && len.awaits.is_some())
     }
 
     /// `<Type as Walk<Form>>`. Every use is spelled alike, so the compiler reports a bad type once.

@@ -3,7 +3,7 @@
 use crate::ast::{Field, Item};
 use crate::expand_fields::{self as fields, Access};
 use crate::types::without_self;
-use crate::{bounds, expand_enum, expand_forward, expand_len, expand_remote, form};
+use crate::{bounds, expand_enum, expand_forward, expand_len, expand_remote};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Generics, parse_quote};
@@ -33,8 +33,10 @@ pub fn expand(item: &Item<'_>) -> TokenStream {
     }
     // The form of such a field is long, and clippy takes it for the user's.
     let is_long = |field: &Field<'_>| {
-        let is_filled = form::filling(field.ty, field.lens.len(), &field.attrs).is_some();
-        is_filled || field.attrs.with.is_some() || field.attrs.nullable.is_some() || field.lens.len() > 1
+        field.may_be_filled()
+            || field.attrs.with.is_some()
+            || field.attrs.nullable.is_some()
+            || field.lens.len() > 1
     };
     let allow = item.fields().any(is_long).then(|| quote!(#[allow(clippy::type_complexity)]));
     let marker = quote! {

@@ -125,7 +125,8 @@ fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: 
         if is_deferred(len) { quote!(__dt::Length::UNUSED) } else { expand_len::length(item, variant, len) }
     };
     let lengths: Vec<_> = field.lens.iter().map(length).collect();
-    if field.lens.iter().any(|len| len.calls) {
+    // An array needs its length in every walk, since it does not know how far it is filled.
+    if field.lens.iter().any(|len| len.calls) && !field.may_be_filled() {
         let lens = nested(field, (0..lengths.len()).map(|level| quote!(__slow[#level])).collect());
         return quote! {
             let __at = __v.slow_part(__at, #index, || [#(#lengths),*], |__v, __at, __slow| {

@@ -11,6 +11,10 @@ fn places<'v>(variant: &'v Variant<'_>) -> impl Iterator<Item = &'v Place> {
     variant.fields.iter().flat_map(|field| &field.lens).flat_map(|len| &len.places)
 }
 
+fn needs_check(variant: &Variant<'_>, place: &Place) -> bool {
+    !place.hops.is_empty() || variant.fields[place.field].may_be_filled()
+}
+
 /// A constant expression that fails to compile if a receiver cannot rely on the place.
 fn check(item: &Item<'_>, variant: &Variant<'_>, place: &Place) -> TokenStream {
     let (walker, route) = (variant.fields[place.field].walker(), place.route());
@@ -20,8 +24,11 @@ fn check(item: &Item<'_>, variant: &Variant<'_>, place: &Place) -> TokenStream {
 
 /// A `len` as a `Length`.
 pub fn length(item: &Item<'_>, variant: &Variant<'_>, len: &Len) -> TokenStream {
-    let checks =
-        len.places.iter().filter(|place| !place.hops.is_empty()).map(|place| check(item, variant, place));
+    let checks = len
+        .places
+        .iter()
+        .filter(|place| needs_check(variant, place))
+        .map(|place| check(item, variant, place));
     let value = &len.value;
     quote!(__dt::Length::new(|| { #(__dt::Unchecked::check(const { #checks })?;)* let __len = #value; __dt::Ok(__len) }))
 }
@@ -102,7 +109,7 @@ pub fn guards(item: &Item<'_>) -> TokenStream {
     for variant in &item.variants {
         let announced = variant.fields.iter().filter_map(announced);
         checks.extend(announced.map(|place| without_self(check_announced(variant, place), item.input)));
-        for place in places(variant).filter(|place| !place.hops.is_empty()) {
+        for place in places(variant).filter(|place| needs_check(variant, place)) {
             checks.push(without_self(check(item, variant, place), item.input));
             let (ty, suffix) = (variant.fields[place.field].ty, place.suffix());
             reads.push(quote!(if let __dt::Some(__field) = __dt::None::<&#ty> { let _ = &raw const (*__field) #suffix; }));

@@ -4,7 +4,7 @@ use crate::attr::{FieldAttrs, Pointee, Reach};
 use crate::len::Len;
 use crate::tokens;
 use crate::types::{
-    Holds, bare, children, is_scalar, layer, layers, mentions, mentions_self, name, optional_layer,
+    Holds, bare, children, is_char, is_scalar, layer, layers, mentions, mentions_self, name, optional_layer,
     parameters,
 };
 use proc_macro2::TokenStream;
@@ -137,6 +137,9 @@ impl Former<'_> {
         let form = match (levels, self.attrs.pointee.as_ref().map(|(_, pointee)| *pointee)) {
             ([first, rest @ ..], _) => first.around(&self.pointers(content, rest, false)),
             ([], None) => return self.leaves(ty, &[], false),
+            ([], Some(Pointee::CString)) if next_buffer(ty).is_none() && is_char(layers(ty).1) => {
+                return with_max(quote!(__dt::CText), has_max);
+            }
             ([], Some(_)) if !is_pointer => self.pointers(content, &[], false),
             ([], Some(Pointee::CString)) => quote!(__dt::CText),
             ([], Some(Pointee::One)) => {

@@ -107,6 +107,10 @@ pub fn layers(mut ty: &Type) -> (usize, &Type) {
     (buffers, ty)
 }
 
+pub fn is_char(ty: &Type) -> bool {
+    matches!(name(ty).as_str(), "c_char" | "i8" | "u8")
+}
+
 pub fn is_scalar(ty: &Type) -> bool {
     const SCALARS: &str = "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 bool char";
     SCALARS.split(' ').any(|scalar| scalar == name(ty))

@@ -4,7 +4,7 @@ use crate::Errors;
 use crate::ast::{Field, Item};
 use crate::attr::{FieldAttrs, Pointee, Reach};
 use crate::form::filling;
-use crate::types::{Holds, bare, is_scalar, layer, layers, mentions_self, name};
+use crate::types::{Holds, bare, is_char, is_scalar, layer, layers, mentions_self};
 use quote::ToTokens;
 use syn::{Attribute, Data, Type};
 
@@ -137,11 +137,10 @@ fn attribute_without_pointer(field: &Field<'_>) -> Option<syn::Error> {
         ty = content;
     }
     // Any other name may be an alias of a pointer.
-    if !is_scalar(ty) && name(ty) != "c_char" {
+    if !is_scalar(ty) && !is_char(ty) {
         return None;
     }
-    let is_text = matches!(holder, Some(Type::Ptr(_) | Type::Array(_)))
-        && matches!(name(ty).as_str(), "c_char" | "i8" | "u8");
+    let is_text = matches!(holder, Some(Type::Ptr(_) | Type::Array(_))) && is_char(ty);
     let (keyword, message) = match (&field.attrs.pointee, &field.attrs.nullable) {
         (Some((keyword, Pointee::CString)), _) if !is_text => {
             (keyword, "`c_string` needs a pointer to `c_char`, or an array of them")

@@ -1,6 +1,6 @@
 //! Follows the route from a field to the part of it that a `len` reads, such as `.length[0]`.
 
-use super::{Field, Kind, Pointee, TypeMap};
+use super::{Field, Kind, Pointee, TypeMap, Upkeep};
 
 /// One step of a route.
 #[derive(Clone, Copy, Debug)]
@@ -15,10 +15,12 @@ type Route = &'static [Hop];
 
 /// Where a route ends, from the least to the most that can be said for it.
 #[derive(Clone, Copy)]
-enum End {
+pub(crate) enum End {
     /// Outside the type map, where only the user's `Deref` or `Index` can have led.
     Unknown,
     Skipped,
+    /// In an array of which only a part is sent.
+    Partly,
     /// Behind a pointer, which a constant cannot follow.
     Behind(Pointee, Route),
     Sent,
@@ -28,7 +30,7 @@ impl End {
     const fn rank(self) -> u8 {
         match self {
             Self::Unknown => 0,
-            Self::Skipped => 1,
+            Self::Skipped | Self::Partly => 1,
             Self::Behind(..) => 2,
             Self::Sent => 3,
         }
@@ -55,6 +57,9 @@ const fn same_bytes(a: &[u8], b: &[u8]) -> bool {
 }
 
 const fn follow(map: &TypeMap, route: Route) -> End {
+    if matches!(map.facts.upkeep, Upkeep::Filled) {
+        return End::Partly;
+    }
     let [hop, rest @ ..] = route else { return End::Sent };
     match (map.kind, hop) {
         (Kind::Converted(_), _) => End::Sent,
@@ -123,20 +128,23 @@ pub const fn check_route(map: &'static TypeMap, route: Route, raw: bool) -> Unch
         End::Skipped => {
             panic!("`len` reads a skipped field, which a receiver would not have; remove that `skip`")
         }
+        End::Partly => panic!(
+            "`len` reads an array of which a receiver would have only a part; remove that array's `len`"
+        ),
         End::Behind(pointee, rest) => Unchecked(Some((pointee, rest))),
         End::Sent | End::Unknown => Unchecked(None),
     }
 }
 
 impl Unchecked {
-    /// Whether the route ends in a skipped field.
+    /// Where the route ends.
     #[inline(always)]
-    pub(crate) fn is_skipped(self) -> bool {
-        self.0.is_some_and(|(pointee, rest)| is_skipped_behind(pointee, rest))
+    pub(crate) fn end(self) -> End {
+        self.0.map_or(End::Sent, |(pointee, rest)| end_behind(pointee, rest))
     }
 }
 
-fn is_skipped_behind(pointee: Pointee, route: Route) -> bool {
+fn end_behind(pointee: Pointee, route: Route) -> End {
     /// Only a wrong guess at a `Deref`, in a type that contains itself, passes more pointers.
     const MAX_POINTERS: usize = 16;
     let mut end = End::Behind(pointee, route);
@@ -144,5 +152,5 @@ fn is_skipped_behind(pointee: Pointee, route: Route) -> bool {
         let End::Behind(pointee, rest) = end else { break };
         end = follow(pointee.type_map(), rest);
     }
-    matches!(end, End::Skipped)
+    end
 }

@@ -101,6 +101,17 @@ pub trait Message: Sealed {
         None
     }
 
+    /// Whether it owns memory that a staged collection may point to. Unpacking such a collection twice would
+    /// leave that memory with no pointer.
+    fn has_staged_blocks(&self) -> bool {
+        false
+    }
+
+    /// Whether it must be unpacked in order, since no shape can prepare it.
+    fn refuses_shapes(&self) -> bool {
+        self.outline().has(&[Upkeep::Filled]) || self.has_staged_blocks()
+    }
+
     /// Packs it, given that it is one atom, if it fits and is valid.
     #[inline(always)]
     fn pack_atom<const SWAP: bool>(&self, _: &mut Out) -> Option<usize> {

@@ -38,6 +38,8 @@ pub(crate) struct Reshape<'a> {
     depth: u32,
     /// The sub-buffers that are collected in `direct`.
     wanted: Wanted,
+    /// Whether the walk is in a field that gives a length, which nothing but a walk may write.
+    is_guarded: bool,
     stance: Stance,
     heap: Option<Heap>,
     found: Reshaped,
@@ -53,6 +55,7 @@ impl<'a> Reshape<'a> {
             account,
             depth: config.max_depth,
             wanted: Wanted::Dense(usize::MAX),
+            is_guarded: false,
             stance: Stance::Shaping,
             heap: None,
             found: Reshaped::default(),
@@ -216,7 +219,7 @@ impl StructureMut<u64> for Reshape<'_> {
             return self.nested(first, |v| v.array::<T, F>(first, items, lens));
         }
         let end = self.array::<T, F>(first, items, lens)?;
-        if rule.stays && !home.contains(&items.as_ptr().addr()) {
+        if rule.stays && !self.is_guarded && !home.contains(&items.as_ptr().addr()) {
             self.found.direct.extend(Direct::new(
                 T::MAP,
                 items.as_mut_ptr().cast(),
@@ -287,6 +290,10 @@ impl StructureMut<u64> for Reshape<'_> {
 
     fn stance(&mut self) -> Stance {
         self.stance
+    }
+
+    fn guard(&mut self, is_guarded: bool) -> bool {
+        core::mem::replace(&mut self.is_guarded, is_guarded)
     }
 
     fn start_of_part(&mut self, at: &u64) -> u64 {

@@ -5,17 +5,21 @@ use crate::describe::{Step, TypeMap};
 use crate::error::{Result, error};
 use crate::number::length::Operand;
 use crate::walk::form::{Filled, Nested};
-use crate::walk::rule::Rule;
+use crate::walk::rule::{Count, Rule};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Stance, Structure, StructureMut, Visit, VisitMut, Walked};
 
 /// The rule of an array of `capacity`, and how many of its elements to show to a visitor. That visitor
 /// then refuses a `len` which is not that number.
 #[inline(always)]
-fn extent(mut rule: Rule, capacity: usize) -> (Rule, usize) {
+fn extent(mut rule: Rule, capacity: usize) -> Result<(Rule, usize)> {
     rule.stays = false;
-    let len = rule.len().and_then(|len| len.get()).unwrap_or(0);
-    (rule, len.min(capacity as u64) as usize)
+    let len = match rule.count {
+        Count::Given(len) => len.checked()?,
+        // Its field may not have come.
+        _ => rule.len().and_then(|len| len.get()).unwrap_or(0),
+    };
+    Ok((rule, len.min(capacity as u64) as usize))
 }
 
 // SAFETY: the map claims nothing about the memory of a sub-buffer, and `init` writes every element.
@@ -36,15 +40,19 @@ unsafe impl<T: Walk<F::Element>, F: Nested, const N: usize> Walk<Filled<F>> for 
     #[inline]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "array");
-        let (rule, len) = extent(rule, N);
-        v.structure().sequence::<T, F::Element>(at, &self[..len], rule, lens)
+        match extent(rule, N) {
+            Ok((rule, len)) => v.structure().sequence::<T, F::Element>(at, &self[..len], rule, lens),
+            Err(error) => Err(v.fail(at, 0, error)),
+        }
     }
 
     #[inline]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "array");
-        let (rule, len) = extent(rule, N);
-        v.structure().sequence::<T, F::Element>(at, &mut self[..len], rule, lens)
+        match extent(rule, N) {
+            Ok((rule, len)) => v.structure().sequence::<T, F::Element>(at, &mut self[..len], rule, lens),
+            Err(error) => Err(v.fail(at, 0, error)),
+        }
     }
 }
 
@@ -70,7 +78,7 @@ pub fn announce<T: Walk<F::Element>, F: Nested, L: Operand + TryFrom<u64>, V: Vi
             Ok(count) => *len = count,
             Err(error) => return Err(v.fail(at, size_of::<u64>(), error)),
         }
-        let (rule, count) = extent(Rule::exact(count as usize), N);
+        let (rule, count) = (Rule::exact(count as usize), count as usize);
         v.part(at, Step::NO_FIELD, |v, at| {
             v.structure().sequence::<T, F::Element>(at, &mut array[..count], rule, lens)
         })

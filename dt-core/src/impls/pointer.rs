@@ -115,11 +115,15 @@ fn write_buffer<T: Walk<F::Element>, F: Pinned, V: VisitMut>(
     if let Some(heap) = *v.structure().heap() {
         let stance = v.structure().stance();
         let mut lease = lease::<T, F::Element>(start, heap, stance);
-        let is_new = matches!(stance, Stance::Arriving | Stance::Shaping);
-        if is_new && let Err(error) = v.structure().pay(OVERHEAD) {
+        let at = v.structure().sequence::<T, F::Element>(at, &mut lease, rule, lens)?;
+        let is_new = matches!(stance, Stance::Arriving | Stance::Returning | Stance::Shaping);
+        if is_new
+            && !lease.items().is_empty()
+            && let Err(error) = v.structure().pay(OVERHEAD)
+        {
             return Err(v.fail(at, 0, error));
         }
-        return v.structure().sequence::<T, F::Element>(at, &mut lease, rule, lens);
+        return Ok(at);
     }
     match elements(*start, &rule) {
         // SAFETY: aligned and not null; `raw_mut` gives `len` valid elements to us alone. The length is

@@ -1,6 +1,7 @@
 //! A C struct together with the memory behind its pointers.
 #![allow(unsafe_code)]
 
+use crate::describe::{Kind, TypeMap, Upkeep};
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::memory::blank;
 use crate::memory::ledger::{Allocator, Heap, Ledger};
@@ -102,6 +103,11 @@ impl<T: Allocatable, P: Deref<Target = Allocated<T>>> Message for Owning<P> {
         let walked = Value(&*self.0.value).walk(v, at);
         *v.structure().heap() = outer;
         walked
+    }
+
+    fn has_staged_blocks(&self) -> bool {
+        let may_point = |map: &TypeMap| matches!(map.kind, Kind::Buffer { element, .. } if !element.type_map().facts.fixed);
+        T::MAP.any(|part| part.facts.upkeep == Upkeep::Rebuilt && may_point(part))
     }
 
     fn address(&self) -> Option<usize> {

@@ -26,7 +26,7 @@ impl<T: Walk<Marker: Writable>> Mutable for Items<&mut [T]> {}
 ///
 /// # Safety
 ///
-/// Until the result, and any packer made from it, is last used, each pointer that is aligned and not null
+/// Until the result, and all that is made from it, is last used, each pointer that is aligned and not null
 /// must lead to initialised memory that nothing writes: `len` elements, one value for `one`, or text that
 /// ends in a NUL for `c_string`. Other pointers, and those whose `len` is not positive, are never followed.
 ///
@@ -51,7 +51,7 @@ pub unsafe fn raw<S: IntoMessage>(source: S) -> Raw<S> {
 /// Makes a target of `&mut value`, or of [`items_mut`](crate::items_mut), that holds raw pointers.
 ///
 /// Pointers and the fields that give their lengths never change. A message with other lengths, another
-/// pointer null or a longer C string is an error. A `Vec`, an `Option` or an enum around them still follows the message, so it may drop
+/// pointer null or a longer C string is an error. A container, an `Option` or an enum around them still follows the message, so it may drop
 /// pointers, which are not freed, or add null ones.
 ///
 /// # Safety

@@ -1,6 +1,6 @@
 //! The checked arithmetic behind `len = ...`.
 
-use crate::describe::route::Unchecked;
+use crate::describe::route::{End, Unchecked};
 use crate::error::{Error, error};
 use core::num::NonZero;
 
@@ -17,6 +17,10 @@ pub enum Fault {
     Index,
     /// It reads a skipped field.
     Skipped,
+    /// It reads a partly filled array.
+    Partly,
+    /// It has a call, which this walk does not make.
+    Uncalled,
 }
 
 /// A step of a `len` expression.
@@ -30,7 +34,7 @@ pub struct Length(pub(crate) i64);
 
 impl Length {
     /// In place of a length that the visitor will not look at.
-    pub const UNUSED: Self = Self(-1);
+    pub const UNUSED: Self = Self(-1 - Fault::Uncalled as i64);
 
     /// Evaluates an expression.
     #[inline(always)]
@@ -50,7 +54,9 @@ impl Length {
             -2 => Err(Fault::Overflow),
             -3 => Err(Fault::Division),
             -4 => Err(Fault::Index),
-            _ => Err(Fault::Skipped),
+            -5 => Err(Fault::Skipped),
+            -6 => Err(Fault::Partly),
+            _ => Err(Fault::Uncalled),
         }
     }
 
@@ -66,6 +72,8 @@ impl Length {
             Fault::Division => error!(Length, "len divides by zero"),
             Fault::Index => error!(Length, "len indexes out of range"),
             Fault::Skipped => error!(Length, "len reads a skipped field, which a receiver would not have"),
+            Fault::Partly => error!(Length, "len reads an array of which a receiver would have only a part"),
+            Fault::Uncalled => error!(Length, "here an array cannot take a `len = super` that has a call"),
         })
     }
 }
@@ -74,7 +82,11 @@ impl Unchecked {
     /// Checks the rest of the route.
     #[inline(always)]
     pub fn check(self) -> Result<(), Fault> {
-        if self.is_skipped() { Err(Fault::Skipped) } else { Ok(()) }
+        match self.end() {
+            End::Skipped => Err(Fault::Skipped),
+            End::Partly => Err(Fault::Partly),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -43,7 +43,9 @@ pub fn keep<V: VisitMut, T, L: Copy + PartialEq + Display>(
     };
     let start = v.structure().start_of_part(&at);
     let kept = Kept { len: get(field), field, set };
+    let was_guarded = v.structure().guard(true);
     let outcome = walk(v, at, kept.field);
+    v.structure().guard(was_guarded);
     let (theirs, ours) = (get(kept.field), kept.len);
     if theirs != ours {
         let differs = error!(Length, "{name} is {theirs} on the wire but {ours} {whose}");

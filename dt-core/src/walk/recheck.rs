@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::memory::ledger::Heap;
 
 /// Checks field `index`, if all that its `lens` read has just arrived. A target that is filled out of
-/// order is checked as a whole at the end.
+/// order is checked at the end.
 #[inline]
 pub fn recheck<T: Walk<F>, F: Form, V: VisitMut>(
     v: &mut V,
@@ -21,7 +21,7 @@ pub fn recheck<T: Walk<F>, F: Form, V: VisitMut>(
     value: &T,
     lens: impl FnOnce() -> F::Lens,
 ) -> Walked<V::At> {
-    if v.structure().stance() != Stance::Arriving {
+    if !matches!(v.structure().stance(), Stance::Arriving | Stance::Settling) {
         return Ok(at);
     }
     let mut visitor = Recheck { heap: *v.structure().heap(), error: None };

@@ -35,6 +35,8 @@ pub enum Stance {
     Shaping,
     /// Working on a value that has its counts and tags, in any order.
     Shaped,
+    /// Going through such a value once all of it has come, to unpack its staged parts.
+    Settling,
 }
 
 /// What all visitors have.
@@ -241,6 +243,8 @@ structure! {
         fn pay[](size: usize) -> Result<()>;
         /// What owns the memory behind raw pointers, if dt does.
         fn heap[]() -> &mut Option<Heap>;
+        /// Says whether what is walked next may hold a length that is kept, and tells whether it might before.
+        fn guard[](is_guarded: bool) -> bool;
         /// What the walk is doing at this point.
         fn stance[]() -> Stance;
     }

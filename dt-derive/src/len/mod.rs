@@ -7,7 +7,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use rule::Rule;
 use syn::ext::IdentExt;
-use syn::{Expr, Member};
+use syn::{Expr, ExprLit, Lit, Member};
 
 pub use translate::{Scope, Sibling};
 
@@ -44,9 +44,16 @@ pub enum Hop {
 }
 
 impl Place {
-    /// Whether the two are spelled alike.
+    /// Whether the two are sure to be one place.
     pub fn is(&self, other: &Self) -> bool {
-        self.field == other.field && squeezed(self.suffix()) == squeezed(other.suffix())
+        let spell = |hop: &Hop| match hop {
+            Hop::Field(member) => member_name(member),
+            Hop::Element(index) => match &**index {
+                Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => format!("[{}]", number.base10_digits()),
+                other => format!("[{}]", squeezed(other)),
+            },
+        };
+        self.field == other.field && self.hops.iter().map(spell).eq(other.hops.iter().map(spell))
     }
 
     /// Whether the two could be one place. Indices that are spelled differently may be equal.

@@ -40,6 +40,11 @@ pub(crate) enum Wanted {
 }
 
 impl Direct {
+    /// Where it lies in the message.
+    pub(crate) fn range(&self) -> core::ops::Range<u64> {
+        self.offset..self.offset + self.len as u64
+    }
+
     /// The sub-buffer of `count` elements, if it is wanted.
     pub(crate) fn new(
         element: &'static TypeMap,

@@ -468,6 +468,11 @@ impl<'a, const SWAP: bool, M: Mode> StructureMut<&'a [u8]> for Unpacking<'_, 'a,
         }
     }
 
+    #[inline(always)]
+    fn guard(&mut self, _: bool) -> bool {
+        false
+    }
+
     fn start_of_part(&mut self, at: &&'a [u8]) -> u64 {
         self.walker.position(at).saturating_sub(self.walker.resume.carry.len() as u64)
     }

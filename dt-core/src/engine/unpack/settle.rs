@@ -178,7 +178,12 @@ impl<const SWAP: bool> StructureMut<()> for Settle<'_, SWAP> {
     }
 
     fn stance(&mut self) -> Stance {
-        Stance::Shaped
+        Stance::Settling
+    }
+
+    #[inline(always)]
+    fn guard(&mut self, _: bool) -> bool {
+        false
     }
 
     fn start_of_part(&mut self, (): &()) -> u64 {

@@ -49,7 +49,7 @@ enum Phase {
     /// All have come, and are in the target.
     Settled,
     Unpaid(Unpaid),
-    /// The target has a partly filled array, which no shape can size. So all is kept, and unpacked in order.
+    /// No shape can prepare the target, so all is kept, and unpacked in order.
     Gathering(Fragments),
     /// The target has no size, or could not be given the shape.
     Failed(Error),
@@ -103,7 +103,7 @@ impl<T: Target> Assembler<T> {
 
     fn new(mut message: T::Message, config: Config) -> Self {
         let mut budget = Budget::new(&config);
-        if message.outline().has(&[Upkeep::Filled]) {
+        if message.refuses_shapes() {
             let size = measure_with(&message, &config, Staging::Inline);
             let mut assembler = Self::closed(message, config);
             assembler.phase = size.map_or_else(Phase::Failed, |(size, _)| assembler.start_gathering(size));
@@ -186,7 +186,7 @@ impl<T: Target> Assembler<T> {
     pub fn with_shape(mut self, shape: &Shape) -> Result<Self> {
         let mut budget = Budget::new(&self.config);
         self.waiting.clear();
-        if self.message.outline().has(&[Upkeep::Filled]) {
+        if self.message.refuses_shapes() {
             shape.dialects(self.message.outline())?;
             self.phase = self.start_gathering(shape.packed_size());
             return Ok(self);

@@ -118,7 +118,8 @@ impl<T: Target, R> Unpacker<T, R> {
         let (mut arrived, len) = (Vec::new(), position - carry.len() as u64);
         let replay = &mut Resume::default();
         let journal = self.intake.notes.journal.as_ref();
-        let staging = journal.map_or(Staging::Inline, |journal| Staging::Given(&journal.stash));
+        let journal = journal.ok_or_else(|| error!(Position, "a transport's unpacker has no checkpoints"))?;
+        let staging = Staging::Given(&journal.stash);
         if len > 0 {
             in_order!(
                 self.config,
@@ -144,7 +145,7 @@ impl<T: Target, R> Unpacker<T, R> {
                 };
             }
         }
-        journal.iter().for_each(|journal| journal.correct(&mut arrived));
+        journal.correct(&mut arrived);
         arrived.extend_from_slice(carry);
         Ok(Checkpoint::new(self.stamp(Dialect::Exact), *position, &arrived))
     }
