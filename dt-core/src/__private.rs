@@ -1,5 +1,5 @@
-//! What generated code and `dt-mpi` need. None of it is public API: both are released in step with
-//! this crate, and it may change in any release.
+//! What generated code needs. None of it is public API: the derive is released in step with this crate,
+//! and it may change in any release.
 
 pub use crate::describe::constant::{A_TYPE, ByName, Constant, spell_each};
 pub use crate::describe::route::{Hop, Unchecked, check_route, has_own_range};
@@ -28,17 +28,6 @@ pub use core::marker::PhantomData;
 pub use core::option::Option::{None, Some};
 pub use core::result::Result::Ok;
 pub use memoffset::offset_of;
-
-/// For `dt-mpi`.
-pub mod transport {
-    pub use crate::engine::message::{Message, MessageMut, Outline};
-    pub use crate::engine::pack::survey::Direct;
-    pub use crate::error::new_error;
-    pub use crate::layout::handle::tree;
-    pub use crate::layout::node::{Node, Part, Placed};
-    pub use crate::message::values::Again;
-    pub use crate::transport::*;
-}
 
 /// Checks the value of `max_len`.
 pub const fn max_len(max: i128) -> u64 {

@@ -72,7 +72,7 @@ pub(crate) use error;
 /// An error with no place yet.
 #[cold]
 #[inline(never)]
-pub fn new_error(kind: ErrorKind, message: fmt::Arguments<'_>) -> Error {
+pub(crate) fn new_error(kind: ErrorKind, message: fmt::Arguments<'_>) -> Error {
     Error(Box::new(Details {
         kind,
         offset: None,
@@ -84,6 +84,12 @@ pub fn new_error(kind: ErrorKind, message: fmt::Arguments<'_>) -> Error {
 }
 
 impl Error {
+    /// An error that is about no field and no byte, for a [`transport`](crate::transport) or a file format.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        new_error(kind, format_args!("{message}"))
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -30,6 +30,7 @@
 //! | send part of an array | [`Layout`], [`copy`] |
 //! | send a type that has no derive | [`Proxy`], [`Contiguous`], [`Collection`] |
 //! | send C structs | [`raw`], [`raw_mut`], [`Allocated`] |
+//! | carry values over a network of your own | [`transport`] |
 //! | compare with a peer | [`Definition`], [`Catalogue`], [`ByteSafety`] |
 //!
 //! # Features
@@ -75,7 +76,7 @@ mod machine;
 
 mod verbs;
 
-mod transport;
+pub mod transport;
 
 #[doc(hidden)]
 pub mod __private;

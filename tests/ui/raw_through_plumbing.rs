@@ -8,8 +8,8 @@ struct Row {
     data: *const u8,
 }
 
-fn send(rows: &[Row]) {
-    let _ = dt_core::__private::transport::survey(&dt_core::items(rows), &dt_core::Config::new(), 0);
+fn send() {
+    let _: Option<dt_core::transport::Outgoing<dt_core::Items<&[Row]>>> = None;
 }
 
 fn main() {}

@@ -41,3 +41,21 @@ pub(crate) fn atom<M: Message, const SWAP: bool>(message: &M) -> Option<Vec<u8>>
     unsafe { vec.set_len(len) };
     Some(vec)
 }
+
+/// Appends the first `len` bytes of the message to `vec`, or fewer if it ends.
+#[inline]
+pub(crate) fn append_start<M: Message, const SWAP: bool>(
+    message: &M,
+    config: &Config,
+    vec: &mut Vec<u8>,
+    len: u64,
+) -> Result<Outcome> {
+    if M::IS_ATOM
+        && let Some(len) = message.pack_atom::<SWAP>(spare(vec, len)?)
+    {
+        // SAFETY: an atom that does not fail has written all of its bytes, which is how many it tells.
+        unsafe { vec.set_len(vec.len() + len) };
+        return Ok(Outcome::Done);
+    }
+    append::<SWAP>(message, &mut Resume::default(), config, Subject::Source, Staging::Inline, vec, len)
+}

@@ -105,6 +105,10 @@ impl Draft {
 }
 
 impl Layout {
+    pub(crate) fn tree(&self) -> Option<&Placed> {
+        self.0.draft.tree.as_ref()
+    }
+
     /// The packed size of one copy, in bytes.
     pub fn size(&self) -> u64 {
         self.0.draft.tree.as_ref().map_or(0, |tree| tree.node.size)
@@ -134,11 +138,6 @@ impl Layout {
     pub fn signature(&self) -> Signature {
         self.0.draft.tree.as_ref().map_or(Signature::EMPTY, |tree| tree.node.signature)
     }
-}
-
-/// The tree of a layout, unless it is empty, and an address that tells it from other live layouts.
-pub fn tree(layout: &Layout) -> (Option<&Placed>, usize) {
-    (layout.0.draft.tree.as_ref(), Arc::as_ptr(&layout.0).addr())
 }
 
 impl fmt::Debug for Layout {

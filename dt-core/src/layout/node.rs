@@ -1,7 +1,7 @@
 //! The normalised tree behind a layout. Its size follows the description, not the element count.
 
 use super::overlap;
-use crate::describe::{Kind, Repr, Scalar, Signature, TypeMap};
+use crate::describe::{Scalar, Signature, TypeMap};
 use crate::error::{Error, Result, error};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -30,15 +30,15 @@ pub enum Part {
 /// A tree with at least one packed byte.
 #[derive(Debug)]
 pub struct Node {
-    pub(super) part: Part,
-    pub(super) size: u64,
+    pub(crate) part: Part,
+    pub(crate) size: u64,
     pub(super) signature: Signature,
     /// The true bounds. Their distance fits in an `i64`.
     pub(super) span: Range<i64>,
     /// Whether its structure proves that no byte is touched twice.
     pub(super) disjoint: bool,
     /// Whether it has no `Leaf`.
-    pub(super) numbers: bool,
+    pub(crate) numbers: bool,
     /// Whether a `Leaf` goes through a proxy.
     pub(super) proxied: bool,
     depth: u32,
@@ -73,31 +73,6 @@ pub(super) fn hull(a: Range<i64>, b: Range<i64>) -> Range<i64> {
 }
 
 impl Node {
-    /// How its bytes are arranged.
-    pub fn part(&self) -> &Part {
-        &self.part
-    }
-
-    /// Its packed size.
-    pub fn size(&self) -> u64 {
-        self.size
-    }
-
-    /// Whether any bytes are valid in all of its entries.
-    pub fn is_all_numbers(&self) -> bool {
-        self.numbers
-    }
-
-    /// The scalar that a `Leaf`'s memory is, if it is one.
-    pub fn leaf_scalar(map: &TypeMap) -> Option<Scalar> {
-        match map.kind {
-            Kind::Scalar(scalar) => Some(scalar),
-            Kind::Enum { tag, .. } if map.repr != Repr::Rust => Some(tag),
-            _ => None,
-        }
-        .filter(|scalar| scalar.width() == map.extent)
-    }
-
     fn build(part: Part, size: i128, signature: Signature, span: Range<i64>) -> Result<Placed> {
         narrow(i128::from(span.end) - i128::from(span.start))?;
         let (numbers, depth) = match &part {

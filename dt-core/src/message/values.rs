@@ -119,12 +119,27 @@ impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Elements<Items<S>> {
 }
 
 /// A message lent as a source or a target, so that it can be used more than once.
-#[derive(Debug)]
-pub struct Again<P>(pub P);
+#[derive(Clone, Copy, Debug)]
+pub struct Again<P>(pub(crate) P);
 
 impl<P> Sealed for Again<P> {}
 
 impl<M: Message, P: Deref<Target = M>> Message for Again<P> {
+    const IS_ATOM: bool = M::IS_ATOM;
+
+    #[inline(always)]
+    fn pack_atom<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
+        self.0.pack_atom::<SWAP>(out)
+    }
+
+    fn address(&self) -> Option<usize> {
+        self.0.address()
+    }
+
+    fn has_staged_blocks(&self) -> bool {
+        self.0.has_staged_blocks()
+    }
+
     #[inline(always)]
     fn outline(&self) -> Outline {
         self.0.outline()
@@ -152,5 +167,10 @@ impl<P: DerefMut<Target: MessageMut + Sized>> MessageMut for Again<P> {
 
     fn as_flat(&mut self) -> Option<&mut dyn FlatMut> {
         self.0.as_flat()
+    }
+
+    #[inline(always)]
+    fn unpack_atom<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
+        self.0.unpack_atom::<SWAP>(bytes)
     }
 }

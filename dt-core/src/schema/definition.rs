@@ -25,6 +25,9 @@ pub(super) const BUFFER: u8 = 5;
 pub(super) const TEXT: u8 = 6;
 pub(super) const SIGNATURE: u8 = 7;
 
+/// That of a type's definition, and its signature if it has one.
+pub(crate) type Fingerprints = (u64, Option<Signature>);
+
 /// The structure of a type: field names, scalars, tags and length rules. It is a `Datatype`, so it
 /// can be sent to a peer and [compared](Self::compare) there.
 ///
@@ -121,19 +124,27 @@ impl Definition {
         fnv(FNV_START, &to_vec::<_, EXTERNAL32>(&Value(&self.nodes), &Config::new()).unwrap_or_default())
     }
 
-    /// The fingerprint of a message's definition. That of a value's type is remembered, since it
-    /// takes microseconds.
+    /// The fingerprint of a message's definition.
     pub(crate) fn fingerprint_of(outline: Outline) -> u64 {
-        let compute = || Self::of_outline(outline).fingerprint();
-        #[cfg(feature = "std")]
-        if let Outline::Value(map) = outline {
-            std::thread_local!(static KNOWN: core::cell::RefCell<BTreeMap<usize, u64>> = Default::default());
-            let address = core::ptr::from_ref(map).addr();
-            return KNOWN
-                .try_with(|known| *known.borrow_mut().entry(address).or_insert_with(compute))
-                .unwrap_or_else(|_| compute());
+        match outline {
+            Outline::Value(map) => Self::fingerprints(map).0,
+            _ => Self::of_outline(outline).fingerprint(),
         }
-        compute()
+    }
+
+    /// The fingerprint of a type's definition, and its signature. They are remembered, since they take
+    /// microseconds.
+    #[inline]
+    pub(crate) fn fingerprints(map: &'static TypeMap) -> Fingerprints {
+        #[cfg(feature = "std")]
+        return super::known::recall(map, Self::compute_fingerprints);
+        #[cfg(not(feature = "std"))]
+        Self::compute_fingerprints(map)
+    }
+
+    fn compute_fingerprints(map: &'static TypeMap) -> Fingerprints {
+        let definition = Self::of_outline(Outline::Value(map));
+        (definition.fingerprint(), definition.flat_signature())
     }
 
     pub(super) fn flat_signature(&self) -> Option<Signature> {

@@ -3,3 +3,5 @@
 pub(crate) mod catalogue;
 mod compare;
 pub(crate) mod definition;
+#[cfg(feature = "std")]
+mod known;
