@@ -1,61 +1,69 @@
-//! Sends any [`dt_core::Datatype`] over MPI, through rsmpi's communicators.
+//! Sends any [`dt_core::Datatype`] over MPI.
 //!
 //! ```no_run
-//! use dt_mpi::CommunicatorExt;
-//! use dt_mpi::mpi::traits::Communicator;
-//!
-//! let universe = dt_mpi::mpi::initialize().unwrap();
-//! let world = universe.world();
-//! if world.rank() == 0 {
-//!     world.dt().send(&vec![String::from("any"), String::from("size")], 1, 0)?;
-//! } else if world.rank() == 1 {
-//!     let (words, _) = world.dt().receive::<Vec<String>>(0, 0)?;
-//!     assert_eq!(words, ["any", "size"]);
-//! }
-//! # Ok::<(), dt_core::Error>(())
+//! dt_mpi::run(|comm| {
+//!     if comm.rank() == 0 {
+//!         comm.send(&vec![String::from("any"), String::from("size")], 1, 0)?;
+//!     } else if comm.rank() == 1 {
+//!         let (words, _) = comm.receive::<Vec<String>>(0, 0)?;
+//!         assert_eq!(words, ["any", "size"]);
+//!     }
+//!     Ok(())
+//! })
 //! ```
 //!
-//! [`Channel`] has the calls that carry values and check their types. [`MpiDatatype`] is for plain
-//! rsmpi calls, and for ranks that are written in C.
+//! [`Comm`] has the calls that carry values and check their types. [`Channel`] has the basic ones on a
+//! communicator that plain calls use too. [`MpiDatatype`] is for plain rsmpi calls, and for ranks in C.
 #![warn(missing_debug_implementations)]
 
 // Each module uses only those above it.
+mod settings;
+mod sizes;
 mod sys;
 
-mod handles;
-
-mod envelope;
-mod export;
+mod datatype;
+mod head;
 mod scratch;
 
-mod arrival;
-mod borrowed;
+mod receive;
+mod send;
 
-mod mailbox;
-mod pipeline;
+mod progress;
 
-mod transfer;
+mod link;
 
-mod channel;
+mod request;
 
 mod collective;
-mod peers;
 mod point_to_point;
 
-pub use borrowed::{Borrowed, Exclusive};
-pub use channel::{ANY, Channel, CommunicatorExt, NOBODY};
+mod peers;
+
+mod channel;
+mod comm;
+
+mod calls;
+mod run;
+
+pub use channel::{Channel, CommunicatorExt};
+pub use comm::Comm;
+pub use datatype::borrowed::{Borrowed, Exclusive};
+pub use datatype::export::{Buffer, MpiDatatype};
 /// The `dt-core` that this crate carries values of.
 pub use dt_core;
-pub use export::{Buffer, MpiDatatype};
+pub use link::{ANY, NOBODY};
 /// The version of rsmpi that this crate extends.
 pub use mpi;
 pub use peers::Peers;
-pub use point_to_point::{ReceiveRequest, SendRequest, Status};
+pub use request::Request;
+pub use request::receive::{ReceiveRequest, Status};
+pub use request::send::{OwnedRequest, SendRequest, Unsent};
+pub use run::run;
 
 /// Builds an error from a kind and a format string.
 macro_rules! error {
     ($kind:ident, $($format:tt)+) => {
-        dt_core::__private::transport::new_error(dt_core::ErrorKind::$kind, format_args!($($format)+))
+        dt_core::Error::new(dt_core::ErrorKind::$kind, format_args!($($format)+))
     };
 }
 use error;

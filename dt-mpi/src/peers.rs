@@ -1,12 +1,11 @@
 //! Compares the ranks' types and machines.
 
-use crate::channel::Channel;
 use crate::error;
+use crate::link::Link;
 use dt_core::{Architecture, ByteOrder, ByteSafety, Catalogue, Datatype, Result};
 use mpi::Rank;
-use mpi::traits::Communicator;
 
-/// How the ranks of a communicator hold one type in memory, from [`Channel::peers`].
+/// How the ranks of a communicator hold one type in memory, from [`Comm::peers`](crate::Comm::peers).
 #[derive(Clone, Debug)]
 pub struct Peers {
     architectures: Vec<Architecture>,
@@ -40,47 +39,35 @@ impl Peers {
         self.architectures.iter().all(|architecture| *architecture == Architecture::HOST)
     }
 
-    /// The byte order in which the fewest ranks convert, for [`Channel::byte_order`].
+    /// The byte order in which the fewest ranks convert, for [`Comm::byte_order`](crate::Comm::byte_order).
     pub fn cheapest_order(&self) -> ByteOrder {
         Architecture::cheapest_order(&self.architectures)
     }
 }
 
-impl<C: Communicator + ?Sized> Channel<'_, C> {
-    /// Checks that all ranks have the same catalogue. It is collective. If any two differ, every
-    /// rank gets an error that names a rank and the field in which it differs from this one.
-    ///
-    /// ```
-    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
-    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
-    /// world.dt().compare_catalogues(&dt_core::Catalogue::new().with::<[f64; 3]>())?;
-    /// # Ok(()) }
-    /// ```
-    pub fn compare_catalogues(&self, catalogue: &Catalogue) -> Result<()> {
+impl Link<'_> {
+    /// Every rank makes every call, whatever has failed on it.
+    pub(crate) fn compare_catalogues(&self, catalogue: &Catalogue) -> Result<()> {
         // Thousands of ranks have one catalogue, or two, so only one that differs is sent around.
-        let mut first = catalogue.clone();
-        self.broadcast(&mut first, 0)?;
-        let with_first = catalogue.compare(&first);
-        let Some(odd) = self.all_gather::<bool>(&with_first.is_err())?.iter().position(|&differs| differs)
-        else {
-            return Ok(());
+        let that_of = |rank| {
+            let mut theirs = catalogue.clone();
+            self.broadcast(&mut theirs, rank).map(|()| theirs)
         };
-        let mut other = catalogue.clone();
-        self.broadcast(&mut other, odd as Rank)?;
+        let with_first = that_of(0).map(|first| catalogue.compare(&first));
+        let verdicts = self.all_gather::<Option<bool>>(&with_first.as_ref().ok().map(Result::is_ok))?;
+        let with_first = with_first?;
+        // After a failure anywhere, no more is sent.
+        if let Some(rank) = verdicts.iter().position(Option::is_none) {
+            return Err(error!(Mpi, "rank {rank} failed to receive the catalogue of rank 0"));
+        }
+        let Some(odd) = verdicts.iter().position(|&agrees| agrees == Some(false)) else { return Ok(()) };
+        let other = that_of(odd as Rank);
         let blame =
             |rank, outcome: Result<()>| outcome.map_err(|why| error!(Mismatch, "rank {rank} differs: {why}"));
-        blame(0, with_first).and(blame(odd, catalogue.compare(&other)))
+        blame(0, with_first).and(blame(odd, catalogue.compare(&other?)))
     }
 
-    /// Learns how each rank holds a `T`, and so whether its raw bytes are safe. It is collective.
-    ///
-    /// ```
-    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
-    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
-    /// println!("{}", world.dt().peers::<[f64; 3]>()?.byte_safety());
-    /// # Ok(()) }
-    /// ```
-    pub fn peers<T: Datatype>(&self) -> Result<Peers> {
+    pub(crate) fn peers<T: Datatype>(&self) -> Result<Peers> {
         let all: Vec<(Architecture, u64)> =
             self.all_gather(&(Architecture::HOST, T::TYPE_MAP.memory_fingerprint()))?;
         let mut answers = Vec::with_capacity(all.len());

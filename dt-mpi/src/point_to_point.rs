@@ -1,153 +1,81 @@
-//! Sends and receives between two ranks.
+//! Sends and receives between two ranks, on either kind of channel.
+#![allow(unsafe_code)]
 
-use crate::arrival::Arrival;
-use crate::channel::{ANY, Channel, NOBODY};
-use crate::error;
-use crate::mailbox::{self, Ticket};
-use crate::transfer::{self, Outgoing, Sending, Settings};
-use dt_core::{Result, Source, Target, Unpack};
-use mpi::traits::Communicator;
+use crate::link::Link;
+use crate::progress;
+use crate::receive::arrival::{Arrival, inlet};
+use crate::receive::mailbox::Wish;
+use crate::receive::{deliver, probing};
+use crate::request::receive::{self, ReceiveRequest, Status};
+use crate::request::send::SendRequest;
+use crate::scratch::Scratch;
+use crate::send::left::Awaited;
+use crate::send::parcel::{Parcel, Use};
+use crate::send::sending::{Address, Sending};
+use crate::send::stream;
+use crate::sizes::POSTED;
+use crate::sys::{self, spin};
+use dt_core::transport::{Incoming, Outgoing};
+use dt_core::{Pack, Result, Source, Target};
 use mpi::{Rank, Tag};
-use std::marker::PhantomData;
+use std::sync::Arc;
 
-/// Where a value came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Status {
-    /// The sender, or [`NOBODY`].
-    pub source: Rank,
-    /// The tag that it used.
-    pub tag: Tag,
-}
-
-/// A send that has been started. It owns a packed copy of the value, so it borrows nothing of it
-/// and is sound to leak. Dropping it waits for it.
-#[derive(Debug)]
-#[must_use = "dropping a request waits for it"]
-pub struct SendRequest<'a> {
-    sending: Option<Sending<'static>>,
-    comm: PhantomData<(&'a (), *const ())>,
-}
-
-impl SendRequest<'_> {
-    /// Whether [`wait`](Self::wait) would return at once.
-    pub fn test(&mut self) -> bool {
-        self.sending.as_mut().is_none_or(Sending::is_complete)
-    }
-
-    /// Waits until the value has left.
-    pub fn wait(self) -> Result<()> {
-        self.sending.into_iter().for_each(Sending::wait);
-        Ok(())
-    }
-}
-
-/// A receive that has been posted. Its target is only given at the end, so it is sound to leak.
-/// Dropping it cancels it, and any value that it had matched goes to the next receive.
-///
-/// It moves on during any blocking call of this crate, but not during plain rsmpi calls.
-#[derive(Debug)]
-#[must_use = "dropping a request cancels it"]
-pub struct ReceiveRequest<'a> {
-    ticket: Option<Ticket>,
-    settings: Settings,
-    comm: PhantomData<(&'a (), *const ())>,
-}
-
-impl ReceiveRequest<'_> {
-    /// Whether the value has come.
-    pub fn test(&mut self) -> bool {
-        self.ticket.is_none_or(mailbox::has_arrived)
-    }
-
-    /// Waits for the value, and gives it as a new `T`.
-    pub fn wait<T: Unpack>(mut self) -> Result<(T, Status)> {
-        new_value(self.ticket.take().map(mailbox::collect), &self.settings)
-    }
-
-    /// Waits for the value, and unpacks it into a target.
-    pub fn wait_into(mut self, target: impl Target) -> Result<Status> {
-        fill(self.ticket.take().map(mailbox::collect), target, &self.settings)
-    }
-}
-
-/// Nothing arrives from [`NOBODY`].
-fn fill(arrival: Option<Arrival>, target: impl Target, settings: &Settings) -> Result<Status> {
-    let Some(arrival) = arrival else { return Ok(Status { source: NOBODY, tag: ANY }) };
-    let status = Status { source: arrival.from.source.unwrap_or(ANY), tag: arrival.from.tag.unwrap_or(ANY) };
-    transfer::deliver(arrival, &mut target.into_message(), settings).map(|()| status)
-}
-
-fn new_value<T: Unpack>(arrival: Option<Arrival>, settings: &Settings) -> Result<(T, Status)> {
-    if arrival.is_none() {
-        return Err(error!(Mpi, "no new value can come from NOBODY; receive into a target"));
-    }
-    let mut value = dt_core::blank::<T>();
-    fill(arrival, &mut *value, settings).map(|status| (*value, status))
-}
-
-impl Drop for ReceiveRequest<'_> {
-    fn drop(&mut self) {
-        self.ticket.into_iter().for_each(mailbox::cancel);
-    }
-}
-
-impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
-    /// Sends a source. After an error, nothing has been sent.
-    ///
-    /// ```
-    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
-    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
-    /// world.dt().send(&vec![1.5_f64; 100], 1, 0)?;
-    /// # Ok(()) }
-    /// ```
-    pub fn send(&self, source: impl Source, to: Rank, tag: Tag) -> Result<()> {
-        if let Some(to) = self.destination(to, tag)? {
-            transfer::send(&source.into_message(), &self.settings, to, tag, self.raw())?;
+impl Link<'_> {
+    #[inline]
+    pub(crate) fn send(&self, source: impl Source, to: Rank, tag: Tag) -> Result<()> {
+        let Some(address) = self.address(to, tag)? else { return Ok(()) };
+        let outgoing = Outgoing::new(source);
+        // With no lane, another thread's message could come between two pieces.
+        let allowed = if self.own.is_none() && sys::has_threads() { Use::Borrow } else { Use::Stream };
+        match Parcel::new(&outgoing, self.settings, self.room(), allowed)? {
+            // A small blocking send can return at once, where a request waits to hear from the receiver.
+            Parcel::Whole(first) if progress::is_idle() => address.to.send(&first),
+            parcel => self.send_parcel(&outgoing, parcel, address),
         }
-        Ok(())
     }
 
-    /// Receives a new value of any size. `from` and `tag` may be [`ANY`].
-    ///
-    /// A value of another type is an error, and is consumed, so the communicator stays usable.
-    ///
-    /// ```
-    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
-    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
-    /// let (values, status) = world.dt().receive::<Vec<f64>>(dt_mpi::ANY, 0)?;
-    /// # Ok(()) }
-    /// ```
-    pub fn receive<T: Unpack>(&self, from: Rank, tag: Tag) -> Result<(T, Status)> {
-        new_value(self.filter(from, tag)?.map(mailbox::receive), &self.settings)
+    #[inline(never)]
+    fn send_parcel(
+        &self,
+        outgoing: &Outgoing<impl Source>,
+        parcel: Parcel<'_>,
+        address: Address<'_>,
+    ) -> Result<()> {
+        let streamed = parcel.streamed_size();
+        // SAFETY: it ends before this returns.
+        let sending = unsafe { Sending::start(parcel, address)? };
+        match streamed {
+            Some(size) => stream::send(outgoing, self.settings, size, sending, &mut progress::idle),
+            None => Awaited::new(sending).wait(&mut progress::idle),
+        }
     }
 
-    /// Like [`receive`](Self::receive), into a target, whose allocations are reused.
-    ///
-    /// ```
-    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
-    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
-    /// let mut values: Vec<f64> = Vec::new();
-    /// world.dt().receive_into(&mut values, 0, 0)?;
-    /// # Ok(()) }
-    /// ```
-    pub fn receive_into(&self, target: impl Target, from: Rank, tag: Tag) -> Result<Status> {
-        fill(self.filter(from, tag)?.map(mailbox::receive), target, &self.settings)
+    #[inline]
+    pub(crate) fn receive_into(&self, target: impl Target, from: Rank, tag: Tag) -> Result<Status> {
+        self.receive_wished(target, self.wish(from, tag)?)
     }
 
-    /// Sends and receives at once, so that a ring of ranks cannot deadlock. For two faces of one
-    /// array, see [`Layout::view_pair`](dt_core::Layout::view_pair).
-    ///
-    /// If the source cannot be packed, its receiver gets an error too.
-    ///
-    /// ```
-    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
-    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
-    /// let (right, mut from_left) = ((world.rank() + 1) % world.size(), 0);
-    /// world.dt().send_receive(&world.rank(), right, &mut from_left, dt_mpi::ANY, 0)?;
-    /// # Ok(()) }
-    /// ```
-    pub fn send_receive(
+    #[inline]
+    fn receive_wished(&self, target: impl Target, wish: Option<Wish>) -> Result<Status> {
+        let limits = &self.settings.limits;
+        match wish {
+            Some(Wish { filter, lane: lane @ Some(_), .. }) if progress::is_idle() => {
+                let mut first = Scratch::new();
+                first.make_room(POSTED as u64)?;
+                let from = filter.receive(&mut first, POSTED)?;
+                let inlet = |head: &_| inlet(head, from, lane, None);
+                deliver::first(&first, from.peer, inlet, &mut Incoming::new(target), limits, &mut || ())?;
+                Ok(Status::of(from))
+            }
+            Some(Wish { filter, .. }) if progress::is_idle() => {
+                let first = spin(|| (), || probing::take(&filter))?;
+                receive::deliver(Arrival::probed(first, None)?, target, limits, &mut || ())
+            }
+            _ => ReceiveRequest::post(self, wish, false)?.wait_into(target),
+        }
+    }
+
+    pub(crate) fn send_receive(
         &self,
         source: impl Source,
         to: Rank,
@@ -155,48 +83,74 @@ impl<'a, C: Communicator + ?Sized> Channel<'a, C> {
         from: Rank,
         tag: Tag,
     ) -> Result<Status> {
-        let (to, filter) = (self.destination(to, tag)?, self.filter(from, tag)?);
-        let receive = || fill(filter.map(mailbox::receive), target, &self.settings);
-        let Some(to) = to else { return receive() };
-        let message = source.into_message();
-        let (outgoing, packed) = match Outgoing::new(&message, &self.settings) {
-            Ok(outgoing) => (outgoing, Ok(())),
-            Err(error) => (Outgoing::failure(&error), Err(error)),
+        let (address, wish) = (self.address(to, tag)?, self.wish(from, tag)?);
+        let Some(address) = address else { return self.receive_wished(target, wish) };
+        let outgoing = Outgoing::new(source);
+        let (parcel, mut sent) = match Parcel::new(&outgoing, self.settings, self.room(), Use::Borrow) {
+            Ok(parcel) => (parcel, Ok(())),
+            Err(error) => (Parcel::failure(&error, self.room()), Err(error)),
         };
-        let sending = outgoing.start(to, tag, self.raw());
-        let received = receive();
-        sending.wait();
-        packed.and(received)
+        let needs_polls = self.own.is_some() && matches!(parcel, Parcel::Split(_));
+        // SAFETY: it ends before this returns.
+        let mut sending = Awaited::new(unsafe { Sending::start(parcel, address)? });
+        let received = if needs_polls {
+            let mut poll = || {
+                if let Err(error) = sending.poll() {
+                    sent = Err(error);
+                }
+            };
+            ReceiveRequest::post(self, wish, false).and_then(|request| request.wait_beside(target, &mut poll))
+        } else {
+            self.receive_wished(target, wish)
+        };
+        sent.and(sending.wait(&mut progress::idle)).and(received)
     }
 
-    /// Packs a source and starts sending it. The source is free again at once.
-    ///
-    /// ```
-    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
-    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
-    /// let request = world.dt().immediate_send("hello", 1, 0)?;
-    /// request.wait()?;
-    /// # Ok(()) }
-    /// ```
-    pub fn immediate_send(&self, source: impl Source, to: Rank, tag: Tag) -> Result<SendRequest<'a>> {
-        let start = |to| {
-            Outgoing::packed(&source.into_message(), &self.settings)
-                .map(|packed| packed.start(to, tag, self.raw()))
-        };
-        Ok(SendRequest { sending: self.destination(to, tag)?.map(start).transpose()?, comm: PhantomData })
+    #[inline]
+    pub(crate) fn immediate_send<'r>(
+        &self,
+        source: impl Source,
+        to: Rank,
+        tag: Tag,
+    ) -> Result<SendRequest<'r>> {
+        let mut sending = Awaited::DONE;
+        if let Some(address) = self.address(to, tag)? {
+            let parcel = Parcel::copied(&Outgoing::new(source), self.settings, self.room())?;
+            // SAFETY: it has no segment.
+            sending = Awaited::new(unsafe { Sending::start(parcel, address)? });
+        }
+        Ok(SendRequest::new(sending, self.own.is_some()))
     }
 
-    /// Posts a receive. Receives are matched in the order they are posted.
-    ///
-    /// ```
-    /// # use dt_mpi::{CommunicatorExt, mpi::traits::Communicator};
-    /// # fn run(world: impl Communicator) -> dt_core::Result<()> {
-    /// let request = world.dt().immediate_receive(0, 0)?;
-    /// let (text, _) = request.wait::<String>()?;
-    /// # Ok(()) }
-    /// ```
-    pub fn immediate_receive(&self, from: Rank, tag: Tag) -> Result<ReceiveRequest<'a>> {
-        let ticket = self.filter(from, tag)?.map(mailbox::post_detached);
-        Ok(ReceiveRequest { ticket, settings: self.settings, comm: PhantomData })
+    pub(crate) fn immediate_send_shared<T: Pack + Send + Sync + 'static>(
+        &self,
+        value: &Arc<T>,
+        to: Rank,
+        tag: Tag,
+    ) -> Result<SendRequest<'static>> {
+        let Some(address) = self.address(to, tag)? else { return Ok(SendRequest::new(Awaited::DONE, true)) };
+        let outgoing = Outgoing::new(&**value);
+        let parcel = Parcel::new(&outgoing, self.settings, self.room(), Use::Borrow)?;
+        // SAFETY: the segments are borrowed from the value, not from `outgoing`. The send keeps an `Arc` of
+        // it, so until the send ends it is neither dropped, moved nor changed.
+        let sending = unsafe {
+            let parcel = std::mem::transmute::<Parcel<'_>, Parcel<'static>>(parcel);
+            Sending::start_owned(parcel, address, Some(value.clone()))?
+        };
+        Ok(SendRequest::new(Awaited::new(sending), true))
+    }
+
+    pub(crate) fn immediate_receive<'r>(
+        &self,
+        from: Rank,
+        tag: Tag,
+        is_brief: bool,
+    ) -> Result<ReceiveRequest<'r>> {
+        let wish = self.wish(from, tag)?;
+        if self.own.is_none() {
+            // The request may be leaked, and so outlive its communicator.
+            progress::watch(self.comm)?;
+        }
+        ReceiveRequest::post(self, wish, is_brief)
     }
 }

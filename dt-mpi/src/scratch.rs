@@ -1,8 +1,7 @@
 //! Reusable buffers for messages.
-#![allow(unsafe_code)]
 
-use crate::handles::span;
-use crate::sys::Matched;
+use crate::error;
+use dt_core::Result;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
@@ -10,35 +9,51 @@ use std::ops::{Deref, DerefMut};
 #[derive(Debug)]
 pub(crate) struct Scratch(Vec<u8>);
 
-thread_local!(static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) });
+struct Spare {
+    buffers: Vec<Vec<u8>>,
+    /// The sum of their capacities.
+    bytes: usize,
+}
+
+thread_local!(static SPARE: RefCell<Spare> = const { RefCell::new(Spare { buffers: Vec::new(), bytes: 0 }) });
 
 impl Scratch {
-    const KEPT: usize = 4;
-    const LARGEST_KEPT: usize = 16 << 20;
+    const KEPT: usize = 64;
+    /// Of all that are kept.
+    const BYTES_KEPT: usize = 64 << 20;
 
+    #[inline]
     pub(crate) fn new() -> Self {
-        Self(SPARE.with_borrow_mut(Vec::pop).unwrap_or_default())
+        Self(SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default())
     }
 
-    pub(crate) fn receive(message: Matched) -> Self {
-        let (mut bytes, len) = (Self::new(), message.len);
-        bytes.reserve_exact(len);
-        let (span, _datatype) = span(&[(bytes.as_mut_ptr(), len)]);
-        // SAFETY: the span is `len` bytes of capacity, all of which the message fills.
-        unsafe {
-            message.receive(span);
-            bytes.set_len(len);
-        }
-        bytes
+    /// Makes room for `len` bytes in all, unless the allocator refuses.
+    #[inline]
+    pub(crate) fn make_room(&mut self, len: u64) -> Result<()> {
+        let more = usize::try_from(len).unwrap_or(usize::MAX).saturating_sub(self.len());
+        self.0
+            .try_reserve_exact(more)
+            .map_err(|_| error!(OutOfMemory, "cannot allocate {len} bytes for a message"))
+    }
+}
+
+impl Spare {
+    #[inline]
+    fn pop(&mut self) -> Option<Vec<u8>> {
+        self.buffers.pop().inspect(|buffer| self.bytes -= buffer.capacity())
     }
 }
 
 impl Drop for Scratch {
+    #[inline]
     fn drop(&mut self) {
         self.0.clear();
         let _ = SPARE.try_with(|spare| {
-            if spare.borrow().len() < Self::KEPT && self.0.capacity() <= Self::LARGEST_KEPT {
-                spare.borrow_mut().push(std::mem::take(&mut self.0));
+            let spare = &mut *spare.borrow_mut();
+            let bytes = spare.bytes + self.0.capacity();
+            if spare.buffers.len() < Self::KEPT && bytes <= Self::BYTES_KEPT {
+                spare.bytes = bytes;
+                spare.buffers.push(std::mem::take(&mut self.0));
             }
         });
     }
@@ -47,12 +62,14 @@ impl Drop for Scratch {
 impl Deref for Scratch {
     type Target = Vec<u8>;
 
+    #[inline]
     fn deref(&self) -> &Vec<u8> {
         &self.0
     }
 }
 
 impl DerefMut for Scratch {
+    #[inline]
     fn deref_mut(&mut self) -> &mut Vec<u8> {
         &mut self.0
     }

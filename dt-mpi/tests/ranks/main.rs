@@ -6,37 +6,50 @@ mod c_structs;
 mod collectives;
 mod containers;
 mod datatypes;
+mod guarantees;
 mod large;
+mod mix;
 mod pieces;
 mod point_to_point;
+mod requests;
+mod robustness;
+mod spy;
 
 use dt_core::{Datatype, Result};
 use mpi::topology::SimpleCommunicator;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
+/// Set in each rank, to a folder that they share.
 const IN_RANK: &str = "DT_TEST_RANK";
 
-/// Starts `count` ranks of the current test, and then `others`, and checks how they end.
-fn launch(count: u32, others: &[&str]) {
-    let (test, mpirun) = (
-        std::thread::current().name().unwrap().to_owned(),
-        std::env::var("DT_MPIRUN").unwrap_or("mpirun".into()),
-    );
+/// Starts `count` ranks of the current test, and then `others`. It tells how they end, and what they print.
+fn start(count: u32, others: &[&str]) -> (ExitStatus, String) {
+    let test = std::thread::current().name().unwrap().to_owned();
+    let mpirun = std::env::var("DT_MPIRUN").unwrap_or("mpirun".into());
+    let folder = tempfile::tempdir().unwrap();
     let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../tools/loopback"))
         .args(["timeout", "-k", "5", "120", &mpirun, "-n", &count.to_string()])
         .arg(std::env::current_exe().unwrap())
         .args([&test, "--exact", "--nocapture", "--include-ignored"])
         .args(others)
-        .env(IN_RANK, "1")
+        .env(IN_RANK, folder.path())
         .output()
         .unwrap();
-    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    (
+        output.status,
+        (String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr)).into(),
+    )
+}
+
+/// The same, and checks that they end well.
+fn launch(count: u32, others: &[&str]) {
+    let (status, text) = start(count, others);
     let finished = text.matches("this rank has finished").count() == count as usize;
     // MPICH reports the datatypes that were not freed.
     assert!(
-        output.status.success() && finished && !text.contains("leaked handle"),
+        status.success() && finished && !text.contains("leaked handle"),
         "{}\n{}",
-        output.status,
+        status,
         text.replace("test result", "rank")
     );
 }
@@ -52,7 +65,11 @@ fn run_rank(body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
         .iter()
         .any(|name| std::env::var(name).is_ok_and(|rank| rank == "0"));
     let has_threads = test.contains("concurrent") && !(is_first && test.contains("concurrent_receivers"));
-    let level = if has_threads { mpi::Threading::Multiple } else { mpi::Threading::Single };
+    let level = match () {
+        _ if has_threads => mpi::Threading::Multiple,
+        _ if test.contains("serialized") => mpi::Threading::Serialized,
+        _ => mpi::Threading::Single,
+    };
     let (universe, _) = mpi::initialize_with_threading(level).unwrap();
     body(&universe.world()).unwrap();
     drop(universe);
@@ -65,6 +82,75 @@ fn is_rank() -> bool {
 
 fn on_ranks(count: u32, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
     if is_rank() { run_rank(body) } else { launch(count, &[]) }
+}
+
+/// Runs a block on `world.dt()` and then on a `Comm`.
+macro_rules! on_both {
+    ($world:expr, |$dt:ident| $body:expr) => {{
+        {
+            let $dt = &dt_mpi::CommunicatorExt::dt($world);
+            $body;
+        }
+        mpi::traits::CommunicatorCollectives::barrier($world);
+        let $dt = &dt_mpi::Comm::new($world)?;
+        $body;
+        Ok::<_, dt_core::Error>(())
+    }};
+}
+use on_both;
+
+/// Tells another rank something with no MPI call.
+fn signal(name: &str) {
+    std::fs::write(std::path::Path::new(&std::env::var_os(IN_RANK).unwrap()).join(name), "").unwrap();
+}
+
+/// Waits for that, with no MPI call.
+fn await_signal(name: &str) {
+    let path = std::path::Path::new(&std::env::var_os(IN_RANK).unwrap()).join(name);
+    while std::fs::remove_file(&path).is_err() {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+}
+
+/// The most bytes that this process has had in memory.
+fn peak_memory() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+    kib.unwrap().parse::<u64>().unwrap() << 10
+}
+
+/// A value that packs to about `size` bytes, and travels with no copy, in pieces, or packed whole.
+#[derive(Datatype, Clone, Debug, Default, PartialEq)]
+struct Cargo {
+    seed: u32,
+    dense: Vec<u8>,
+    padded: Vec<(u8, u16)>,
+    text: String,
+    rows: Vec<Vec<u16>>,
+}
+
+impl Cargo {
+    const KINDS: u32 = 5;
+
+    /// The kind is that of the seed.
+    fn new(seed: u32, size: usize) -> Self {
+        let mut cargo = Self { seed, ..Self::default() };
+        let bytes = |len: usize| {
+            let mut bytes =
+                (0..251).map(|index| (index + seed) as u8).collect::<Vec<_>>().repeat(len / 251 + 1);
+            bytes.truncate(len);
+            bytes
+        };
+        let padded = |len: usize| (0..len / 3).map(|index| (seed as u8, index as u16)).collect();
+        match seed % Self::KINDS {
+            0 => cargo.dense = bytes(size),
+            1 => cargo.padded = padded(size),
+            2 => cargo.text = "aé".repeat(size / 3),
+            3 => cargo.rows = (0..4).map(|row| vec![seed as u16 ^ row; size / 8]).collect(),
+            _ => (cargo.dense, cargo.padded) = (bytes(size - size / 4), padded(size / 4)),
+        }
+        cargo
+    }
 }
 
 fn failure<T>(outcome: Result<T>) -> String {

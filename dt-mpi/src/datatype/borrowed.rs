@@ -4,9 +4,11 @@
 //! the rest of the value. Both outlive the buffer.
 #![allow(unsafe_code)]
 
-use crate::export::{MpiDatatype, absolute};
-use crate::handles::Handle;
-use dt_core::__private::transport;
+use super::build::absolute;
+use super::export::MpiDatatype;
+use super::handle::Handle;
+use crate::sys;
+use dt_core::transport::{Incoming, Outgoing, Scattered};
 use dt_core::{Config, Result, Source, Target};
 use mpi::datatype as rs;
 use std::ffi::c_void;
@@ -14,12 +16,11 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 /// A value as a buffer for plain rsmpi calls, from [`MpiDatatype::borrow`] or
-/// [`borrow_mut`](MpiDatatype::borrow_mut). `S` stands for the borrow.
+/// [`borrow_mut`](MpiDatatype::borrow_mut). `S` holds the borrow.
 #[derive(Debug)]
 pub struct Borrowed<S> {
     datatype: Rc<Handle>,
-    _packed: Vec<u8>,
-    borrow: PhantomData<S>,
+    _value: S,
 }
 
 /// Stands for the target of one call of [`MpiDatatype::borrow_mut`].
@@ -39,9 +40,10 @@ impl MpiDatatype {
     /// world.process_at_rank(1).send(&MpiDatatype::borrow(&row)?);
     /// # Ok(()) }
     /// ```
-    pub fn borrow<S: Source>(source: S) -> Result<Borrowed<S>> {
-        let (layout, packed) = transport::expose(&source.into_message(), &Config::new())?;
-        Ok(Borrowed { datatype: absolute(&layout)?.into(), _packed: packed, borrow: PhantomData })
+    pub fn borrow<S: Source>(source: S) -> Result<Borrowed<Scattered<S>>> {
+        let _entry = sys::enter()?;
+        let value = Outgoing::new(source).scatter(&Config::new())?;
+        Ok(Borrowed { datatype: absolute(value.layout())?.into(), _value: value })
     }
 
     /// Lends a target to `receive` as a buffer like that of [`borrow`](Self::borrow), and then checks what came.
@@ -61,9 +63,9 @@ impl MpiDatatype {
         target: impl Target,
         receive: impl FnOnce(&mut Borrowed<Exclusive<'_>>) -> R,
     ) -> Result<R> {
-        transport::expose_mut(&mut target.into_message(), &Config::new(), |layout| {
-            let datatype = absolute(layout)?.into();
-            Ok(receive(&mut Borrowed { datatype, _packed: Vec::new(), borrow: PhantomData }))
+        Incoming::new(target).overwrite(&Config::new(), |layout| {
+            let datatype = sys::enter().and_then(|_entry| absolute(layout))?.into();
+            Ok(receive(&mut Borrowed { datatype, _value: Exclusive(PhantomData) }))
         })
     }
 }

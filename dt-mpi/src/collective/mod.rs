@@ -1,0 +1,316 @@
+//! Collectives on values of any size, on either kind of channel.
+//!
+//! One MPI collective moves a [`slot`] for each value, which holds its first message or its sender's failure.
+//! So a small value needs nothing more, and an error reaches every rank before any waits for a body.
+#![allow(unsafe_code)]
+
+mod slot;
+
+use crate::head::{Head, Way, failed};
+use crate::link::Link;
+use crate::receive::body::Inlet;
+use crate::receive::deliver;
+use crate::request::receive::patient;
+use crate::scratch::Scratch;
+use crate::send::parcel::{Load, Parcel, Use};
+use crate::send::sending::Lane;
+use crate::sizes::POSTED;
+use crate::sys::{Envelope, Flight, Pattern, Seat};
+use crate::{error, progress};
+use dt_core::transport::{Incoming, Outgoing};
+use dt_core::{Error, Result, Source, Target, Unpack};
+use mpi::Rank;
+use slot::{SLOT, Slots};
+
+#[inline]
+pub(crate) fn outgoing<S: Source>(sources: impl IntoIterator<Item = S>) -> Vec<Outgoing<S>> {
+    sources.into_iter().map(Outgoing::new).collect()
+}
+
+/// How many steps around the ranks lead from one to another. In that order, not all turn to the same one first.
+fn distance(from: Rank, to: usize, seat: Seat) -> Rank {
+    (to as Rank - from).rem_euclid(seat.size)
+}
+
+fn check_count(what: &str, count: usize, seat: Seat) -> Result<()> {
+    if count != seat.size as usize {
+        return Err(error!(Length, "{count} {what} to {} ranks", seat.size));
+    }
+    Ok(())
+}
+
+impl Link<'_> {
+    #[inline]
+    pub(crate) fn group(&self) -> Result<Seat> {
+        match self.seat()? {
+            Seat { is_inter: true, .. } => Err(error!(Mpi, "dt's collectives need an intra-communicator")),
+            seat => Ok(seat),
+        }
+    }
+
+    /// Tells every rank whether any has failed, and whether any has a body to send.
+    ///
+    /// On a communicator of the user's every collective starts so. It moves posted receives on, since a rank may
+    /// be sending to one on its way here. Once all have come, the rest may block.
+    fn agree<T>(&self, seat: Seat, ours: Result<T>, has_bodies: bool) -> Result<(T, bool)> {
+        let failure = if ours.is_err() { (seat.size - seat.rank) as u64 } else { 0 };
+        let mut idle = progress::idle;
+        let idle = self.own.is_none().then_some(&mut idle as _);
+        match self.comm.greatest([failure, has_bodies.into()], idle)? {
+            [0, has_bodies] => Ok((ours?, has_bodies > 0)),
+            [failure, _] => Err(self.share_failure(ours.err(), seat.size - failure as Rank)),
+        }
+    }
+
+    /// A rank's own error, or else that of `first`, the lowest rank that has one.
+    #[cold]
+    fn share_failure(&self, ours: Option<Error>, first: Rank) -> Error {
+        let mut text = ours.as_ref().map(Error::to_string).unwrap_or_default().into_bytes();
+        text.resize(1024, 0);
+        let shared = self.comm.broadcast(&mut text, first);
+        let len = text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        ours.or(shared.err()).unwrap_or_else(|| failed(first, &text[..len]))
+    }
+
+    /// Puts each value in a slot, and gives the bodies, each with its slot's number.
+    #[inline]
+    fn fill<'s>(
+        &self,
+        sources: &'s [Outgoing<impl Source>],
+        slots: &mut Slots,
+    ) -> Result<Vec<(usize, Load<'s>)>> {
+        let mut loads = Vec::new();
+        for (nth, source) in sources.iter().enumerate() {
+            match Parcel::new(source, self.settings, slot::ROOM, Use::Borrow)? {
+                Parcel::Whole(first) => slots.push(|slot| slot.extend_from_slice(&first)),
+                Parcel::Split(load) => {
+                    slots.push(|slot| load.write_first(Lane::COLLECTIVE, slot));
+                    loads.push((nth, load));
+                }
+            }
+        }
+        Ok(loads)
+    }
+
+    #[inline]
+    pub(crate) fn broadcast(&self, value: impl Target, root: Rank) -> Result<()> {
+        let (seat, mut incoming, mut slots) = (self.group()?, Incoming::new(value), Slots::new());
+        if self.own.is_some() {
+            self.check_rank(root)?;
+        } else {
+            self.agree(seat, self.check_rank(root), false)?;
+        }
+        if seat.rank == root {
+            return self.broadcast_from(&[Outgoing::new(incoming.source())], slots, root);
+        }
+        self.comm.broadcast(slots.blank(1), root)?;
+        let Some(first) = slots.get(0) else { return Err(self.share_failure(None, root)) };
+        let inlet = |_: &Head| Some(Inlet::Broadcast(self.comm, root));
+        deliver::first(first, root, inlet, &mut incoming, &self.settings.limits, &mut || ())
+    }
+
+    #[inline]
+    fn broadcast_from(&self, source: &[Outgoing<impl Source>], mut slots: Slots, root: Rank) -> Result<()> {
+        let loads = self.fill(source, &mut slots).inspect_err(|_| _ = slots.blank(1));
+        self.comm.broadcast(slots.bytes_mut(), root)?;
+        for (_, load) in &loads.map_err(|error| self.share_failure(Some(error), root))? {
+            // SAFETY: this is the root, and the pieces are readable.
+            load.pieces().try_for_each(|piece| unsafe { self.comm.broadcast_raw(piece, root) })?;
+        }
+        Ok(())
+    }
+
+    /// Sends each source and fills each target, as the pattern says. Lists that this rank has no use for are ignored.
+    #[inline]
+    pub(crate) fn exchange<T: Target>(
+        &self,
+        pattern: Pattern,
+        sources: &[Outgoing<impl Source>],
+        targets: impl ExactSizeIterator<Item = T>,
+    ) -> Result<()> {
+        let seat = self.group()?;
+        let (sends, receives) = pattern.counts(seat);
+        let (mut ours, mut theirs) = (Slots::new(), Slots::new());
+        let mut loads = self
+            .check_lists(pattern, seat, sources.len(), targets.len())
+            .and_then(|()| self.fill(&sources[..sends], &mut ours));
+        let mut lane = self.own.map(|own| own.lane.comm);
+        // Only the root hears of a gather's slots.
+        if self.own.is_none() || matches!(pattern, Pattern::Gather(_)) {
+            let has_bodies = loads.as_ref().is_ok_and(|loads| !loads.is_empty());
+            let (agreed, any_has_bodies) = self.agree(seat, loads, has_bodies)?;
+            loads = Ok(agreed);
+            if lane.is_none() && any_has_bodies {
+                lane = Some(progress::lane(self.comm)?);
+            }
+        } else if let Pattern::Scatter(root) = pattern {
+            self.check_rank(root)?;
+        }
+        if loads.is_err() {
+            ours.blank(sends);
+        }
+        // SAFETY: `counts` gives the slots that the pattern has on this rank.
+        unsafe { self.comm.exchange(pattern, SLOT, ours.bytes_mut(), theirs.blank(receives))? };
+        if let Some(nth) = (0..receives).find(|&nth| theirs.get(nth).is_none()) {
+            return Err(self.share_failure(loads.err(), pattern.sender(nth)));
+        }
+        let (loads, mut outcome, mut waiting) = (loads?, Ok(()), Vec::new());
+        for (nth, target) in targets.take(receives).enumerate() {
+            let (first, mut incoming) = (theirs.get(nth).unwrap_or_default(), Incoming::new(target));
+            match Head::read(first) {
+                Some((head, _)) if head.has_body() => waiting.push(Waiting { nth, head, first, incoming }),
+                _ => {
+                    let limits = &self.settings.limits;
+                    outcome = outcome.and(deliver::first(
+                        first,
+                        pattern.sender(nth),
+                        |_| None,
+                        &mut incoming,
+                        limits,
+                        &mut || (),
+                    ));
+                }
+            }
+        }
+        match lane {
+            Some(lane) if !loads.is_empty() || !waiting.is_empty() => {
+                let to = Envelope { comm: lane, peer: seat.rank, tag: Lane::COLLECTIVE };
+                outcome.and(self.exchange_bodies(pattern, seat, to, loads, waiting))
+            }
+            _ => outcome,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn all_gather<T: Unpack>(&self, source: impl Source) -> Result<Vec<T>> {
+        self.collect(Pattern::AllGather, &[Outgoing::new(source)])
+    }
+
+    /// Sends each source, and gives what this rank receives as new values.
+    #[inline]
+    pub(crate) fn collect<T: Unpack>(
+        &self,
+        pattern: Pattern,
+        sources: &[Outgoing<impl Source>],
+    ) -> Result<Vec<T>> {
+        let count = pattern.counts(self.group()?).1;
+        let mut values: Vec<T> = std::iter::repeat_with(|| *dt_core::blank()).take(count).collect();
+        self.exchange(pattern, sources, values.iter_mut()).map(|()| values)
+    }
+
+    fn check_lists(&self, pattern: Pattern, seat: Seat, sources: usize, targets: usize) -> Result<()> {
+        if let Pattern::Gather(root) | Pattern::Scatter(root) = pattern {
+            self.check_rank(root)?;
+        }
+        if pattern == Pattern::AllToAll || pattern == Pattern::Scatter(seat.rank) {
+            check_count("values cannot go one each", sources, seat)?;
+        }
+        if matches!(pattern, Pattern::AllGather | Pattern::AllToAll) || pattern == Pattern::Gather(seat.rank)
+        {
+            check_count("targets cannot belong one each", targets, seat)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn exchange_bodies<T: Target>(
+        &self,
+        pattern: Pattern,
+        seat: Seat,
+        own: Envelope,
+        mut loads: Vec<(usize, Load<'_>)>,
+        mut waiting: Vec<Waiting<'_, T>>,
+    ) -> Result<()> {
+        let is_modest = |it: &Waiting<'_, T>| it.head.way == Way::Packed && it.head.size <= POSTED as u64;
+        if pattern == Pattern::AllGather
+            && waiting.iter().all(is_modest)
+            && waiting.len() <= i32::MAX as usize / POSTED
+        {
+            return self.all_gather_packed(
+                seat,
+                loads.first().map_or(&[], |(_, load)| &load.packed),
+                waiting,
+            );
+        }
+        loads.sort_by_key(|&(nth, _)| distance(seat.rank, nth, seat));
+        waiting.sort_by_key(|it| distance(it.nth as Rank, seat.rank as usize, seat));
+        let mut flight = Flight::default();
+        for (nth, load) in &loads {
+            for peer in pattern.receivers(*nth, seat) {
+                // SAFETY: the loads outlive the flight, which is not leaked.
+                unsafe { flight.send(load.pieces(), Envelope { peer, ..own })? };
+            }
+        }
+        let mut outcome = Ok(());
+        for Waiting { nth, first, mut incoming, .. } in waiting {
+            let from = Envelope { peer: pattern.sender(nth), ..own };
+            let inlet = |_: &Head| Some(Inlet::Tagged(from));
+            outcome = outcome.and(deliver::first(
+                first,
+                from.peer,
+                inlet,
+                &mut incoming,
+                &self.settings.limits,
+                &mut patient(|| ()),
+            ));
+        }
+        outcome.and(flight.wait(|| ()))
+    }
+
+    /// Small bodies go in one more collective, which takes fewer messages than each rank sending to each.
+    fn all_gather_packed<T: Target>(
+        &self,
+        seat: Seat,
+        ours: &[u8],
+        waiting: Vec<Waiting<'_, T>>,
+    ) -> Result<()> {
+        let (mut lens, mut all) = (vec![0; seat.size as usize], Scratch::new());
+        waiting.iter().for_each(|it| lens[it.nth] = it.head.size as i32);
+        // SAFETY: there is a length for each rank, and the caller has bounded their sum.
+        unsafe { self.comm.all_gather_varied(ours, &lens, &mut all)? };
+        let mut rest = &all[..];
+        waiting.into_iter().try_for_each(|Waiting { nth, head, mut incoming, .. }| {
+            let bytes = rest.split_off(..head.size as usize).unwrap_or_default();
+            deliver::packed(&head, bytes, nth as Rank, &mut incoming, &self.settings.limits)
+        })
+    }
+}
+
+/// A target whose value has a body.
+struct Waiting<'s, T: Target> {
+    /// The number of its slot.
+    nth: usize,
+    head: Head,
+    first: &'s [u8],
+    incoming: Incoming<T>,
+}
+
+impl Pattern {
+    /// How many slots this rank sends, and how many it receives.
+    #[inline]
+    fn counts(self, seat: Seat) -> (usize, usize) {
+        let at = |root| if seat.rank == root { seat.size as usize } else { 0 };
+        match self {
+            Self::Gather(root) => (1, at(root)),
+            Self::Scatter(root) => (at(root), 1),
+            Self::AllGather => (1, seat.size as usize),
+            Self::AllToAll => (seat.size as usize, seat.size as usize),
+        }
+    }
+
+    /// Who has sent the `nth` slot that a rank receives.
+    #[inline]
+    fn sender(self, nth: usize) -> Rank {
+        if let Self::Scatter(root) = self { root } else { nth as Rank }
+    }
+
+    /// Who receives the `nth` slot that this rank sends.
+    fn receivers(self, nth: usize, seat: Seat) -> impl Iterator<Item = Rank> {
+        let (first, count) = match self {
+            Self::Gather(root) => (root, 1),
+            Self::Scatter(_) | Self::AllToAll => (nth as Rank, 1),
+            Self::AllGather => (seat.rank, seat.size),
+        };
+        (0..count).map(move |step| (first + step) % seat.size)
+    }
+}

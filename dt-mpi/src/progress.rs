@@ -1,0 +1,113 @@
+//! What goes on besides a call's own work, and what must end before a communicator or MPI does.
+#![allow(unsafe_code)]
+
+use crate::receive::arrival::Occasion;
+use crate::receive::mailbox;
+use crate::send::left;
+use crate::send::sending::Lane;
+use crate::sys::{self, RawComm, Seat, lock};
+use dt_core::Result;
+use mpi::Rank;
+use mpi::ffi::MPI_Comm;
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::{Mutex, Once, OnceLock};
+
+/// Whether a call may block inside MPI: there is nothing to move on, and no thread that could change that.
+#[inline]
+pub(crate) fn is_idle() -> bool {
+    mailbox::is_empty() && left::is_empty() && !sys::has_threads()
+}
+
+/// Moves one other receive on, and drops the sends that have finished.
+#[inline]
+pub(crate) fn serve(occasion: Occasion) {
+    if !mailbox::is_empty() {
+        mailbox::open().serve(occasion);
+    }
+    left::reap();
+}
+
+/// What a call does while it waits.
+#[inline]
+pub(crate) fn idle() {
+    serve(Occasion::Block);
+}
+
+fn close(comm: Option<RawComm>) {
+    let unwanted = mailbox::open().close(comm);
+    drop(unwanted);
+}
+
+/// Has `MPI_Finalize` end what has been leaked or left. Receives come first, since other ranks' sends await them.
+fn end_with_mpi() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        sys::at_finalize(|| {
+            close(None);
+            let _ = sys::spin_until(left::reap, || Ok(left::is_empty()));
+            // SAFETY: each is a duplicate of ours, and has left the table.
+            std::mem::take(&mut *lock(&LANES)).into_values().for_each(|lane| unsafe { lane.free() });
+        })
+    });
+}
+
+/// The communicators of a `Comm`.
+#[derive(Debug)]
+pub(crate) struct Own {
+    /// For first messages and collectives.
+    pub(crate) comm: RawComm,
+    pub(crate) lane: Lane,
+    pub(crate) seat: Seat,
+    pub(crate) peers: Rank,
+}
+
+impl Own {
+    pub(crate) fn new(original: RawComm) -> Result<Self> {
+        end_with_mpi();
+        let (seat, peers, comm) = (original.seat()?, original.peers()?, original.duplicate()?);
+        // SAFETY: it is a duplicate that nothing else has seen.
+        let lane = original.duplicate().inspect_err(|_| unsafe { comm.free() })?;
+        Ok(Self { comm, lane: Lane::new(lane), seat, peers })
+    }
+}
+
+/// On a thread that may not call MPI, the communicators are left to `MPI_Finalize`.
+impl Drop for Own {
+    fn drop(&mut self) {
+        let Ok(_entry) = sys::enter() else { return };
+        close(Some(self.comm));
+        left::reap();
+        // SAFETY: both are duplicates of ours. No receive is left, and a send that is left has started all.
+        unsafe {
+            self.comm.free();
+            self.lane.comm.free();
+        }
+    }
+}
+
+/// For each communicator of the user's, the duplicate on which its collectives send large parts.
+static LANES: Mutex<BTreeMap<RawComm, RawComm>> = Mutex::new(BTreeMap::new());
+
+/// Makes sure that nothing of ours outlives a communicator of the user's, whose handle MPI will use again.
+pub(crate) fn watch(comm: RawComm) -> Result<()> {
+    unsafe extern "C" fn forget(comm: MPI_Comm, _: i32, _: *mut c_void, _: *mut c_void) -> i32 {
+        close(Some(RawComm(comm)));
+        let lane = lock(&LANES).remove(&RawComm(comm));
+        // SAFETY: it is a duplicate of ours, and has left the table.
+        lane.into_iter().for_each(|lane| unsafe { lane.free() });
+        0
+    }
+    static KEY: OnceLock<Result<i32>> = OnceLock::new();
+    end_with_mpi();
+    comm.watch(KEY.get_or_init(|| sys::attribute_key(forget)).clone()?)
+}
+
+/// That duplicate. Making it is collective.
+pub(crate) fn lane(comm: RawComm) -> Result<RawComm> {
+    if let Some(&lane) = lock(&LANES).get(&comm) {
+        return Ok(lane);
+    }
+    watch(comm)?;
+    comm.duplicate().inspect(|&lane| _ = lock(&LANES).insert(comm, lane))
+}

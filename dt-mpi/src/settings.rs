@@ -1,0 +1,21 @@
+//! What the user can set on a channel.
+
+use dt_core::{ByteOrder, Config};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Settings {
+    pub(crate) limits: Config,
+    pub(crate) order: ByteOrder,
+    pub(crate) zero_copy_threshold: usize,
+}
+
+impl Settings {
+    pub(crate) const DEFAULT: Self =
+        Self { limits: Config::new(), order: ByteOrder::NATIVE, zero_copy_threshold: 32 << 10 };
+
+    /// The settings for packing.
+    #[inline]
+    pub(crate) fn config(&self) -> Config {
+        self.limits.byte_order(self.order)
+    }
+}

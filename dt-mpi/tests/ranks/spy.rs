@@ -1,0 +1,74 @@
+//! Stands in for MPI's calls through its profiling interface: it counts them, notes their buffers, and makes
+//! them fail.
+#![allow(unsafe_code, non_snake_case)]
+
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::ops::Range;
+
+/// One call of this thread.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub name: &'static str,
+    /// The addresses of its buffer, given that it counts bytes.
+    pub buffer: Range<usize>,
+}
+
+thread_local! {
+    static LOG: RefCell<Option<Vec<Call>>> = const { RefCell::new(None) };
+    static FAILING: Cell<&'static [&'static str]> = const { Cell::new(&[]) };
+}
+
+/// The calls that `work` makes.
+pub fn watch<R>(work: impl FnOnce() -> R) -> (R, Vec<Call>) {
+    LOG.set(Some(Vec::new()));
+    (work(), LOG.take().unwrap())
+}
+
+/// Runs `work` while these calls fail, and do nothing.
+pub fn failing<R>(names: &'static [&'static str], work: impl FnOnce() -> R) -> R {
+    FAILING.set(names);
+    let result = work();
+    FAILING.set(&[]);
+    result
+}
+
+/// How many of the bytes of `items` the calls had as their buffers.
+pub fn touched<T>(calls: &[Call], items: &[T]) -> usize {
+    let memory = items.as_ptr().addr()..items.as_ptr().addr() + size_of_val(items);
+    calls
+        .iter()
+        .map(|call| (call.buffer.start.max(memory.start)..call.buffer.end.min(memory.end)).len())
+        .sum()
+}
+
+macro_rules! spy {
+    ($($name:ident => $real:ident($($argument:ident: $type:ty),*) $(on $start:ident, $count:ident)?;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($argument: $type),*) -> i32 {
+            let buffer = [$($start.addr()..$start.addr() + $count as usize,)? 0..0].into_iter().next().unwrap();
+            let _ = LOG.try_with(|log| log.borrow_mut().iter_mut().for_each(|log| log.push(Call { name: stringify!($name), buffer: buffer.clone() })));
+            if FAILING.get().contains(&stringify!($name)) {
+                return ffi::MPI_ERR_OTHER as i32;
+            }
+            // SAFETY: it is the same call.
+            unsafe { ffi::$real($($argument),*) }
+        }
+    )*};
+}
+
+spy! {
+    MPI_Send => PMPI_Send(a: *const c_void, n: i32, t: MPI_Datatype, to: i32, tag: i32, c: MPI_Comm) on a, n;
+    MPI_Isend => PMPI_Isend(a: *const c_void, n: i32, t: MPI_Datatype, to: i32, tag: i32, c: MPI_Comm, r: *mut MPI_Request) on a, n;
+    MPI_Issend => PMPI_Issend(a: *const c_void, n: i32, t: MPI_Datatype, to: i32, tag: i32, c: MPI_Comm, r: *mut MPI_Request) on a, n;
+    MPI_Recv => PMPI_Recv(a: *mut c_void, n: i32, t: MPI_Datatype, from: i32, tag: i32, c: MPI_Comm, s: *mut MPI_Status) on a, n;
+    MPI_Irecv => PMPI_Irecv(a: *mut c_void, n: i32, t: MPI_Datatype, from: i32, tag: i32, c: MPI_Comm, r: *mut MPI_Request) on a, n;
+    MPI_Imrecv => PMPI_Imrecv(a: *mut c_void, n: i32, t: MPI_Datatype, m: *mut MPI_Message, r: *mut MPI_Request) on a, n;
+    MPI_Bcast => PMPI_Bcast(a: *mut c_void, n: i32, t: MPI_Datatype, root: i32, c: MPI_Comm) on a, n;
+    MPI_Allgather => PMPI_Allgather(a: *const c_void, n: i32, t: MPI_Datatype, b: *mut c_void, m: i32, u: MPI_Datatype, c: MPI_Comm);
+    MPI_Iprobe => PMPI_Iprobe(from: i32, tag: i32, c: MPI_Comm, f: *mut i32, s: *mut MPI_Status);
+    MPI_Improbe => PMPI_Improbe(from: i32, tag: i32, c: MPI_Comm, f: *mut i32, m: *mut MPI_Message, s: *mut MPI_Status);
+    MPI_Test => PMPI_Test(r: *mut MPI_Request, f: *mut i32, s: *mut MPI_Status);
+    MPI_Comm_dup => PMPI_Comm_dup(c: MPI_Comm, new: *mut MPI_Comm);
+}
