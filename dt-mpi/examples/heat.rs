@@ -10,8 +10,7 @@
 //! ```
 
 use dt_core::{Datatype, Layout, Order};
-use dt_mpi::mpi::{self, traits::Communicator};
-use dt_mpi::{CommunicatorExt, NOBODY};
+use dt_mpi::{Comm, NOBODY};
 use std::path::Path;
 
 const ROWS: usize = 64;
@@ -49,12 +48,14 @@ fn columns(first: usize, count: usize, width: usize) -> dt_core::Result<Layout> 
     Layout::subarray(&[ROWS, width], &[ROWS, count], &[0, first], Order::C, &Layout::of::<f64>()?)
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() {
+    dt_mpi::run(simulate)
+}
+
+fn simulate(comm: &Comm) -> Result<(), Box<dyn std::error::Error>> {
     let steps: u32 = std::env::args().nth(1).map_or(Ok(100), |steps| steps.parse())?;
     let file = std::env::args().nth(2);
-    let universe = mpi::initialize().expect("MPI starts once");
-    let world = universe.world();
-    let (dt, rank, ranks) = (world.dt(), world.rank(), world.size());
+    let (rank, ranks) = (comm.rank(), comm.size());
 
     let mut plate = match &file {
         Some(file) if Path::new(file).exists() => dt_core::load(file)?,
@@ -78,11 +79,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         diffuse(&mut ours, width);
         for (edge, to, ghost, from) in &halos {
             let (source, target) = Layout::view_pair(&mut ours, edge, ghost)?;
-            dt.send_receive(source, *to, target, *from, 0)?;
+            comm.send_receive(source, *to, target, *from, 0)?;
         }
     }
 
-    let Some(strips) = dt.gather::<Vec<f64>>(&ours, 0)? else { return Ok(()) };
+    let Some(strips) = comm.gather::<Vec<f64>>(&ours, 0)? else { return Ok(()) };
     for ((first, width), cells) in (0..ranks).map(strip).zip(&strips) {
         dt_core::copy(dt_core::items(cells), columns(first, width, COLUMNS)?.view_mut(&mut plate.cells, 1)?)?;
     }

@@ -6,8 +6,7 @@
 //! ```
 
 use dt_core::{Catalogue, Datatype};
-use dt_mpi::CommunicatorExt;
-use dt_mpi::mpi::{self, traits::Communicator};
+use dt_mpi::Comm;
 
 const STEPS: u32 = 50;
 
@@ -40,23 +39,25 @@ fn advance(particles: &mut [Particle], step: u32) {
     }
 }
 
-fn main() -> dt_core::Result<()> {
-    let universe = mpi::initialize().expect("MPI starts once");
-    let world = universe.world();
-    let (dt, ranks) = (world.dt(), world.size() as usize);
-    dt.compare_catalogues(&Catalogue::new().with::<Particle>())?;
+fn main() {
+    dt_mpi::run(simulate)
+}
 
-    let mut ours = if world.rank() == 0 { particles() } else { Vec::new() };
+fn simulate(comm: &Comm) -> Result<(), Box<dyn std::error::Error>> {
+    let ranks = comm.size() as usize;
+    comm.compare_catalogues(&Catalogue::new().with::<Particle>())?;
+
+    let mut ours = if comm.rank() == 0 { particles() } else { Vec::new() };
     for step in 0..STEPS {
         let mut outgoing: Vec<Vec<Particle>> = (0..ranks).map(|_| Vec::new()).collect();
         for particle in ours {
             outgoing[((particle.position * ranks as f64) as usize).min(ranks - 1)].push(particle);
         }
-        ours = dt.all_to_all(&outgoing)?.into_iter().flatten().collect();
+        ours = comm.all_to_all(&outgoing)?.into_iter().flatten().collect();
         advance(&mut ours, step);
     }
 
-    if let Some(parts) = dt.gather::<Vec<Particle>>(&ours, 0)? {
+    if let Some(parts) = comm.gather::<Vec<Particle>>(&ours, 0)? {
         println!("particles on each rank: {:?}", parts.iter().map(Vec::len).collect::<Vec<_>>());
         let (mut all, mut serial): (Vec<_>, _) = (parts.into_iter().flatten().collect(), particles());
         all.sort_by_key(|particle| particle.id);

@@ -1,0 +1,110 @@
+//! The ghosts of a cube of doubles. Each of its neighbours is the other rank.
+
+use crate::race::{Race, on_both};
+use dt_core::{Layout, Order, Result};
+use mpi::point_to_point::send_receive_into;
+use mpi::traits::*;
+use std::ops::Range;
+
+/// A box of cells in a cube of `side` cells and one ghost at each end.
+#[derive(Clone)]
+struct Block {
+    side: usize,
+    ranges: [Range<usize>; 3],
+}
+
+impl Block {
+    /// The cells that go towards a neighbour.
+    fn edge(side: usize, towards: [i32; 3]) -> Self {
+        let ranges = towards.map(|step| [1..2, 1..side + 1, side..side + 1][(step + 1) as usize].clone());
+        Self { side, ranges }
+    }
+
+    /// The ghosts that they fill there.
+    fn ghosts(side: usize, towards: [i32; 3]) -> Self {
+        let ranges = towards.map(|step| [side + 1..side + 2, 1..side + 1, 0..1][(step + 1) as usize].clone());
+        Self { side, ranges }
+    }
+
+    fn len(&self) -> usize {
+        self.ranges.iter().map(Range::len).product()
+    }
+
+    fn layout(&self) -> Result<Layout> {
+        let (sizes, starts) =
+            (self.ranges.clone().map(|range| range.len()), self.ranges.clone().map(|range| range.start));
+        Layout::subarray(&[self.side + 2; 3], &sizes, &starts, Order::C, &Layout::of::<f64>()?)
+    }
+
+    /// Calls `row` with the cells of each row, and their place in a packed buffer.
+    #[inline]
+    fn rows(&self, mut row: impl FnMut(Range<usize>, Range<usize>)) {
+        let ([xs, ys, zs], width, mut at) = (self.ranges.clone(), self.side + 2, 0);
+        for x in xs {
+            for y in ys.clone() {
+                let start = (x * width + y) * width;
+                row(start + zs.start..start + zs.end, at..at + zs.len());
+                at += zs.len();
+            }
+        }
+    }
+
+    fn pack(&self, cells: &[f64], packed: &mut [f64]) {
+        match self.ranges[2].len() {
+            1 => self.rows(|from, to| packed[to.start] = cells[from.start]),
+            _ => self.rows(|from, to| packed[to].copy_from_slice(&cells[from])),
+        }
+    }
+
+    fn unpack(&self, packed: &[f64], cells: &mut [f64]) {
+        match self.ranges[2].len() {
+            1 => self.rows(|to, from| cells[to.start] = packed[from.start]),
+            _ => self.rows(|to, from| cells[to].copy_from_slice(&packed[from])),
+        }
+    }
+}
+
+const FACES: [[i32; 3]; 6] = [[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0], [0, 0, -1], [0, 0, 1]];
+
+fn cube(side: usize, rank: i32) -> Vec<f64> {
+    (0..(side + 2).pow(3)).map(|nth| (2 * nth) as f64 + f64::from(rank)).collect()
+}
+
+/// This rank's cube once these ghosts are filled.
+fn filled(race: &Race, side: usize, blocks: &[(Block, Block)]) -> Vec<f64> {
+    let (mut ours, theirs, mut packed) =
+        (cube(side, race.rank), cube(side, race.other), vec![0.0; side * side]);
+    for (edge, ghosts) in blocks {
+        edge.pack(&theirs, &mut packed);
+        ghosts.unpack(&packed, &mut ours);
+    }
+    ours
+}
+
+pub fn by_sends(race: &Race) -> Result<()> {
+    let other = race.world.process_at_rank(race.other);
+    for side in [8, 32, 128] {
+        let blocks = FACES.map(|towards| (Block::edge(side, towards), Block::ghosts(side, towards)));
+        let layouts = blocks
+            .iter()
+            .map(|(edge, ghosts)| Ok((edge.layout()?, ghosts.layout()?)))
+            .collect::<Result<Vec<_>>>()?;
+        let (mut sent, mut received) = (vec![0.0; blocks[0].0.len()], vec![0.0; blocks[0].0.len()]);
+        let plain = |cells: &mut Vec<f64>| {
+            for (edge, ghosts) in &blocks {
+                edge.pack(cells, &mut sent);
+                send_receive_into(&sent, &other, &mut received, &other);
+                ghosts.unpack(&received, cells);
+            }
+        };
+        let (name, expected) =
+            (format!("six faces of {side}³ by `send_receive`"), filled(race, side, &blocks));
+        on_both!(race, &name, &cube(side, race.rank), &expected, { plain }, |dt, cells| {
+            for (edge, ghosts) in &layouts {
+                let (source, target) = Layout::view_pair(cells, edge, ghosts).unwrap();
+                dt.send_receive(source, race.other, target, race.other, 0).unwrap();
+            }
+        });
+    }
+    Ok(())
+}
