@@ -1,6 +1,6 @@
 //! dt's calls on communicators of its own.
 
-use crate::collective::outgoing;
+use crate::collective::{Few, outgoing};
 use crate::link::Link;
 use crate::progress::Own;
 use crate::request::receive::Status;
@@ -262,7 +262,7 @@ impl Comm {
         targets: impl IntoIterator<Item: Target>,
     ) -> Result<()> {
         // Collected, so that their number is certain before anything is sent.
-        let targets: Vec<_> = targets.into_iter().collect();
+        let targets: Few<_> = targets.into_iter().collect();
         self.link()?.exchange(pattern, sources, targets.into_iter())
     }
 }

@@ -88,7 +88,7 @@ impl Head {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&self, bytes: &mut Vec<u8>) {
         let way = match self.way {
             Way::Inline => 0,

@@ -30,7 +30,10 @@ impl Scratch {
     /// Makes room for `len` bytes in all, unless the allocator refuses.
     #[inline]
     pub(crate) fn make_room(&mut self, len: u64) -> Result<()> {
-        let more = usize::try_from(len).unwrap_or(usize::MAX).saturating_sub(self.len());
+        if len <= self.capacity() as u64 {
+            return Ok(());
+        }
+        let more = usize::try_from(len).unwrap_or(usize::MAX) - self.len();
         self.0
             .try_reserve_exact(more)
             .map_err(|_| error!(OutOfMemory, "cannot allocate {len} bytes for a message"))

@@ -8,8 +8,6 @@ struct Row {
     data: *const u8,
 }
 
-fn send() {
-    let _: Option<dt_core::transport::Outgoing<dt_core::Items<&[Row]>>> = None;
-}
+fn hold(_: &dt_core::transport::Outgoing<dt_core::Items<&[Row]>>) {}
 
 fn main() {}

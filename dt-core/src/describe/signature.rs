@@ -19,7 +19,9 @@ pub struct Signature {
 /// `a * b + c`, modulo the prime.
 fn mul_add(a: u64, b: u64, c: u64) -> u64 {
     let wide = u128::from(a) * u128::from(b) + u128::from(c);
-    ((wide as u64 & MODULUS) + (wide >> 61) as u64) % MODULUS
+    // All three are below the prime, so this is below twice that.
+    let folded = (wide as u64 & MODULUS) + (wide >> 61) as u64;
+    folded.min(folded.wrapping_sub(MODULUS))
 }
 
 impl Signature {
@@ -41,7 +43,8 @@ impl Signature {
 
     /// The base to the power of the length: what shifts an earlier hash past this one.
     fn shift(self) -> u64 {
-        (0..u64::BITS - self.len.leading_zeros()).rev().fold(1, |power, bit| {
+        let Some(top) = self.len.checked_ilog2() else { return 1 };
+        (0..top).rev().fold(BASE, |power, bit| {
             let square = mul_add(power, power, 0);
             if self.len >> bit & 1 == 1 { mul_add(square, BASE, 0) } else { square }
         })
@@ -52,6 +55,9 @@ impl Signature {
     }
 
     pub(crate) fn repeated(self, mut count: u64) -> Self {
+        if count == 1 {
+            return self;
+        }
         let len = self.len.wrapping_mul(count);
         let (mut hash, mut block, mut shift) = (0, self.hash, self.shift());
         while count > 0 {

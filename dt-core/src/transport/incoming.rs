@@ -52,7 +52,7 @@ impl<T: Target> Incoming<T> {
 
     /// An unpacker for a message of `size` bytes that is sure to come, so that the default memory limit is
     /// that of all of it. It has no checkpoints.
-    pub fn unpacker(&mut self, config: &Config, size: u64) -> Unpacker<impl Target> {
+    pub fn unpacker(&mut self, config: &Config, size: u64) -> Unpacker<impl Target + use<'_, T>> {
         Unpacker::one_way(Again(&mut self.0), config, size)
     }
 

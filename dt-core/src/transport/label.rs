@@ -35,7 +35,7 @@ pub struct Label {
 }
 
 impl Label {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(outline: Outline) -> Self {
         let (form, definition, count, signature) = match outline {
             Outline::Value(map) => {

@@ -9,7 +9,6 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use std::time::{Duration, Instant};
 
-const ROUNDS: usize = 61;
 const TURN: Duration = Duration::from_millis(2);
 
 pub struct Race {
@@ -18,6 +17,7 @@ pub struct Race {
     pub rank: Rank,
     pub other: Rank,
     filter: String,
+    rounds: usize,
 }
 
 /// One step of a contestant.
@@ -31,7 +31,15 @@ fn median(mut numbers: Vec<f64>) -> f64 {
 impl Race {
     pub fn new(world: SimpleCommunicator) -> dt_core::Result<Self> {
         let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-        Ok(Self { comm: Comm::new(&world)?, rank: world.rank(), other: 1 - world.rank(), world, filter })
+        let rounds = std::env::var("DT_BENCH_ROUNDS").map_or(61, |rounds| rounds.parse().unwrap());
+        Ok(Self {
+            comm: Comm::new(&world)?,
+            rank: world.rank(),
+            other: 1 - world.rank(),
+            world,
+            filter,
+            rounds,
+        })
     }
 
     fn say(&self, line: &str) {
@@ -66,7 +74,7 @@ impl Race {
         let mut times = ((TURN.as_secs_f64() / time(&mut steps[0], 20)) as u32).max(2);
         self.world.process_at_rank(0).broadcast_into(&mut times);
         let rounds: Vec<Vec<f64>> =
-            (0..ROUNDS).map(|_| steps.iter_mut().map(|step| time(step, times)).collect()).collect();
+            (0..self.rounds).map(|_| steps.iter_mut().map(|step| time(step, times)).collect()).collect();
         let mut line =
             format!("| {name} | {:.2} µs |", 1e6 * median(rounds.iter().map(|round| round[0]).collect()));
         for nth in 1..steps.len() {

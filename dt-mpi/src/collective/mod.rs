@@ -12,7 +12,7 @@ use crate::receive::body::Inlet;
 use crate::receive::deliver;
 use crate::request::receive::patient;
 use crate::scratch::Scratch;
-use crate::send::parcel::{Load, Parcel, Use};
+use crate::send::parcel::{self, Load, Parcel, Use};
 use crate::send::sending::Lane;
 use crate::sizes::POSTED;
 use crate::sys::{Envelope, Flight, Pattern, Seat};
@@ -22,8 +22,11 @@ use dt_core::{Error, Result, Source, Target, Unpack};
 use mpi::Rank;
 use slot::{SLOT, Slots};
 
+/// One thing for each rank. Among a few ranks, allocating would take as long as the collective.
+pub(crate) type Few<T> = smallvec::SmallVec<[T; 8]>;
+
 #[inline]
-pub(crate) fn outgoing<S: Source>(sources: impl IntoIterator<Item = S>) -> Vec<Outgoing<S>> {
+pub(crate) fn outgoing<S: Source>(sources: impl IntoIterator<Item = S>) -> Few<Outgoing<S>> {
     sources.into_iter().map(Outgoing::new).collect()
 }
 
@@ -81,7 +84,10 @@ impl Link<'_> {
     ) -> Result<Vec<(usize, Load<'s>)>> {
         let mut loads = Vec::new();
         for (nth, source) in sources.iter().enumerate() {
-            match Parcel::new(source, self.settings, slot::ROOM, Use::Borrow)? {
+            if slots.try_push(|slot| parcel::try_whole(source, self.settings, slot::ROOM, slot))? {
+                continue;
+            }
+            match Parcel::large(source, self.settings, slot::ROOM, Use::Borrow)? {
                 Parcel::Whole(first) => slots.push(|slot| slot.extend_from_slice(&first)),
                 Parcel::Split(load) => {
                     slots.push(|slot| load.write_first(Lane::COLLECTIVE, slot));
@@ -233,26 +239,38 @@ impl Link<'_> {
             );
         }
         loads.sort_by_key(|&(nth, _)| distance(seat.rank, nth, seat));
-        waiting.sort_by_key(|it| distance(it.nth as Rank, seat.rank as usize, seat));
-        let mut flight = Flight::default();
+        // Its own part comes last, since no other rank waits for that.
+        waiting.sort_by_key(|it| distance(it.nth as Rank + 1, seat.rank as usize, seat));
+        let (mut flight, mut to_self) = (Flight::default(), None);
         for (nth, load) in &loads {
             for peer in pattern.receivers(*nth, seat) {
-                // SAFETY: the loads outlive the flight, which is not leaked.
-                unsafe { flight.send(load.pieces(), Envelope { peer, ..own })? };
+                if peer == seat.rank {
+                    to_self = Some(load);
+                } else {
+                    // SAFETY: the loads outlive the flight, which is not leaked.
+                    unsafe { flight.send(load.pieces(), Envelope { peer, ..own })? };
+                }
             }
         }
-        let mut outcome = Ok(());
-        for Waiting { nth, first, mut incoming, .. } in waiting {
+        let (mut outcome, limits) = (Ok(()), &self.settings.limits);
+        for Waiting { nth, head, first, mut incoming } in waiting {
             let from = Envelope { peer: pattern.sender(nth), ..own };
-            let inlet = |_: &Head| Some(Inlet::Tagged(from));
-            outcome = outcome.and(deliver::first(
-                first,
-                from.peer,
-                inlet,
-                &mut incoming,
-                &self.settings.limits,
-                &mut patient(|| ()),
-            ));
+            let delivered = match to_self {
+                Some(load) if from.peer == seat.rank => {
+                    deliver::parts(&head, load.parts(), from.peer, &mut incoming, limits)
+                }
+                _ if head.way == Way::Packed && head.size <= POSTED as u64 => {
+                    let mut bytes = Scratch::new();
+                    bytes.make_room(POSTED as u64)?;
+                    from.filter().receive(&mut bytes, POSTED)?;
+                    deliver::packed(&head, &bytes, from.peer, &mut incoming, limits)
+                }
+                _ => {
+                    let inlet = |_: &Head| Some(Inlet::Tagged(from));
+                    deliver::first(first, from.peer, inlet, &mut incoming, limits, &mut patient(|| ()))
+                }
+            };
+            outcome = outcome.and(delivered);
         }
         outcome.and(flight.wait(|| ()))
     }

@@ -43,6 +43,20 @@ pub(crate) fn packed(
     whole(bytes, incoming, &limits.byte_order(head.order))
 }
 
+/// Unpacks a value whose packed bytes are all here, in several parts.
+pub(crate) fn parts<'a>(
+    head: &Head,
+    mut parts: impl Iterator<Item = &'a [u8]>,
+    sender: Rank,
+    incoming: &mut Incoming<impl Target>,
+    limits: &Config,
+) -> Result<()> {
+    head.check(&incoming.label(), sender)?;
+    let mut unpacker = incoming.unpacker(&limits.byte_order(head.order), head.size);
+    parts.try_for_each(|part| unpacker.unpack(part).map(drop))?;
+    finish(unpacker, head.size)
+}
+
 #[inline]
 fn whole(packed: &[u8], incoming: &mut Incoming<impl Target>, config: &Config) -> Result<()> {
     let used = config.unpack_into(incoming.target(), packed)?;

@@ -49,11 +49,8 @@ impl<'a> Parcel<'a> {
         room: usize,
         allowed: Use,
     ) -> Result<Self> {
-        let (label, mut first) = (outgoing.label(), Scratch::new());
-        Head::new(&label, settings.order, Way::Inline, 0).write(&mut first);
-        let most = (room - first.len()).min(settings.zero_copy_threshold) as u64;
-        let trial = label.packed_size.unwrap_or(most.min(TRIAL));
-        if trial <= most && outgoing.append(&settings.config(), trial, &mut first)? {
+        let mut first = Scratch::new();
+        if try_whole(outgoing, settings, room, &mut first)? {
             return Ok(Self::Whole(first));
         }
         drop(first);
@@ -62,7 +59,7 @@ impl<'a> Parcel<'a> {
 
     /// One pass measures the value and finds its large sub-buffers, and one more packs what has to be.
     #[inline(never)]
-    fn large(
+    pub(crate) fn large(
         outgoing: &'a Outgoing<impl Source>,
         settings: &Settings,
         room: usize,
@@ -124,6 +121,23 @@ impl<'a> Parcel<'a> {
         first.truncate(room);
         Self::Whole(first)
     }
+}
+
+/// Appends all of a small value as one message of at most `room` bytes, with no pass to measure it. If it
+/// tells that it could not, what it has appended is of no use.
+#[inline]
+pub(crate) fn try_whole(
+    outgoing: &Outgoing<impl Source>,
+    settings: &Settings,
+    room: usize,
+    bytes: &mut Vec<u8>,
+) -> Result<bool> {
+    let label = outgoing.label();
+    let head = Head::new(&label, settings.order, Way::Inline, 0);
+    head.write(bytes);
+    let most = (room - head.len()).min(settings.zero_copy_threshold) as u64;
+    let trial = label.packed_size.unwrap_or(most.min(TRIAL));
+    Ok(trial <= most && outgoing.append(&settings.config(), trial, bytes)?)
 }
 
 fn may_have_segments(label: &Label, settings: &Settings) -> bool {
@@ -199,6 +213,25 @@ impl<'a> Load<'a> {
     pub(crate) fn segment_pieces(&self) -> impl Iterator<Item = &'a [u8]> {
         let piece = sizes::piece(self.head.size);
         self.segments.iter().flat_map(move |segment| segment.chunks(piece))
+    }
+
+    /// The packed value in order, for a receiver in this process.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &[u8]> {
+        let (table, mut rest) = match self.head.way {
+            Way::Direct { segments, shape } => {
+                let (table, rest) = self.packed.split_at((segments * TABLE_ENTRY) as usize);
+                (table, &rest[shape as usize..])
+            }
+            _ => self.packed.split_at(0),
+        };
+        let offsets = table.as_chunks().0.iter().step_by(2).map(|offset| u64::from_le_bytes(*offset));
+        let mut position = 0;
+        let segments = offsets.zip(self.segments.iter().copied()).chain([(self.head.size, &[][..])]);
+        segments.flat_map(move |(offset, segment)| {
+            let gap = rest.split_off(..(offset - position) as usize).unwrap_or_default();
+            position = offset + segment.len() as u64;
+            [gap, segment]
+        })
     }
 
     pub(crate) fn pieces(&self) -> impl Iterator<Item = &[u8]> {

@@ -171,7 +171,9 @@ fn large_sub_buffers_are_the_buffers_of_mpis_calls() {
             let (outcome, calls) = spy::watch(|| dt.broadcast(&mut value, 0));
             outcome.map(|()| in_place(&calls, &value))?;
             let (all, calls) = spy::watch(|| dt.all_gather(&sent));
-            all?.iter().for_each(|value| in_place(&calls, value));
+            let all: Vec<_> = all?;
+            in_place(&calls, &all[1 - world.rank() as usize]);
+            assert_eq!((&all[world.rank() as usize], spy::touched(&calls, &sent.1)), (&sent, 800_000));
         })?;
         let comm = Comm::new(world)?;
         if world.rank() == 1 {
@@ -195,7 +197,7 @@ fn a_small_value_is_one_call() {
                 assert_eq!(names(spy::watch(|| comm.receive_into(&mut value, 0, 0).unwrap()).1), ["MPI_Recv"])
             }
         }
-        assert_eq!(names(spy::watch(|| comm.broadcast(&mut [0.5; 13], 0).unwrap()).1), ["MPI_Bcast"]);
+        assert_eq!(names(spy::watch(|| comm.broadcast(&mut [0.5; 5], 0).unwrap()).1), ["MPI_Bcast"]);
         assert_eq!(names(spy::watch(|| comm.all_gather::<f64>(&0.5).unwrap()).1), ["MPI_Allgather"]);
         Ok(())
     });

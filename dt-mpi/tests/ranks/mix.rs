@@ -189,8 +189,8 @@ fn on_concurrent_threads() {
             for round in 0..10 {
                 let (first, second) =
                     (script(rng, 3, 1000 * thread + 50 * round), script(rng, 3, 1000 * thread + 50 * round));
-                round!(comm, rank, &first, target, ());
-                round!(world.dt(), rank, &second, target, ());
+                round!(comm, rank, &first, target, {});
+                round!(world.dt(), rank, &second, target, {});
             }
             Ok(())
         };

@@ -79,6 +79,7 @@ fn with_room_for<R>(bytes: u64, work: impl FnOnce() -> R) -> R {
     // SAFETY: it only reads the struct.
     let limit = |rlim_cur| {
         assert_eq!(
+            // SAFETY: the calls only read and write the limit.
             unsafe {
                 libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur, rlim_max: libc::RLIM_INFINITY })
             },
