@@ -28,6 +28,8 @@
 //! | take fragments in any order | [`assembler`], [`shape`] |
 //! | use streams and files | [`write()`], [`read`], [`save`], [`load`] |
 //! | send part of an array | [`Layout`], [`copy`] |
+//! | send chosen elements, and add to what is there | [`select`], [`append`], [`combine()`] |
+//! | send several things as one | a tuple, [`joined`] |
 //! | send a type that has no derive | [`Proxy`], [`Contiguous`], [`Collection`] |
 //! | send C structs | [`raw`], [`raw_mut`], [`Allocated`] |
 //! | carry values over a network of your own | [`transport`] |
@@ -70,6 +72,7 @@ mod message;
 mod layout;
 mod schema;
 
+mod combine;
 mod types;
 
 mod machine;
@@ -81,6 +84,7 @@ pub mod transport;
 #[doc(hidden)]
 pub mod __private;
 
+pub use combine::{Combinable, Combine, combine, combine_at};
 pub use config::{ByteOrder, Config};
 #[cfg(feature = "derive")]
 pub use dt_derive::Datatype;
@@ -93,7 +97,10 @@ pub use machine::architecture::Architecture;
 pub use machine::safety::{ByteSafety, Translation};
 pub use memory::ledger::Allocator;
 pub use message::allocated::{Allocatable, Allocated};
+pub use message::append::{Append, append};
 pub use message::raw::{Raw, RawMut, raw, raw_mut};
+pub use message::select::{Index, Select, select};
+pub use message::several::{Joined, joined};
 pub use message::source::{New, Source, Target, blank, items, items_mut};
 pub use message::values::Items;
 pub use number::f128::F128;

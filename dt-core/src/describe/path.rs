@@ -40,9 +40,7 @@ pub(crate) fn field_path(
     mut steps: impl Iterator<Item = Step>,
 ) -> String {
     let mut segments = Vec::from([if items { format!("[{}]", root.name()) } else { root.name() }]);
-    if (items || root.is_atom())
-        && let Some(Step::Element { index, .. }) = steps.next()
-    {
+    if items && let Some(Step::Element { index, .. }) = steps.next() {
         segments.push(format!("[{index}]"));
     }
     let mut map = root;

@@ -155,6 +155,20 @@ impl TypeMap {
         false
     }
 
+    /// Whether any part of it travels as another type, and so may be rounded or refused.
+    pub(crate) fn is_converted(&'static self) -> bool {
+        self.any(|part| matches!(part.kind, Kind::Converted(_)))
+    }
+
+    /// Whether any part of it has a field that is not sent.
+    pub(crate) fn skips(&'static self) -> bool {
+        let skips = |fields: &[Field]| fields.iter().any(|field| field.map.is_none());
+        self.any(|part| match part.kind {
+            Kind::Enum { variants, .. } => variants.iter().any(|variant| skips(variant.fields)),
+            _ => skips(part.fields()),
+        })
+    }
+
     /// The fields that are sent, with their types.
     pub(crate) fn sent(fields: &'static [Field]) -> impl Iterator<Item = (&'static Field, &'static Self)> {
         fields.iter().filter_map(|field| Some((field, field.map?)))

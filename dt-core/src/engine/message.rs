@@ -1,10 +1,11 @@
 //! What the visitors need of anything that is packed or unpacked.
 
+use super::prefix::Prefix;
 use super::resume::Failure;
 use crate::describe::{Signature, Step, TypeMap, Upkeep, field_path};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::memory::out::Out;
-use crate::walk::storage::FlatMut;
+use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
 
 /// The type of a whole message.
@@ -14,9 +15,9 @@ pub enum Outline {
     Value(&'static TypeMap),
     /// So many values, with no count.
     Items(&'static TypeMap, usize),
-    /// A view, with its signature and packed size.
+    /// A view, or several fixed-size parts, with its signature and packed size.
     Flat(Signature, u64),
-    /// A view that could not be made. Walking it gives the reason.
+    /// One that could not be made. Walking it gives the reason.
     Refused,
 }
 
@@ -80,7 +81,10 @@ impl Outline {
         error.in_field(match self {
             Self::Value(map) => field_path(map, false, steps),
             Self::Items(map, _) => field_path(map, true, steps),
-            Self::Flat(..) | Self::Refused => "view".into(),
+            Self::Flat(..) | Self::Refused => match { steps }.next() {
+                Some(Step::Field(index)) => alloc::format!("part {index}"),
+                _ => "view".into(),
+            },
         })
     }
 }
@@ -90,10 +94,13 @@ pub trait Message: Sealed {
     /// Whether it is one atom, which can skip the engine.
     const IS_ATOM: bool = false;
 
+    /// The type that it travels as, if its outline is that of a value.
+    type Sent: Walk;
+
     /// Its type.
     fn outline(&self) -> Outline;
 
-    /// Walks it. An atom is walked as field 0, and items as a slice.
+    /// Walks it. An atom is walked as a field with no index, and items as a slice.
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At>;
 
     /// Where its inline part is, if it has one.
@@ -124,19 +131,33 @@ pub trait Message: Sealed {
     }
 }
 
+/// What has become of a message that a target was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// All of it has come, and is sound.
+    Received,
+    /// It has not, or not yet.
+    Incomplete,
+}
+
 /// Something to unpack into.
 pub trait MessageMut: Message {
     /// Walks it.
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At>;
 
-    /// Walks it as one field or as an array, given that it is fixed-size and no view.
-    fn walk_fixed<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
-        self.walk_mut(v, at)
+    /// Writes the first scalars of an atom, given that it is fixed-size. An error's offset counts from the atom.
+    fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
+        prefix.write_by(|v| self.walk_mut(v, 0))
     }
 
-    /// Itself, if it is a view.
-    fn as_flat(&mut self) -> Option<&mut dyn FlatMut> {
-        None
+    /// Hears whether what it has been given is to be kept. A verb may change its mind until it drops the target.
+    #[inline(always)]
+    fn conclude(&self, _: Verdict) {}
+
+    /// Takes the verdict back if the outcome is an error.
+    #[inline]
+    fn judged<R>(&self, outcome: Result<R>) -> Result<R> {
+        outcome.inspect_err(|_| self.conclude(Verdict::Incomplete))
     }
 
     /// Unpacks it, given that it is one atom, if its bytes are there and valid.

@@ -1,17 +1,18 @@
 //! The visitor that writes the first scalars of an atom, for a short message that ends inside one.
 
-use super::message::MessageMut;
 use crate::describe::Kind;
 use crate::error::{Error, Result};
 use crate::memory::out::Out;
 use crate::walk::atom;
 use crate::walk::form::Form;
+use crate::walk::storage::FlatMut;
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Stopped, VisitMut, Visitor, Walked, halves};
 use alloc::vec;
 
 /// The position is the offset in the message, whose target is fixed-size.
-pub(crate) struct Prefix<'a, const SWAP: bool> {
+#[derive(Debug)]
+pub struct Prefix<'a, const SWAP: bool> {
     /// Where the atom starts.
     pub(crate) start: u64,
     /// What has come of it.
@@ -21,17 +22,18 @@ pub(crate) struct Prefix<'a, const SWAP: bool> {
 }
 
 impl<const SWAP: bool> Prefix<'_, SWAP> {
-    /// Writes the bytes into their atom. An error's offset counts from its start.
-    pub(crate) fn write(mut self, message: &mut impl MessageMut) -> Result<()> {
-        if let Some(flat) = message.as_flat() {
-            // A view is cut only inside a leaf, which is a proxy.
-            let leaf = flat.leaf_at(self.start);
-            let encode = |out: &mut [u8]| flat.encode(leaf.start, Out::new(out), SWAP);
-            return flat.decode(leaf.start, &merged(self.bytes, leaf.end - leaf.start, encode)?, SWAP);
-        }
+    /// Writes the bytes into their atom, in a target that `walk` walks as one field or as an array.
+    pub(crate) fn write_by(mut self, walk: impl FnOnce(&mut Self) -> Walked<u64>) -> Result<()> {
         // It stops where the bytes do.
-        let _ = message.walk_fixed(&mut self, 0);
+        let _ = walk(&mut self);
         self.error.map_or(Ok(()), Err)
+    }
+
+    /// Writes them into their leaf, whose other scalars keep their values.
+    pub(crate) fn write_flat(self, flat: &mut dyn FlatMut) -> Result<()> {
+        let leaf = flat.leaf_at(self.start);
+        let encode = |out: &mut [u8]| flat.encode(leaf.start, Out::new(out), SWAP);
+        flat.decode(leaf.start, &merged(self.bytes, leaf.end - leaf.start, encode)?, SWAP)
     }
 
     /// The bytes that have come from `at` on, unless there are none.

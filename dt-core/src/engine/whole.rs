@@ -226,7 +226,7 @@ pub(crate) fn prefix<const SWAP: bool>(
     if let Some(&Step::Atom { done: done @ 1.., size }) = steps.first() {
         let start = len - u64::from(done);
         let prefix = Prefix::<SWAP> { start, bytes: &bytes[start as usize..], error: None };
-        if let Err(error) = prefix.write(message) {
+        if let Err(error) = message.write_prefix(prefix) {
             steps[0] = Step::Atom { done: error.offset() as u32, size };
             return Err(message.outline().place(error.after(start), steps));
         }

@@ -9,6 +9,7 @@ use super::transfer::Transfer;
 use super::{fit, overlap};
 use crate::describe::{Signature, TypeMap};
 use crate::engine::message::{Message, MessageMut, Outline};
+use crate::engine::prefix::Prefix;
 use crate::error::{Result, error};
 use crate::memory::out::Out;
 use crate::message::source::{IntoMessage, Source, Target, messages, permit};
@@ -102,6 +103,9 @@ impl<T> FlatMut for Viewed<&mut [T]> {
 impl<B> Sealed for Viewed<B> {}
 
 impl<B> Message for Viewed<B> {
+    type Sent = ();
+
+    #[inline]
     fn outline(&self) -> Outline {
         if self.tree.is_err() {
             return Outline::Refused;
@@ -122,8 +126,9 @@ impl<B> Message for Viewed<B> {
 }
 
 impl<T> MessageMut for Viewed<&mut [T]> {
-    fn as_flat(&mut self) -> Option<&mut dyn FlatMut> {
-        Some(self)
+    fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
+        // A view is cut only inside a leaf, which is a proxy.
+        prefix.write_flat(self)
     }
 
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {

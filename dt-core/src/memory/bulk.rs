@@ -85,6 +85,31 @@ fn encode_each<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out
     Ok(())
 }
 
+/// Fills `out` with the atoms that `item` gives for 0, 1 and so on.
+pub(crate) fn encode_scattered<'a, T: Walk<F> + 'a, F: Form, const SWAP: bool>(
+    item: impl Fn(usize) -> &'a T,
+    out: &mut Out,
+) -> Result<()> {
+    let count = out.len().checked_div(size::<T, F>()).unwrap_or(0);
+    assert!(out.len() == count * size::<T, F>());
+    kernel::vectorized::<(), _, _>(
+        &[],
+        out,
+        #[inline(always)]
+        move |_, out| {
+            let size = size::<T, F>();
+            for index in 0..count {
+                // SAFETY: `out` has the packed size of `count` items.
+                let out = unsafe { Out::from_raw(out.as_mut_ptr().add(index * size), size) };
+                if let Err(error) = atom::encode::<T, F, SWAP>(item(index), out) {
+                    return Err(error.after((index * size) as u64));
+                }
+            }
+            Ok(())
+        },
+    )
+}
+
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(items: &mut [T], bytes: &[u8]) -> Result<()> {
     assert!(bytes.len() == items.len().wrapping_mul(size::<T, F>()));

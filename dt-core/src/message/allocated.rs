@@ -90,6 +90,8 @@ pub struct Owning<P>(P);
 impl<P> Sealed for Owning<P> {}
 
 impl<T: Allocatable, P: Deref<Target = Allocated<T>>> Message for Owning<P> {
+    type Sent = T;
+
     fn outline(&self) -> Outline {
         Outline::Value(T::MAP)
     }

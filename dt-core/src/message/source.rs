@@ -25,15 +25,18 @@ pub(crate) mod seal {
     pub trait Target {}
 }
 
-/// Something to pack: `&value`, [`items`], a [`View`](crate::View), or [`raw`](crate::raw).
+/// Something to pack: `&value`, [`items`], [`select`](crate::select), a [`View`](crate::View), or [`raw`](crate::raw).
+///
+/// A tuple of sources is one too. It travels as the tuple of their values. If it has a view or items, all its
+/// parts must be fixed-size, and it is matched by its signature.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not something to pack",
     note = "pass `&value`, `dt_core::items(&slice)` or a view, of a type with `#[derive(Datatype)]`"
 )]
 pub trait Source: IntoMessage + seal::Source {}
 
-/// Something to unpack into: `&mut value`, [`items_mut`], a [`ViewMut`](crate::ViewMut), or
-/// [`raw_mut`](crate::raw_mut).
+/// Something to unpack into: `&mut value`, [`items_mut`], [`append`](crate::append), [`combine`](crate::combine()),
+/// a [`ViewMut`](crate::ViewMut), [`raw_mut`](crate::raw_mut), or a tuple of these.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not something to unpack into",
     note = "pass `&mut value`, `dt_core::items_mut(&mut slice)` or a mutable view, of a type with `#[derive(Datatype)]`"

@@ -1,11 +1,14 @@
 //! The messages that values and slices make.
 
-use crate::engine::message::{Message, MessageMut, Outline};
+use crate::describe::Step;
+use crate::engine::message::{Message, MessageMut, Outline, Verdict};
+use crate::engine::prefix::Prefix;
+use crate::error::Result;
 use crate::memory::out::Out;
 use crate::walk::atom;
 use crate::walk::form::Plain;
 use crate::walk::rule::Rule;
-use crate::walk::storage::FlatMut;
+use crate::walk::stage::walk_value;
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Structure, StructureMut, Visit, VisitMut, Walked};
 use core::ops::{Deref, DerefMut};
@@ -18,6 +21,7 @@ impl<P> Sealed for Value<P> {}
 
 impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
     const IS_ATOM: bool = T::MAP.is_atom();
+    type Sent = T;
 
     #[inline(always)]
     fn outline(&self) -> Outline {
@@ -26,11 +30,7 @@ impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
 
     #[inline(always)]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
-        if const { T::MAP.is_atom() } {
-            v.field::<T, Plain>(at, 0, &self.0, ())
-        } else {
-            <T as Walk>::walk(&self.0, v, at, ())
-        }
+        walk_value::<T, Plain, V>(&self.0, v, at, ())
     }
 
     fn address(&self) -> Option<usize> {
@@ -50,7 +50,7 @@ impl<T: Walk, P: DerefMut<Target = T>> MessageMut for Value<P> {
     #[inline(always)]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         if const { T::MAP.is_atom() } {
-            v.field::<T, Plain>(at, 0, &mut self.0, ())
+            v.field::<T, Plain>(at, Step::NO_FIELD, &mut self.0, ())
         } else {
             <T as Walk>::walk_mut(&mut self.0, v, at, ())
         }
@@ -95,6 +95,8 @@ pub struct Elements<I>(pub(crate) I);
 impl<I> Sealed for Elements<I> {}
 
 impl<T: Walk, S: Deref<Target = [T]>> Message for Elements<Items<S>> {
+    type Sent = ();
+
     #[inline(always)]
     fn outline(&self) -> Outline {
         Outline::Items(T::MAP, self.0.0.len())
@@ -113,8 +115,8 @@ impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Elements<Items<S>> {
         v.structure().sequence::<T, Plain>(at, &mut *self.0.0, rule, ())
     }
 
-    fn walk_fixed<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
-        v.array::<T, Plain>(at, &mut self.0.0, ())
+    fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
+        prefix.write_by(|v| v.array::<T, Plain>(0, &mut self.0.0, ()))
     }
 }
 
@@ -126,6 +128,7 @@ impl<P> Sealed for Again<P> {}
 
 impl<M: Message, P: Deref<Target = M>> Message for Again<P> {
     const IS_ATOM: bool = M::IS_ATOM;
+    type Sent = M::Sent;
 
     #[inline(always)]
     fn pack_atom<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
@@ -161,12 +164,13 @@ impl<P: DerefMut<Target: MessageMut + Sized>> MessageMut for Again<P> {
         MessageMut::walk_mut(&mut *self.0, v, at)
     }
 
-    fn walk_fixed<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
-        self.0.walk_fixed(v, at)
+    fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
+        self.0.write_prefix(prefix)
     }
 
-    fn as_flat(&mut self) -> Option<&mut dyn FlatMut> {
-        self.0.as_flat()
+    #[inline(always)]
+    fn conclude(&self, verdict: Verdict) {
+        self.0.conclude(verdict);
     }
 
     #[inline(always)]

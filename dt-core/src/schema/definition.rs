@@ -1,5 +1,6 @@
 //! A type's definition: its structure as data, the same on every host.
 
+use super::known::Known;
 use crate::config::Config;
 use crate::describe::{Dialect, Field, Kind, Repr, Scalar, Signature, TypeMap};
 use crate::engine::message::Outline;
@@ -24,9 +25,6 @@ pub(super) const ENUM: u8 = 4;
 pub(super) const BUFFER: u8 = 5;
 pub(super) const TEXT: u8 = 6;
 pub(super) const SIGNATURE: u8 = 7;
-
-/// That of a type's definition, and its signature if it has one.
-pub(crate) type Fingerprints = (u64, Option<Signature>);
 
 /// The structure of a type: field names, scalars, tags and length rules. It is a `Datatype`, so it
 /// can be sent to a peer and [compared](Self::compare) there.
@@ -127,24 +125,9 @@ impl Definition {
     /// The fingerprint of a message's definition.
     pub(crate) fn fingerprint_of(outline: Outline) -> u64 {
         match outline {
-            Outline::Value(map) => Self::fingerprints(map).0,
+            Outline::Value(map) => Known::of(map).definition,
             _ => Self::of_outline(outline).fingerprint(),
         }
-    }
-
-    /// The fingerprint of a type's definition, and its signature. They are remembered, since they take
-    /// microseconds.
-    #[inline]
-    pub(crate) fn fingerprints(map: &'static TypeMap) -> Fingerprints {
-        #[cfg(feature = "std")]
-        return super::known::recall(map, Self::compute_fingerprints);
-        #[cfg(not(feature = "std"))]
-        Self::compute_fingerprints(map)
-    }
-
-    fn compute_fingerprints(map: &'static TypeMap) -> Fingerprints {
-        let definition = Self::of_outline(Outline::Value(map));
-        (definition.fingerprint(), definition.flat_signature())
     }
 
     pub(super) fn flat_signature(&self) -> Option<Signature> {

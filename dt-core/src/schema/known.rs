@@ -1,37 +1,70 @@
-//! Remembers the fingerprints of the types that a thread has met, by the address of their maps.
+//! Facts about a type that take microseconds to find. With `std`, each thread remembers them.
 
-use super::definition::Fingerprints;
-use crate::describe::TypeMap;
-use alloc::collections::BTreeMap;
-use core::cell::{Cell, RefCell};
+use super::definition::Definition;
+use crate::describe::{Signature, TypeMap};
+use crate::engine::message::Outline;
 
-const RECENT_LEN: usize = 64;
-
-std::thread_local! {
-    /// The last type that each hash has been met for. One type may have its map at several addresses.
-    static RECENT: [Cell<(usize, Fingerprints)>; RECENT_LEN] = const { [const { Cell::new((0, (0, None))) }; RECENT_LEN] };
-    static ALL: RefCell<BTreeMap<usize, Fingerprints>> = const { RefCell::new(BTreeMap::new()) };
+#[derive(Clone, Copy)]
+pub(crate) struct Known {
+    /// The fingerprint of its definition.
+    pub(crate) definition: u64,
+    pub(crate) signature: Option<Signature>,
+    pub(crate) is_converted: bool,
+    pub(crate) skips: bool,
 }
 
-#[inline]
-fn hash(address: usize) -> usize {
-    ((address as u32).wrapping_mul(0x9e37_79b9) >> 24) as usize % RECENT_LEN
-}
+impl Known {
+    #[inline]
+    pub(crate) fn of(map: &'static TypeMap) -> Self {
+        #[cfg(feature = "std")]
+        return remembered::recall(map);
+        #[cfg(not(feature = "std"))]
+        Self::find(map)
+    }
 
-#[inline]
-pub(super) fn recall(map: &'static TypeMap, compute: fn(&'static TypeMap) -> Fingerprints) -> Fingerprints {
-    let address = core::ptr::from_ref(map).addr();
-    match RECENT.with(|recent| recent[hash(address)].get()) {
-        (last, known) if last == address => known,
-        _ => look_up(map, compute),
+    fn find(map: &'static TypeMap) -> Self {
+        let definition = Definition::of_outline(Outline::Value(map)).fingerprint();
+        Self { definition, signature: map.signature(), is_converted: map.is_converted(), skips: map.skips() }
     }
 }
 
-#[cold]
-fn look_up(map: &'static TypeMap, compute: fn(&'static TypeMap) -> Fingerprints) -> Fingerprints {
-    let address = core::ptr::from_ref(map).addr();
-    let known = ALL.try_with(|all| *all.borrow_mut().entry(address).or_insert_with(|| compute(map)));
-    let known = known.unwrap_or_else(|_| compute(map));
-    RECENT.with(|recent| recent[hash(address)].set((address, known)));
-    known
+/// Types are found by the address of their map, of which one type may have several.
+#[cfg(feature = "std")]
+mod remembered {
+    use super::{Known, TypeMap};
+    use alloc::collections::BTreeMap;
+    use core::cell::{Cell, RefCell};
+
+    const SLOTS: usize = 64;
+    const VACANT: (usize, Known) =
+        (0, Known { definition: 0, signature: None, is_converted: false, skips: false });
+
+    std::thread_local! {
+        /// The last type that each hash has been met for.
+        static RECENT: [Cell<(usize, Known)>; SLOTS] = const { [const { Cell::new(VACANT) }; SLOTS] };
+        static ALL: RefCell<BTreeMap<usize, Known>> = const { RefCell::new(BTreeMap::new()) };
+    }
+
+    #[inline]
+    fn hash(address: usize) -> usize {
+        ((address as u32).wrapping_mul(0x9e37_79b9) >> 24) as usize % SLOTS
+    }
+
+    #[inline]
+    pub(super) fn recall(map: &'static TypeMap) -> Known {
+        let address = core::ptr::from_ref(map).addr();
+        match RECENT.with(|recent| recent[hash(address)].get()) {
+            (last, known) if last == address => known,
+            _ => look_up(map),
+        }
+    }
+
+    #[cold]
+    fn look_up(map: &'static TypeMap) -> Known {
+        let address = core::ptr::from_ref(map).addr();
+        let known = ALL.try_with(|all| *all.borrow_mut().entry(address).or_insert_with(|| Known::find(map)));
+        let known = known.unwrap_or_else(|_| Known::find(map));
+        RECENT.with(|recent| recent[hash(address)].set((address, known)));
+        known
+    }
 }

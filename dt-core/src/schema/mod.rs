@@ -3,5 +3,4 @@
 pub(crate) mod catalogue;
 mod compare;
 pub(crate) mod definition;
-#[cfg(feature = "std")]
-mod known;
+pub(crate) mod known;

@@ -7,7 +7,7 @@ use crate::config::{ByteOrder, Config};
 use crate::describe::{Dialect, Upkeep};
 use crate::engine::budget::{Account, Budget};
 use crate::engine::entries::Entries;
-use crate::engine::message::Message;
+use crate::engine::message::{Message, MessageMut, Verdict};
 use crate::engine::pack::survey::{Direct, Wanted};
 use crate::engine::reshape::{Reshape, Reshaped};
 use crate::engine::stash::Stash;
@@ -42,6 +42,11 @@ impl<T: Target> Incoming<T> {
     #[inline]
     pub fn source(&self) -> impl Source + Copy {
         Again(&self.0)
+    }
+
+    /// Says that the message was bad, though a verb has taken it. An [`append`](crate::append) then keeps none of it.
+    pub fn reject(&mut self) {
+        self.0.conclude(Verdict::Incomplete);
     }
 
     /// Its type.

@@ -2,7 +2,7 @@
 
 use crate::describe::{Signature, TypeMap};
 use crate::engine::message::Outline;
-use crate::schema::definition::Definition;
+use crate::schema::known::Known;
 
 /// What kind of source or target a [`Label`] is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub enum Form {
     Value,
     /// [`items`](crate::items): so many values, with no count.
     Items,
-    /// A view, of which only the signature is known.
+    /// A view, or several parts, of which only the signature is known.
     View,
 }
 
@@ -24,7 +24,7 @@ pub struct Label {
     pub form: Form,
     /// The type of the value or of each item, where that is one type of the user's.
     pub type_map: Option<&'static TypeMap>,
-    /// The fingerprint of the [`Definition`] of the value or of each item; 0 for a view.
+    /// The fingerprint of the [`Definition`](crate::Definition) of the value or of each item; 0 for a view.
     pub definition: u64,
     /// 1 for a value, the number of items, or that of a view's scalars.
     pub count: u64,
@@ -32,23 +32,31 @@ pub struct Label {
     pub signature: Option<Signature>,
     /// Its packed size, if the type alone gives that.
     pub packed_size: Option<u64>,
+    /// Whether a receiver is sure to get the very same value: it has no `skip`, `wire` or `with`, and is no view.
+    pub is_exact: bool,
 }
 
 impl Label {
     #[inline(always)]
     pub(super) fn of(outline: Outline) -> Self {
-        let (form, definition, count, signature) = match outline {
-            Outline::Value(map) => {
-                let (definition, signature) = Definition::fingerprints(map);
-                (Form::Value, definition, 1, signature)
+        let known = outline.map().map(Known::of);
+        let each = known.and_then(|known| known.signature);
+        let (form, count, signature) = match outline {
+            Outline::Value(_) => (Form::Value, 1, each),
+            Outline::Items(_, count) => {
+                (Form::Items, count as u64, each.map(|each| each.repeated(count as u64)))
             }
-            Outline::Items(map, count) => {
-                let (definition, signature) = Definition::fingerprints(map);
-                (Form::Items, definition, count as u64, signature.map(|each| each.repeated(count as u64)))
-            }
-            Outline::Flat(signature, _) => (Form::View, 0, signature.scalars(), Some(signature)),
-            Outline::Refused => (Form::View, 0, 0, None),
+            Outline::Flat(signature, _) => (Form::View, signature.scalars(), Some(signature)),
+            Outline::Refused => (Form::View, 0, None),
         };
-        Self { form, type_map: outline.map(), definition, count, signature, packed_size: outline.size() }
+        Self {
+            form,
+            type_map: outline.map(),
+            definition: known.map_or(0, |known| known.definition),
+            count,
+            signature,
+            packed_size: outline.size(),
+            is_exact: known.is_some_and(|known| !known.is_converted && !known.skips),
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::label::Label;
 use super::split::{Segment, Split, gaps, pack_gaps, survey};
 use crate::config::Config;
-use crate::describe::{Dialect, Kind};
+use crate::describe::Dialect;
 use crate::engine::entries::Entries;
 use crate::engine::message::Message;
 use crate::engine::output;
@@ -15,6 +15,7 @@ use crate::layout::handle::Layout;
 use crate::layout::scattered::scattered;
 use crate::message::source::Source;
 use crate::message::values::Again;
+use crate::schema::known::Known;
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -42,7 +43,7 @@ impl<S: Source> Outgoing<S> {
 
     /// Whether packing may refuse a value that measuring has passed, as `wire` and `with` may.
     pub fn may_refuse(&self) -> bool {
-        self.0.outline().map().is_none_or(|map| map.any(|part| matches!(part.kind, Kind::Converted(_))))
+        self.0.outline().map().is_none_or(|map| Known::of(map).is_converted)
     }
 
     /// Appends up to `most` bytes of the message, with no pass to measure it, and tells whether that was all.

@@ -1,7 +1,7 @@
 //! Copies from a source to a target through a small window.
 
 use crate::config::{ByteOrder, Config};
-use crate::engine::message::Message;
+use crate::engine::message::{Message, MessageMut};
 use crate::engine::whole::trailing;
 use crate::error::Result;
 use crate::message::source::{Source, Target};
@@ -12,16 +12,21 @@ use crate::verbs::pieces::unpacker::Unpacker;
 impl Config {
     /// [`copy`] with these limits.
     pub fn copy(&self, source: impl Source, target: impl Target) -> Result<()> {
-        let (from, mut to) = (source.into_message(), target.into_message());
+        let mut to = target.into_message();
+        let outcome = self.copy_message(&source.into_message(), &mut to);
+        to.judged(outcome)
+    }
+
+    fn copy_message(&self, from: &impl Message, to: &mut impl MessageMut) -> Result<()> {
         let signature = from.outline().signature();
         if signature.is_none() || signature != to.outline().signature() {
             Definition::of_outline(to.outline())
                 .compare_as(&Definition::of_outline(from.outline()), "the source")?;
         }
         let config = self.byte_order(ByteOrder::NATIVE);
-        let mut packer = config.packer(Again(&from));
-        let mut unpacker = Unpacker::one_way(Again(&mut to), &config, 0);
-        let mut measure = |_| config.packed_size(Again(&from)).unwrap_or(0);
+        let mut packer = config.packer(Again(from));
+        let mut unpacker = Unpacker::one_way(Again(to), &config, 0);
+        let mut measure = |_| config.packed_size(Again(from)).unwrap_or(0);
         let mut window = [0; 8192];
         while !packer.is_done() {
             let len = packer.pack(&mut window)?;

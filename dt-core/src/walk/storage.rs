@@ -7,6 +7,9 @@ use core::ops::Range;
 
 /// Elements to read, which lie in one run of memory or in several.
 pub trait Runs<'a, T: 'a>: Copy {
+    /// Whether each run is one element.
+    const IS_SCATTERED: bool = false;
+
     /// How many there are.
     fn count(self) -> usize;
 

@@ -33,7 +33,7 @@ impl<S: Sink> Packing<'_, S> {
             count.saturating_mul(size::<T, F>() as u64).saturating_add(rule.head())
         };
         if bytes > at.room() || !rule.admits(count) || run.len() < items.count() {
-            return self.atoms::<T, F>(at, items, &rule.copied());
+            return self.atoms::<T, F, _>(at, items, &rule.copied());
         }
         let (head, body) = at.split(rule.head());
         if rule.head() > 0 {
@@ -94,14 +94,25 @@ impl<S: Sink> Packing<'_, S> {
 
     /// The slow twin of a sequence of atoms.
     #[inline(never)]
-    fn atoms<'a, T: Walk<F> + 'a, F: Form>(
+    fn atoms<'a, T: Walk<F> + 'a, F: Form, R: Runs<'a, T>>(
         &mut self,
         at: S,
-        items: impl Runs<'a, T>,
+        items: R,
         rule: &Rule,
     ) -> Walked<S> {
         let (mut at, mut progress) = self.open(at, items.count(), rule)?;
         while progress.index < progress.count {
+            if const { R::IS_SCATTERED } {
+                let left = progress.count - progress.index;
+                let fit = at.room().checked_div(size::<T, F>() as u64).unwrap_or(left).min(left);
+                let (start, (head, rest)) =
+                    (self.walker.position(&at), at.split(fit * size::<T, F>() as u64));
+                if let Err(error) = head.put_scattered::<T, F>(items, progress.index as usize) {
+                    return Err(self.walker.fail_in_run(start, size::<T, F>(), progress, error));
+                }
+                at = rest;
+                progress.index += fit;
+            }
             let run = items.run(progress.index as usize);
             let fit = at.room().checked_div(size::<T, F>() as u64).unwrap_or(u64::MAX).min(run.len() as u64);
             if fit > 0 {

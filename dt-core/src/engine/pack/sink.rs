@@ -6,7 +6,7 @@ use crate::memory::bulk;
 use crate::memory::out::Out;
 use crate::walk::atom;
 use crate::walk::form::Form;
-use crate::walk::storage::Flat;
+use crate::walk::storage::{Flat, Runs};
 use crate::walk::traits::Walk;
 
 /// What a packing walk is for.
@@ -44,6 +44,12 @@ pub(crate) trait Sink: Window {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn put_atoms<T: Walk<F>, F: Form>(self, _: &[T]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Packs atoms that each lie by themselves, from element `first` on.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn put_scattered<'a, T: Walk<F> + 'a, F: Form>(self, _: impl Runs<'a, T>, _first: usize) -> Result<()> {
         Ok(())
     }
 
@@ -88,6 +94,15 @@ impl<const SWAP: bool> Sink for Bytes<'_, SWAP> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn put_atoms<T: Walk<F>, F: Form>(self, items: &[T]) -> Result<()> {
         bulk::encode::<T, F, SWAP>(items, self.0)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn put_scattered<'a, T: Walk<F> + 'a, F: Form>(
+        self,
+        items: impl Runs<'a, T>,
+        first: usize,
+    ) -> Result<()> {
+        bulk::encode_scattered::<T, F, SWAP>(|index| &items.run(first + index)[0], self.0)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

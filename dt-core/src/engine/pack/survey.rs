@@ -151,6 +151,9 @@ impl Survey {
         offset: u64,
         stays: bool,
     ) {
+        if !stays && self.found.is_none() {
+            return;
+        }
         let mut index = 0;
         loop {
             let run = items.run(index);

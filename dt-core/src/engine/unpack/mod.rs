@@ -7,7 +7,7 @@ mod text;
 
 use super::budget::{Account, Budget, Lookahead};
 use super::journal::Journal;
-use super::message::{MessageMut, Outline};
+use super::message::{MessageMut, Outline, Verdict};
 use super::resume::{Ending, Outcome, Resume, Walker};
 use crate::config::Config;
 use crate::describe::Step;
@@ -65,7 +65,11 @@ impl<T: MessageMut, const SWAP: bool, M: Mode> Unpacks<SWAP, M> for T {
     }
 
     fn unpack<'a>(&mut self, v: &mut Unpacking<'_, 'a, SWAP, M>, at: &'a [u8]) -> Walked<&'a [u8]> {
-        self.walk_mut(v, at)
+        let rest = self.walk_mut(v, at)?;
+        if !M::SHAPED {
+            self.conclude(Verdict::Received);
+        }
+        Ok(rest)
     }
 }
 

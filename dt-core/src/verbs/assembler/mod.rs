@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::describe::Upkeep;
 use crate::engine::budget::Budget;
 use crate::engine::journal::Journal;
-use crate::engine::message::Message;
+use crate::engine::message::{Message, MessageMut, Verdict};
 use crate::engine::pack::index::Index;
 use crate::engine::pack::{Staging, Subject};
 use crate::engine::resume::{Resume, changed};
@@ -152,7 +152,8 @@ impl<T: Target> Assembler<T> {
         if self.missing.bytes() > 0 {
             return (Phase::Gathering(fragments), Ok(()));
         }
-        if let Err(error) = fragments.unpack(&mut self.message, &self.config, self.size) {
+        let unpacked = fragments.unpack(&mut self.message, &self.config, self.size);
+        if let Err(error) = self.message.judged(unpacked) {
             self.missing = Gaps::new(self.size);
             return (Phase::Gathering(Fragments::default()), Err(error));
         }
@@ -176,6 +177,7 @@ impl<T: Target> Assembler<T> {
                 Err(error),
             );
         }
+        message.conclude(Verdict::Received);
         (Phase::Settled, Ok(()))
     }
 
@@ -186,6 +188,7 @@ impl<T: Target> Assembler<T> {
     pub fn with_shape(mut self, shape: &Shape) -> Result<Self> {
         let mut budget = Budget::new(&self.config);
         self.waiting.clear();
+        self.message.conclude(Verdict::Incomplete);
         if self.message.refuses_shapes() {
             shape.dialects(self.message.outline())?;
             self.phase = self.start_gathering(shape.packed_size());
@@ -309,6 +312,10 @@ impl<T: Target> Assembler<T> {
     ///
     /// It fails while any range is missing. Fragments can still be put after that.
     pub fn finish(&self) -> Result<()> {
+        self.message.judged(self.check_complete())
+    }
+
+    fn check_complete(&self) -> Result<()> {
         self.check()?;
         if let Some(first) = self.missing().next() {
             let (bytes, ranges) = (self.missing.bytes(), self.missing.count());

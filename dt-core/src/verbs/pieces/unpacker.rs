@@ -5,7 +5,7 @@ use crate::config::{ByteOrder, Config};
 use crate::describe::{Dialect, Step};
 use crate::engine::budget::Lookahead;
 use crate::engine::journal::Journal;
-use crate::engine::message::Message;
+use crate::engine::message::{Message, MessageMut, Verdict};
 use crate::engine::output;
 use crate::engine::pack::{Staging, Subject};
 use crate::engine::resume::{Outcome, Place, Resume};
@@ -156,12 +156,13 @@ impl<T: Target, R> Unpacker<T, R> {
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         let (position, arrived) = checkpoint.open(&|dialect| self.stamp(dialect))?;
         (self.intake, self.state) = (journalled(&self.config), State::Going);
+        self.message.conclude(Verdict::Incomplete);
         self.unpack(arrived)?;
         if self.position() != position || arrived.len() as u64 != position {
             let error = error!(Mismatch, "the checkpoint does not fit this target").after(self.position());
             self.state = State::Failed(error);
         }
-        self.state.check()
+        self.message.judged(self.state.check())
     }
 
     fn stamp(&self, dialect: Dialect) -> Stamp {

@@ -3,8 +3,10 @@
 use super::frame::up_to;
 use super::replace::Replacement;
 use crate::config::Config;
+use crate::engine::message::MessageMut;
 use crate::error::{Error, Result, error};
 use crate::message::source::{Source, Target, blank};
+use crate::message::values::Again;
 use crate::walk::traits::Unpack;
 use std::fs::File;
 use std::io::{self, BufReader};
@@ -13,6 +15,14 @@ use std::path::Path;
 /// Adds the file's name to an error of the file system.
 fn about(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| io::Error::new(error.kind(), std::format!("{}: {error}", path.display())).into()
+}
+
+fn check_end(file: impl io::Read) -> Result<()> {
+    if up_to(file, 1)?.is_empty() {
+        Ok(())
+    } else {
+        Err(error!(TrailingBytes, "the file goes on after its frame"))
+    }
 }
 
 impl Config {
@@ -36,12 +46,9 @@ impl Config {
         let file = File::open(path).map_err(about(path))?;
         let len = file.metadata().map_err(about(path))?.len();
         let mut file = BufReader::new(file);
-        self.frame(target, &mut file, len)??;
-        if up_to(file, 1)?.is_empty() {
-            Ok(())
-        } else {
-            Err(error!(TrailingBytes, "the file goes on after its frame"))
-        }
+        let mut message = target.into_message();
+        self.frame(Again(&mut message), &mut file, len)??;
+        message.judged(check_end(file))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::payload::{Payload, Summed};
 use crate::config::{ByteOrder, Config};
-use crate::engine::message::Message;
+use crate::engine::message::{Message, MessageMut};
 use crate::error::{ErrorKind, Result, error};
 use crate::message::source::{Source, Target, blank};
 use crate::message::values::Again;
@@ -113,19 +113,24 @@ impl Config {
 
     /// Reads a frame from a stream that is known to have `available` bytes. An outer error leaves
     /// the stream anywhere, and an inner one at the next frame.
-    pub(super) fn frame(
+    pub(super) fn frame(&self, target: impl Target, reader: impl Read, available: u64) -> Result<Result<()>> {
+        let mut message = target.into_message();
+        let outcome = self.frame_message(&mut message, reader, available);
+        message.judged(outcome).map(|content| message.judged(content))
+    }
+
+    fn frame_message(
         &self,
-        target: impl Target,
+        message: &mut impl MessageMut,
         mut reader: impl Read,
         available: u64,
     ) -> Result<Result<()>> {
-        let mut message = target.into_message();
         let (order, definition, size) = read_header(&mut reader, self)?;
         let same_type = Definition::of_outline(message.outline()).compare_as(&definition, "the frame");
         let mut payload = Payload::new(&mut reader, size);
         let used = same_type.and_then(|()| {
             let mut unpacker =
-                Unpacker::one_way(Again(&mut message), &self.byte_order(order), size.min(available));
+                Unpacker::one_way(Again(message), &self.byte_order(order), size.min(available));
             unpacker.read_ahead(&mut payload, Payload::confirm).map(|()| unpacker.position())
         });
         if let Err(error) = &used

@@ -1,0 +1,193 @@
+//! The kinds of place whose fixed-size elements can be combined.
+
+use crate::config::Config;
+use crate::engine::message::{Message, Outline};
+use crate::engine::whole::{from_slice, to_slice};
+use crate::error::{Result, error};
+use crate::layout::view::Viewed;
+use crate::memory::bulk;
+use crate::memory::out::Out;
+use crate::message::select::{Index, check_indices};
+use crate::message::values::Value;
+use crate::walk::atom;
+use crate::walk::form::Plain;
+use crate::walk::storage::{Flat, FlatMut};
+use crate::walk::traits::Walk;
+use alloc::vec;
+
+/// Elements in the order that they arrive for. Each has at least one packed byte.
+pub trait Cells<T> {
+    /// Whether the message has their count.
+    const IS_COUNTED: bool;
+
+    /// How many there are, unless they cannot be used.
+    fn count(&self) -> Result<usize>;
+
+    /// Fills `out` with them, from the `first` on.
+    fn encode<const SWAP: bool>(&self, first: usize, out: &mut Out) -> Result<()>;
+
+    /// Gives `change` each element from the `first` on, with its share of `bytes`.
+    fn update(
+        &mut self,
+        first: usize,
+        bytes: &[u8],
+        change: impl FnMut(&mut T, &[u8]) -> Result<()>,
+    ) -> Result<()>;
+}
+
+#[inline(always)]
+pub(super) fn size<T: Walk>() -> usize {
+    bulk::size::<T, Plain>()
+}
+
+/// Unpacks a fixed-size value from exactly its bytes.
+#[inline(always)]
+pub(super) fn decode<T: Walk, const SWAP: bool>(value: &mut T, bytes: &[u8]) -> Result<()> {
+    if const { T::MAP.is_atom() } {
+        atom::decode::<T, Plain, SWAP>(value, &bytes[..size::<T>()])
+    } else {
+        from_slice::<_, SWAP>(&mut Value(value), &Config::new(), bytes).map(drop)
+    }
+}
+
+/// The reverse.
+#[inline(always)]
+fn encode<T: Walk, const SWAP: bool>(value: &T, bytes: &mut [u8]) -> Result<()> {
+    if const { T::MAP.is_atom() } {
+        atom::encode::<T, Plain, SWAP>(value, Out::new(&mut bytes[..size::<T>()]))
+    } else {
+        to_slice::<_, SWAP>(&Value(value), &Config::new(), bytes).map(drop)
+    }
+}
+
+fn encode_each<'a, T: Walk + 'a, const SWAP: bool>(
+    item: impl Fn(usize) -> &'a T,
+    out: &mut Out,
+) -> Result<()> {
+    let mut bytes = vec![0; out.len()];
+    for (nth, bytes) in bytes.chunks_exact_mut(size::<T>()).enumerate() {
+        encode::<T, SWAP>(item(nth), bytes).map_err(|error| error.after((nth * size::<T>()) as u64))?;
+    }
+    bulk::copy(&bytes, out);
+    Ok(())
+}
+
+/// A whole slice.
+#[derive(Debug)]
+pub struct Slice<'a, T, const IS_COUNTED: bool>(pub(super) &'a mut [T]);
+
+impl<T: Walk, const IS_COUNTED: bool> Cells<T> for Slice<'_, T, IS_COUNTED> {
+    const IS_COUNTED: bool = IS_COUNTED;
+
+    fn count(&self) -> Result<usize> {
+        Ok(self.0.len())
+    }
+
+    fn encode<const SWAP: bool>(&self, first: usize, out: &mut Out) -> Result<()> {
+        encode_each::<T, SWAP>(|nth| &self.0[first + nth], out)
+    }
+
+    #[inline]
+    fn update(
+        &mut self,
+        first: usize,
+        bytes: &[u8],
+        mut change: impl FnMut(&mut T, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.0[first..]
+            .iter_mut()
+            .zip(bytes.chunks_exact(size::<T>()))
+            .try_for_each(|(old, new)| change(old, new))
+    }
+}
+
+/// Those at some indices.
+#[derive(Debug)]
+pub struct Chosen<'a, T, I> {
+    pub(super) slice: &'a mut [T],
+    pub(super) indices: &'a [I],
+}
+
+impl<T: Walk, I: Index> Cells<T> for Chosen<'_, T, I> {
+    const IS_COUNTED: bool = true;
+
+    fn count(&self) -> Result<usize> {
+        check_indices(self.indices, self.slice.len()).map(|()| self.indices.len())
+    }
+
+    fn encode<const SWAP: bool>(&self, first: usize, out: &mut Out) -> Result<()> {
+        encode_each::<T, SWAP>(|nth| &self.slice[self.indices[first + nth].get()], out)
+    }
+
+    #[inline]
+    fn update(
+        &mut self,
+        first: usize,
+        bytes: &[u8],
+        mut change: impl FnMut(&mut T, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut pairs = self.indices[first..].iter().zip(bytes.chunks_exact(size::<T>()));
+        pairs.try_for_each(|(index, new)| change(&mut self.slice[index.get()], new))
+    }
+}
+
+/// Those of a view. It knows only scalars, so they are taken out and put back through a small window.
+#[derive(Debug)]
+pub struct Through<'a, T>(pub(super) Viewed<&'a mut [T]>);
+
+const WINDOW: usize = 2048;
+
+impl<T: Walk> Cells<T> for Through<'_, T> {
+    const IS_COUNTED: bool = false;
+
+    fn count(&self) -> Result<usize> {
+        let count = self.0.size() as usize / size::<T>();
+        if Outline::Items(T::MAP, count).signature() != self.0.outline().signature() {
+            return Err(error!(
+                Layout,
+                "a view to combine into must be of whole elements of {}",
+                T::MAP.name()
+            ));
+        }
+        if !T::MAP.facts.permutes && T::MAP.is_converted() {
+            return Err(error!(
+                Layout,
+                "a view would round the old values by their `wire` or `with`; use combine_at"
+            ));
+        }
+        Ok(count)
+    }
+
+    fn encode<const SWAP: bool>(&self, first: usize, out: &mut Out) -> Result<()> {
+        self.0.encode((first * size::<T>()) as u64, out, SWAP)
+    }
+
+    #[inline]
+    fn update(
+        &mut self,
+        first: usize,
+        bytes: &[u8],
+        mut change: impl FnMut(&mut T, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (mut small, mut large) =
+            ([0; WINDOW], vec![0; if size::<T>() > WINDOW { size::<T>() } else { 0 }]);
+        let window =
+            if large.is_empty() { &mut small[..WINDOW - WINDOW % size::<T>()] } else { &mut large[..] };
+        let mut offset = (first * size::<T>()) as u64;
+        for arrived in bytes.chunks(window.len()) {
+            let window = &mut window[..arrived.len()];
+            self.0.encode(offset, Out::new(window), false)?;
+            let mut pairs = window.chunks_exact_mut(size::<T>()).zip(arrived.chunks_exact(size::<T>()));
+            let changed = pairs.try_for_each(|(packed, new)| {
+                let mut old = T::blank();
+                decode::<T, false>(&mut old, packed)?;
+                change(&mut old, new)?;
+                encode::<T, false>(&old, packed)
+            });
+            self.0.decode(offset, window, false)?;
+            changed?;
+            offset += arrived.len() as u64;
+        }
+        Ok(())
+    }
+}

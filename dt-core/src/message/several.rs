@@ -1,0 +1,202 @@
+//! Several sources or targets as one: a tuple of them, or any number that are [`joined`].
+
+use super::source::{IntoMessage, Source, Target, messages, permit};
+use crate::describe::Signature;
+use crate::engine::message::{Message, MessageMut, Outline, Verdict};
+use crate::engine::prefix::Prefix;
+use crate::error::{Error, Result, error};
+use crate::walk::traits::Walk;
+use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
+use alloc::vec::Vec;
+
+/// The source or target that [`joined`] gives.
+#[derive(Clone, Debug)]
+pub struct Joined<P>(Vec<P>);
+
+/// Any number of fixed-size sources, or targets, one after another and with no count. Like a view, it matches
+/// whatever has its signature.
+///
+/// For parts of different types, a tuple is a source or a target too.
+///
+/// ```
+/// use dt_core::{Layout, joined};
+///
+/// let fields = vec![[1_u8, 2, 3], [4, 5, 6]];
+/// let ends = Layout::indexed_block(1, &[0, 2], &Layout::of::<u8>()?)?;
+/// let views = fields.iter().map(|field| ends.view(field, 1)).collect::<Result<Vec<_>, _>>()?;
+/// assert_eq!(dt_core::pack((&9_u8, joined(views)))?, [9, 1, 3, 4, 6]);
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn joined<P>(parts: impl IntoIterator<Item = P>) -> Joined<P> {
+    Joined(parts.into_iter().collect())
+}
+
+/// The message of several parts.
+#[derive(Debug)]
+pub struct Several<P> {
+    parts: P,
+    outline: Outline,
+    /// Whether the parts have no outline together, though each has one.
+    is_mixed: bool,
+}
+
+impl<P> Sealed for Several<P> {}
+
+impl<P> Several<P> {
+    /// Of parts that are matched by their signature.
+    fn flat(outlines: impl Iterator<Item = Outline> + Clone, parts: P) -> Self {
+        let add = |(signature, size): (Signature, u64), part: Outline| {
+            Some((signature.then(part.signature()?), size.checked_add(part.size()?)?))
+        };
+        let sum = outlines.clone().try_fold((Signature::EMPTY, 0), add);
+        let is_mixed = sum.is_none() && !{ outlines }.any(|part| matches!(part, Outline::Refused));
+        Self {
+            parts,
+            outline: sum.map_or(Outline::Refused, |(signature, size)| Outline::Flat(signature, size)),
+            is_mixed,
+        }
+    }
+}
+
+#[cold]
+fn mixed() -> Error {
+    error!(
+        Layout,
+        "views, items and joined parts can only go with fixed-size values; send the others as slices or by select, or apart"
+    )
+}
+
+/// Counts the scalars that a part has of the `bytes` that are left of a message.
+fn take_scalars(part: &impl Message, bytes: &mut u64) -> Option<u64> {
+    let share = part.outline().size()?.min(*bytes);
+    *bytes -= share;
+    if share == 0 { Some(0) } else { part.scalars_in(share) }
+}
+
+/// Whether the atom of a prefix is in a part. If not, its start then counts from the next part.
+fn holds<const SWAP: bool>(part: &impl Message, prefix: &mut Prefix<'_, SWAP>) -> bool {
+    let later = prefix.start.checked_sub(part.outline().least());
+    later.inspect(|&start| prefix.start = start).is_none()
+}
+
+/// Implements the messages, given a macro that runs a block for each part and its index.
+macro_rules! several {
+    ([$($generic:ident)*] $parts:ty, $sent:ty, $each:ident $($list:tt)*) => {
+        impl<$($generic: Message),*> Message for Several<$parts> {
+            type Sent = $sent;
+
+            #[inline]
+            fn outline(&self) -> Outline {
+                self.outline
+            }
+
+            fn walk<V: Visit>(&self, v: &mut V, mut at: V::At) -> Walked<V::At> {
+                if self.is_mixed {
+                    return Err(v.fail(at, 0, mixed()));
+                }
+                $each!([$($list)*] &self.parts, |index, part| at = v.part(at, index, |v, at| part.walk(v, at))?);
+                Ok(at)
+            }
+
+            fn has_staged_blocks(&self) -> bool {
+                let mut has = false;
+                $each!([$($list)*] &self.parts, |_, part| has |= part.has_staged_blocks());
+                has
+            }
+
+            fn scalars_in(&self, mut bytes: u64) -> Option<u64> {
+                let mut scalars = 0;
+                $each!([$($list)*] &self.parts, |_, part| scalars += take_scalars(part, &mut bytes)?);
+                Some(scalars)
+            }
+        }
+
+        impl<$($generic: MessageMut),*> MessageMut for Several<$parts> {
+            fn walk_mut<V: VisitMut>(&mut self, v: &mut V, mut at: V::At) -> Walked<V::At> {
+                if self.is_mixed {
+                    return Err(v.fail(at, 0, mixed()));
+                }
+                $each!([$($list)*] &mut self.parts, |index, part| at = v.part(at, index, |v, at| part.walk_mut(v, at))?);
+                Ok(at)
+            }
+
+            fn write_prefix<const SWAP: bool>(&mut self, mut prefix: Prefix<'_, SWAP>) -> Result<()> {
+                $each!([$($list)*] &mut self.parts, |_, part| if holds(part, &mut prefix) {
+                    return part.write_prefix(prefix);
+                });
+                Ok(())
+            }
+
+            fn conclude(&self, verdict: Verdict) {
+                $each!([$($list)*] &self.parts, |_, part| part.conclude(verdict));
+            }
+        }
+    };
+}
+
+macro_rules! each_element {
+    ([] $parts:expr, |$index:pat_param, $part:ident| $body:expr) => {
+        for ($index, $part) in (0..).zip($parts) {
+            $body;
+        }
+    };
+}
+
+macro_rules! each_field {
+    ([$($field:tt)*] &mut $parts:expr, |$index:pat_param, $part:ident| $body:expr) => {
+        $({
+            let ($index, $part) = ($field, &mut $parts.$field);
+            $body;
+        })*
+    };
+    ([$($field:tt)*] &$parts:expr, |$index:pat_param, $part:ident| $body:expr) => {
+        $({
+            let ($index, $part) = ($field, &$parts.$field);
+            $body;
+        })*
+    };
+}
+
+several!([M] Vec<M>, (), each_element);
+
+messages! {
+    [P: IntoMessage] Joined<P> => Several<Vec<P::Message>>, |Joined(parts): Self| {
+        let parts: Vec<_> = parts.into_iter().map(P::into_message).collect();
+        let Several { outline, is_mixed, .. } = Several::flat(parts.iter().map(Message::outline), ());
+        Several { parts, outline, is_mixed }
+    };
+}
+
+permit! { Source: #[diagnostic::do_not_recommend] [P: Source] Joined<P>; }
+permit! { Target: #[diagnostic::do_not_recommend] [P: Target] Joined<P>; }
+
+macro_rules! tuples {
+    ([$($field:tt $part:ident)+] $($next_field:tt $next:ident $($rest:tt)*)?) => {
+        several!([$($part)*] ($($part,)*), ($($part::Sent,)*), each_field $($field)*);
+
+        #[diagnostic::do_not_recommend]
+        impl<$($part: IntoMessage),*> IntoMessage for ($($part,)*) {
+            type Message = Several<($($part::Message,)*)>;
+
+            #[inline]
+            fn into_message(self) -> Self::Message {
+                let parts = ($(self.$field.into_message(),)*);
+                let outlines = [$(parts.$field.outline()),*];
+                if !outlines.iter().all(|outline| matches!(outline, Outline::Value(_))) {
+                    return Several::flat(outlines.into_iter(), parts);
+                }
+                Several { parts, outline: Outline::Value(<<Self::Message as Message>::Sent as Walk>::MAP), is_mixed: false }
+            }
+        }
+
+        permit! { Source: #[diagnostic::do_not_recommend] [$($part: Source),*] ($($part,)*); }
+        permit! { Target: #[diagnostic::do_not_recommend] [$($part: Target),*] ($($part,)*); }
+        tuples!(@next [$($field $part)*] $($next_field $next $($rest)*)?);
+    };
+    (@next [$($done:tt)*]) => {};
+    (@next [$($done:tt)*] $field:tt $part:ident $($rest:tt)*) => {
+        tuples!([$($done)* $field $part] $($rest)*);
+    };
+}
+
+tuples!([0 A] 1 B 2 C 3 D 4 E 5 F 6 G 7 H 8 I 9 J 10 K 11 L);
