@@ -299,3 +299,18 @@ fn an_ndarray_view_that_cannot_be_packed_has_no_size() {
     let mut frame = Vec::new();
     assert_eq!((failure(dt_core::write_frame(words.view(), &mut frame)), frame.len()), (refusal, 0));
 }
+
+#[test]
+fn what_a_layout_remembers_holds_for_no_other_pair() -> dt_core::Result<()> {
+    let cell = Layout::of::<u8>()?;
+    let [first, second, also_second] = [0, 1, 1].map(|at| Layout::indexed_block(1, &[at], &cell).unwrap());
+    let mut row = [0_u8; 3];
+    for _ in 0..2 {
+        Layout::view_pair(&mut row, &first, &second)?;
+        assert!(Layout::view_pair(&mut row, &also_second, &second).is_err());
+        assert!(Layout::view_pair_at(&mut row, (&first, 1), (&second, 0)).is_err());
+        Layout::view_pair_at(&mut row, (&also_second, 1), (&second, 0))?;
+        assert!(first.view(&[true], 1).is_err());
+    }
+    Ok(())
+}

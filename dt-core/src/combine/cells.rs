@@ -152,7 +152,7 @@ impl<T: Walk> Cells<T> for Through<'_, T> {
         if !T::MAP.facts.permutes && T::MAP.is_converted() {
             return Err(error!(
                 Layout,
-                "a view would round the old values by their `wire` or `with`; use combine_at"
+                "a view would put the old values through their `wire` or `with`; use combine_at"
             ));
         }
         Ok(count)

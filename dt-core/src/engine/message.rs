@@ -91,8 +91,8 @@ impl Outline {
 
 /// Something to pack.
 pub trait Message: Sealed {
-    /// Whether it is one atom, which can skip the engine.
-    const IS_ATOM: bool = false;
+    /// Whether it can often skip the engine, as one atom or a view can.
+    const HAS_SHORTCUT: bool = false;
 
     /// The type that it travels as, if its outline is that of a value.
     type Sent: Walk;
@@ -119,9 +119,9 @@ pub trait Message: Sealed {
         self.outline().has(&[Upkeep::Filled]) || self.has_staged_blocks()
     }
 
-    /// Packs it, given that it is one atom, if it fits and is valid.
+    /// Packs it by its shortcut, if it fits and is valid, and tells its size. It has then written all of that.
     #[inline(always)]
-    fn pack_atom<const SWAP: bool>(&self, _: &mut Out) -> Option<usize> {
+    fn pack_at_once<const SWAP: bool>(&self, _: &mut Out) -> Option<usize> {
         None
     }
 
@@ -160,9 +160,9 @@ pub trait MessageMut: Message {
         outcome.inspect_err(|_| self.conclude(Verdict::Incomplete))
     }
 
-    /// Unpacks it, given that it is one atom, if its bytes are there and valid.
+    /// Unpacks it by its shortcut, if its bytes are there and valid.
     #[inline(always)]
-    fn unpack_atom<const SWAP: bool>(&mut self, _: &[u8]) -> Option<usize> {
+    fn unpack_at_once<const SWAP: bool>(&mut self, _: &[u8]) -> Option<usize> {
         None
     }
 }

@@ -31,13 +31,13 @@ pub(crate) fn append<const SWAP: bool>(
     Ok(outcome)
 }
 
-/// The bytes of a message that is one atom, if it is valid.
+/// The bytes of a message that has a shortcut, if that can be taken.
 #[inline]
-pub(crate) fn atom<M: Message, const SWAP: bool>(message: &M) -> Option<Vec<u8>> {
+pub(crate) fn at_once<M: Message, const SWAP: bool>(message: &M) -> Option<Vec<u8>> {
     let size = message.outline().least();
-    let mut vec = Vec::with_capacity(size as usize);
-    let len = message.pack_atom::<SWAP>(spare(&mut vec, size).ok()?)?;
-    // SAFETY: an atom that does not fail has written all of its bytes, which is how many it tells.
+    let mut vec = Vec::with_capacity(if size <= 4096 { size as usize } else { 0 });
+    let len = message.pack_at_once::<SWAP>(spare(&mut vec, size).ok()?)?;
+    // SAFETY: a shortcut that does not fail has written all of its bytes, which is how many it tells.
     unsafe { vec.set_len(len) };
     Some(vec)
 }
@@ -50,10 +50,10 @@ pub(crate) fn append_start<M: Message, const SWAP: bool>(
     vec: &mut Vec<u8>,
     len: u64,
 ) -> Result<Outcome> {
-    if M::IS_ATOM
-        && let Some(len) = message.pack_atom::<SWAP>(spare(vec, len)?)
+    if M::HAS_SHORTCUT
+        && let Some(len) = message.pack_at_once::<SWAP>(spare(vec, len)?)
     {
-        // SAFETY: an atom that does not fail has written all of its bytes, which is how many it tells.
+        // SAFETY: a shortcut that does not fail has written all of its bytes, which is how many it tells.
         unsafe { vec.set_len(vec.len() + len) };
         return Ok(Outcome::Done);
     }

@@ -75,8 +75,8 @@ pub(crate) fn append<const SWAP: bool>(
 
 #[inline(always)]
 pub(crate) fn to_vec<M: Message, const SWAP: bool>(message: &M, config: &Config) -> Result<Vec<u8>> {
-    if M::IS_ATOM
-        && let Some(bytes) = output::atom::<M, SWAP>(message)
+    if M::HAS_SHORTCUT
+        && let Some(bytes) = output::at_once::<M, SWAP>(message)
     {
         return Ok(bytes);
     }
@@ -125,8 +125,8 @@ pub(crate) fn to_slice<M: Message, const SWAP: bool>(
     config: &Config,
     bytes: &mut [u8],
 ) -> Result<usize> {
-    if M::IS_ATOM
-        && let Some(len) = message.pack_atom::<SWAP>(Out::new(bytes))
+    if M::HAS_SHORTCUT
+        && let Some(len) = message.pack_at_once::<SWAP>(Out::new(bytes))
     {
         return Ok(len);
     }
@@ -170,8 +170,8 @@ pub(crate) fn from_slice<M: MessageMut, const SWAP: bool>(
     config: &Config,
     bytes: &[u8],
 ) -> Result<usize> {
-    if M::IS_ATOM
-        && let Some(len) = message.unpack_atom::<SWAP>(bytes)
+    if M::HAS_SHORTCUT
+        && let Some(len) = message.unpack_at_once::<SWAP>(bytes)
     {
         return Ok(len);
     }

@@ -73,29 +73,50 @@ impl Places for Strided {
     }
 }
 
-/// A transposition: each of `outer` starts `count` blocks that are `steps` apart.
-///
-/// The source is contiguous along one of the two and the destination along the other, so it goes
-/// by square tiles, which use all of each cache line on both sides while it is near.
+/// Rows of blocks: each of `outer` starts `count` blocks that are `steps` apart.
 #[derive(Clone, Copy)]
-pub(crate) struct Tiled {
+pub(crate) struct Rows {
     pub(crate) outer: Strided,
     pub(crate) count: usize,
     pub(crate) steps: (isize, isize),
 }
 
+impl Strided {
+    /// These blocks as one row.
+    #[inline(always)]
+    pub(crate) fn row(self) -> Rows {
+        Rows { outer: Self { count: 1, ..self }, count: self.count, steps: self.steps }
+    }
+}
+
+impl Places for Rows {
+    #[inline(always)]
+    fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        for index in 0..self.outer.count {
+            let start = self.outer.part(index, 1);
+            Strided { count: self.count, steps: self.steps, ..start }.each(&mut visit);
+        }
+    }
+}
+
+/// A transposition: rows whose source is contiguous along one of the two ways, and
+/// whose destination along the other. It goes
+/// by square tiles, which use all of each cache line on both sides while it is near.
+#[derive(Clone, Copy)]
+pub(crate) struct Tiled(pub(crate) Rows);
+
 impl Places for Tiled {
     #[inline(always)]
     fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
         // The destination's contiguous way goes innermost, so each of its lines is written at once.
-        let Self { outer, count, steps } = self;
+        let Rows { outer, count, steps } = self.0;
         let turned =
-            Self { outer: Strided { count, steps, ..outer }, count: outer.count, steps: outer.steps };
-        if outer.steps.1.unsigned_abs() < steps.1.unsigned_abs() { turned } else { self }.tiles(&mut visit);
+            Rows { outer: Strided { count, steps, ..outer }, count: outer.count, steps: outer.steps };
+        if outer.steps.1.unsigned_abs() < steps.1.unsigned_abs() { turned } else { self.0 }.tiles(&mut visit);
     }
 }
 
-impl Tiled {
+impl Rows {
     #[inline(always)]
     fn tiles(self, visit: &mut impl FnMut(*const u8, *mut u8)) {
         const SIDE: usize = 8;

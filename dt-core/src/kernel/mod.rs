@@ -27,7 +27,7 @@ pub(crate) mod prefetch;
 #[cfg(all(test, unix))]
 mod tests;
 
-pub(crate) use blocks::{Gather, Places, Scatter, Strided, Tiled};
+pub(crate) use blocks::{Gather, Places, Rows, Scatter, Strided, Tiled};
 pub(crate) use dispatch::{blocks, permute, reverse, vectorized};
 
 /// Which side of a permutation is memory, and which is the wire.

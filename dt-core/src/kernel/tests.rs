@@ -1,7 +1,7 @@
 //! Each kernel that this processor has, against a byte-by-byte loop: at every length and alignment
 //! near its vector width, and with pages that fault on both sides.
 
-use super::{Direction, Gather, Scatter, Strided, Tiled, portable};
+use super::{Direction, Gather, Rows, Scatter, Strided, Tiled, portable};
 use crate::describe::{Kind, Scalar, TypeMap};
 use crate::walk::traits::Walk;
 use std::vec::Vec;
@@ -179,7 +179,12 @@ fn blocks_leave_their_gaps() {
             trial(&mut pages, &[0, 5], &input, input.len(), |src, dst| {
                 let (gather, by) = (Gather { src, dst, offsets: &offsets, step }, step as isize);
                 let strided = Strided { src, dst, count: 90, steps: (by, by) };
-                let tiled = Tiled {
+                let rows = Rows {
+                    outer: Strided { count: 9, steps: (10 * by, 10 * by), ..strided },
+                    count: 10,
+                    steps: (by, by),
+                };
+                let tiled = Rows {
                     outer: Strided { count: 9, steps: (by, 10 * by), ..strided },
                     count: 10,
                     steps: (9 * by, by),
@@ -188,8 +193,8 @@ fn blocks_leave_their_gaps() {
                 unsafe {
                     match order {
                         0 => portable::blocks(strided, len, width),
-                        1 => super::blocks(strided, len, width),
-                        2 => super::blocks(tiled, len, width),
+                        1 => super::blocks(rows, len, width),
+                        2 => super::blocks(Tiled(tiled), len, width),
                         3 => super::blocks(gather, len, width),
                         4 => super::blocks(Scatter(gather), len, width),
                         #[cfg(target_arch = "x86_64")]

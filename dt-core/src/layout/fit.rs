@@ -9,6 +9,7 @@ use crate::error::{Result, error};
 use alloc::collections::BTreeSet;
 
 /// What a slice of `map` is an array of, with any inner arrays opened.
+#[inline]
 pub(super) fn unit(mut map: &'static TypeMap) -> &'static TypeMap {
     while let Kind::Array { element, .. } = map.kind {
         map = element;

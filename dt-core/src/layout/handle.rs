@@ -1,12 +1,12 @@
 //! The layout itself: a tree, and the bounds that MPI's formulas give it.
 
+use super::bind::Findings;
 use super::node::{Placed, hull, narrow, overflow, spread};
 use crate::describe::Signature;
 use crate::error::Result;
 use alloc::sync::Arc;
 use core::fmt;
 use core::ops::Range;
-use core::sync::atomic::AtomicUsize;
 
 /// Where scalars lie around an origin, chosen at run time: an MPI derived datatype.
 ///
@@ -29,10 +29,7 @@ pub(super) struct Shared {
     pub(super) draft: Draft,
     bounds: Range<i64>,
     true_bounds: Range<i64>,
-    /// The most copies that are known not to overlap.
-    pub(super) disjoint_copies: AtomicUsize,
-    /// The address of the last type map that one copy was found to fit.
-    pub(super) fits: AtomicUsize,
+    pub(super) findings: Findings,
 }
 
 /// A type map under construction, in MPI's sense.
@@ -99,12 +96,12 @@ impl Draft {
         };
         bounds.end.checked_sub(bounds.start).ok_or_else(overflow)?;
         let true_bounds = self.tree.as_ref().map_or(Ok(0..0), Placed::span)?;
-        let (disjoint_copies, fits) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        Ok(Layout(Arc::new(Shared { draft: self, bounds, true_bounds, disjoint_copies, fits })))
+        Ok(Layout(Arc::new(Shared { draft: self, bounds, true_bounds, findings: Findings::default() })))
     }
 }
 
 impl Layout {
+    #[inline]
     pub(crate) fn tree(&self) -> Option<&Placed> {
         self.0.draft.tree.as_ref()
     }

@@ -1,6 +1,7 @@
 //! Run-time layouts: MPI's type constructors, and views of slices through them.
 
 pub(crate) mod arrays;
+mod bind;
 pub(crate) mod constructors;
 mod fit;
 pub(crate) mod handle;

@@ -27,6 +27,25 @@ pub enum Part {
     List(Vec<(u64, Placed)>),
 }
 
+impl Part {
+    /// How many nodes it holds.
+    #[inline]
+    pub(super) fn len(&self) -> u64 {
+        match self {
+            Self::Run(_) | Self::Leaf(_) => 0,
+            Self::Repeat(count, ..) => *count,
+            Self::Gather(offsets, _) => offsets.len() as u64,
+            Self::List(entries) => entries.len() as u64,
+        }
+    }
+
+    /// The width of the scalars of a run, and 1 for any other part.
+    #[inline]
+    pub(super) fn width(&self) -> usize {
+        if let Self::Run(scalar) = self { scalar.width() } else { 1 }
+    }
+}
+
 /// A tree with at least one packed byte.
 #[derive(Debug)]
 pub struct Node {

@@ -8,7 +8,7 @@
 use super::node::{Node, Part};
 use crate::describe::TypeMap;
 use crate::error::Result;
-use crate::kernel::{self, Gather, Scatter, Strided, Tiled};
+use crate::kernel::{self, Gather, Rows, Scatter, Strided, Tiled};
 use core::ops::Range;
 
 /// Records are converted one field at a time, this many at once: few enough to stay in the cache,
@@ -40,11 +40,13 @@ struct Copies<'a> {
 }
 
 impl<'a> Copies<'a> {
+    #[inline(always)]
     fn one(memory: *mut u8, wire: *mut u8) -> Self {
         Self { memory, wire, count: 1, spread: Spread::Every(0), wire_step: 0 }
     }
 
     /// Copies `indices` of what a `Repeat` or a `Gather` holds, with the first of them at `wire`.
+    #[inline(always)]
     fn within(part: &'a Part, indices: Range<u64>, memory: *mut u8, wire: *mut u8) -> (&'a Node, Self) {
         let (of, memory, spread) = match part {
             Part::Repeat(_, stride, of) => (
@@ -70,6 +72,7 @@ impl<'a> Copies<'a> {
     }
 
     /// The same copies, further into each.
+    #[inline(always)]
     fn inside(self, memory: i64, wire: u64) -> Self {
         Self {
             memory: self.memory.wrapping_offset(memory as isize),
@@ -78,6 +81,7 @@ impl<'a> Copies<'a> {
         }
     }
 
+    #[inline(always)]
     fn part(self, first: usize, count: usize) -> Self {
         let (memory, spread) = match self.spread {
             Spread::Every(step) => {
@@ -89,6 +93,7 @@ impl<'a> Copies<'a> {
     }
 
     /// The memory and wire addresses of one copy.
+    #[inline(always)]
     fn nth(self, index: usize) -> (*mut u8, *mut u8) {
         let copy = self.part(index, 1);
         let offset = if let Spread::At(offsets) = copy.spread { offsets[0] } else { 0 };
@@ -101,6 +106,17 @@ impl<'a> Copies<'a> {
 }
 
 impl<const PACK: bool> Transfer<PACK> {
+    /// Moves all of a node.
+    ///
+    /// # Safety
+    ///
+    /// That of [`range`](Self::range).
+    #[inline]
+    pub(super) unsafe fn all(&self, node: &Node, memory: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.whole(node, Copies::one(memory, self.wire)) }
+    }
+
     /// Moves the packed bytes `range` of a node, which start at `wire` and cut no leaf.
     ///
     /// # Safety
@@ -178,6 +194,11 @@ impl<const PACK: bool> Transfer<PACK> {
                 (Part::Leaf(map), _) => {
                     (0..copies.count).try_for_each(|index| self.leaf(map, copies.nth(index)))
                 }
+                (Part::List(entries), Spread::Every(_)) if copies.count == 1 => {
+                    entries.iter().try_for_each(|(start, entry)| {
+                        self.whole(&entry.node, copies.inside(entry.offset, *start))
+                    })
+                }
                 (Part::List(entries), _) => copies.batches().try_for_each(|batch| {
                     entries.iter().try_for_each(|(start, entry)| {
                         self.whole(&entry.node, batch.inside(entry.offset, *start))
@@ -191,22 +212,21 @@ impl<const PACK: bool> Transfer<PACK> {
                     })
                 }
                 (&Part::Repeat(count, stride, ref of), Spread::Every(step))
-                    if copies.count > 1
-                        && step.unsigned_abs() < 64.min(stride.unsigned_abs() as usize)
-                        && matches!(of.part, Part::Run(_)) =>
+                    if matches!(of.part, Part::Run(_)) =>
                 {
-                    let width = self.width((of.size / of.signature.len) as usize);
                     let steps = self.steps(stride as isize, of.size as usize);
-                    kernel::blocks(
-                        Tiled { outer: self.strided(copies, step), count: count as usize, steps },
-                        of.size as usize,
-                        width,
-                    );
+                    let rows = Rows { outer: self.strided(copies, step), count: count as usize, steps };
+                    let (len, width) = (of.size as usize, self.width(of.part.width()));
+                    if copies.count > 1 && step.unsigned_abs() < 64.min(stride.unsigned_abs() as usize) {
+                        kernel::blocks(Tiled(rows), len, width);
+                    } else {
+                        kernel::blocks(rows, len, width);
+                    }
                     Ok(())
                 }
                 (Part::Repeat(.., of) | Part::Gather(_, of), _) => (0..copies.count).try_for_each(|index| {
                     let (memory, wire) = copies.nth(index);
-                    self.whole(of, Copies::within(&node.part, 0..node.size / of.size, memory, wire).1)
+                    self.whole(of, Copies::within(&node.part, 0..node.part.len(), memory, wire).1)
                 }),
             }
         }
@@ -223,7 +243,7 @@ impl<const PACK: bool> Transfer<PACK> {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
                     kernel::reverse(src, dst, len, width);
                 }
-                Spread::Every(step) => kernel::blocks(self.strided(copies, step), len, width),
+                Spread::Every(step) => kernel::blocks(self.strided(copies, step).row(), len, width),
                 Spread::At(offsets) => {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
                     let places = Gather { src, dst, offsets, step: copies.wire_step };

@@ -6,11 +6,10 @@
 use super::handle::Layout;
 use super::node::Placed;
 use super::transfer::Transfer;
-use super::{fit, overlap};
-use crate::describe::{Signature, TypeMap};
+use crate::describe::Signature;
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::engine::prefix::Prefix;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::memory::out::Out;
 use crate::message::source::{IntoMessage, Source, Target, messages, permit};
 use crate::walk::storage::{Flat, FlatMut};
@@ -19,7 +18,6 @@ use crate::walk::visit::{Sealed, Structure, StructureMut, Visit, VisitMut, Walke
 use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
-use core::sync::atomic::Ordering::Relaxed;
 
 /// A tree over memory that is borrowed as `B` says.
 ///
@@ -45,6 +43,7 @@ impl<B> Viewed<B> {
         Self { tree, origin, borrow: PhantomData }
     }
 
+    #[inline]
     fn tree(&self) -> Option<&Placed> {
         self.tree.as_ref().ok()?.as_ref()
     }
@@ -74,7 +73,26 @@ impl<B> Viewed<B> {
     }
 }
 
+impl<B> Viewed<B> {
+    /// Moves all of it, if it is all numbers and `len` bytes are enough, and tells its size.
+    ///
+    /// # Safety
+    ///
+    /// That of [`transfer`](Self::transfer).
+    #[inline]
+    unsafe fn transfer_all<const PACK: bool>(&self, swap: bool, wire: *mut u8, len: usize) -> Option<usize> {
+        let Placed { offset, node } =
+            self.tree().filter(|tree| tree.node.numbers && tree.node.size <= len as u64)?;
+        // SAFETY: the type's invariant, and the caller's promise.
+        let moved = unsafe {
+            Transfer::<PACK> { swap, wire }.all(node, self.origin.wrapping_offset(*offset as isize))
+        };
+        moved.ok().map(|()| node.size as usize)
+    }
+}
+
 impl<B> Flat for Viewed<B> {
+    #[inline]
     fn size(&self) -> u64 {
         self.tree().map_or(0, |tree| tree.node.size)
     }
@@ -103,7 +121,14 @@ impl<T> FlatMut for Viewed<&mut [T]> {
 impl<B> Sealed for Viewed<B> {}
 
 impl<B> Message for Viewed<B> {
+    const HAS_SHORTCUT: bool = true;
     type Sent = ();
+
+    #[inline]
+    fn pack_at_once<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
+        // SAFETY: the wire is `out`, and packing only reads the memory.
+        unsafe { self.transfer_all::<true>(SWAP, out.as_mut_ptr(), out.len()) }
+    }
 
     #[inline]
     fn outline(&self) -> Outline {
@@ -126,6 +151,12 @@ impl<B> Message for Viewed<B> {
 }
 
 impl<T> MessageMut for Viewed<&mut [T]> {
+    #[inline]
+    fn unpack_at_once<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
+        // SAFETY: the wire is `bytes`, which unpacking only reads, and the borrow is a `&mut`.
+        unsafe { self.transfer_all::<false>(SWAP, bytes.as_ptr().cast_mut(), bytes.len()) }
+    }
+
     fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
         // A view is cut only inside a leaf, which is a proxy.
         prefix.write_flat(self)
@@ -186,63 +217,17 @@ permit! { Target:
 }
 
 impl Layout {
-    /// The tree of `count` copies from the slice's start, once it is known to lie inside a slice of
-    /// `len` elements, and on fields of its own types.
-    fn bind(
-        &self,
-        element: &'static TypeMap,
-        len: usize,
-        count: usize,
-        origin: usize,
-    ) -> Result<Option<Placed>> {
-        let Some(tree) = self.copies(count as u64)?.tree else { return Ok(None) };
-        let tree = tree.moved(origin as i128 * element.extent as i128)?;
-        let (span, size) = (tree.span()?, len * element.extent);
-        if span.start < 0 || span.end as u64 > size as u64 || size == 0 {
-            return Err(error!(
-                Layout,
-                "the view needs bytes {span:?} of a slice of {size} bytes ({len} elements)"
-            ));
-        }
-        let unit = fit::unit(element);
-        // If each copy meets the elements as the first does, the answer holds for every count.
-        let general = count == 1 || self.extent() % unit.extent as i64 == 0;
-        if !general || self.0.fits.load(Relaxed) != core::ptr::from_ref(unit).addr() {
-            fit::check(&tree, unit)?;
-            self.0.fits.store(core::ptr::from_ref(unit).addr(), Relaxed);
-        }
-        Ok(Some(tree))
-    }
-
-    /// [`bind`](Self::bind), once no byte is known to be touched twice either.
-    fn bind_disjoint(
-        &self,
-        element: &'static TypeMap,
-        len: usize,
-        count: usize,
-        origin: usize,
-    ) -> Result<Option<Placed>> {
-        let tree = self.bind(element, len, count, origin)?;
-        if let Some(tree) = &tree
-            && count > self.0.disjoint_copies.load(Relaxed)
-        {
-            if !overlap::is_disjoint(tree)? {
-                return Err(error!(Layout, "the layout's entries overlap, so it cannot receive"));
-            }
-            self.0.disjoint_copies.store(count, Relaxed);
-        }
-        Ok(tree)
-    }
-
     /// `count` copies over `slice`, as a source. The origin is the slice's start.
     ///
     /// It is an error if an entry is outside the slice, or on anything but a field of its own type.
     /// Numbers may also lie on bytes, and bytes on numbers. Entries may overlap.
+    #[inline]
     pub fn view<'a, T: Datatype + 'static>(&self, slice: &'a [T], count: usize) -> Result<View<'a, T>> {
         self.view_at(slice, 0, count)
     }
 
     /// [`view`](Self::view), with the origin at element `origin`, so displacements may be negative.
+    #[inline]
     pub fn view_at<'a, T: Datatype + 'static>(
         &self,
         slice: &'a [T],
@@ -257,6 +242,7 @@ impl Layout {
     /// [`view`](Self::view) as a target. Overlap is an error, and gaps are never written.
     ///
     /// The elements must hold no raw pointer, whose length a message could otherwise change.
+    #[inline]
     pub fn view_mut<'a, T: Pack + 'static>(
         &self,
         slice: &'a mut [T],
@@ -266,6 +252,7 @@ impl Layout {
     }
 
     /// [`view_mut`](Self::view_mut), with the origin at element `origin`.
+    #[inline]
     pub fn view_mut_at<'a, T: Pack + 'static>(
         &self,
         slice: &'a mut [T],
@@ -290,6 +277,7 @@ impl Layout {
     /// assert_eq!(row, [3, 1, 2, 3, 0]);
     /// # Ok::<(), dt_core::Error>(())
     /// ```
+    #[inline]
     pub fn view_pair<'a, T: Pack + 'static>(
         slice: &'a mut [T],
         source: &Self,
@@ -299,19 +287,14 @@ impl Layout {
     }
 
     /// [`view_pair`](Self::view_pair), with each layout's origin at an element.
+    #[inline]
     pub fn view_pair_at<'a, T: Pack + 'static>(
         slice: &'a mut [T],
         source: (&Self, usize),
         target: (&Self, usize),
     ) -> Result<(View<'a, T>, ViewMut<'a, T>)> {
-        let [from, to] = [source, target]
-            .map(|(layout, origin)| layout.bind_disjoint(T::TYPE_MAP, slice.len(), 1, origin));
-        let (from, to, origin) = (from?, to?, slice.as_mut_ptr().cast());
-        if let (Some(from), Some(to)) = (&from, &to)
-            && !overlap::are_apart(from, to)?
-        {
-            return Err(error!(Layout, "the source and the target overlap"));
-        }
+        let (from, to) = Self::bind_apart(T::TYPE_MAP, slice.len(), source, target)?;
+        let origin = slice.as_mut_ptr().cast();
         // SAFETY: the entries are checked, the two share no byte, and both borrow the slice.
         Ok(unsafe { (View(Viewed::new(Ok(from), origin)), ViewMut(Viewed::new(Ok(to), origin))) })
     }

@@ -4,6 +4,7 @@ use crate::describe::Step;
 use crate::engine::message::{Message, MessageMut, Outline, Verdict};
 use crate::engine::prefix::Prefix;
 use crate::error::Result;
+use crate::memory::bulk;
 use crate::memory::out::Out;
 use crate::walk::atom;
 use crate::walk::form::Plain;
@@ -20,7 +21,7 @@ pub struct Value<P>(pub(crate) P);
 impl<P> Sealed for Value<P> {}
 
 impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
-    const IS_ATOM: bool = T::MAP.is_atom();
+    const HAS_SHORTCUT: bool = T::MAP.is_atom();
     type Sent = T;
 
     #[inline(always)]
@@ -40,7 +41,7 @@ impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
     }
 
     #[inline(always)]
-    fn pack_atom<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
+    fn pack_at_once<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
         let out = out.try_split(T::MAP.facts.least as usize)?.0;
         atom::encode::<T, Plain, SWAP>(&self.0, out).ok().map(|()| out.len())
     }
@@ -57,7 +58,7 @@ impl<T: Walk, P: DerefMut<Target = T>> MessageMut for Value<P> {
     }
 
     #[inline(always)]
-    fn unpack_atom<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
+    fn unpack_at_once<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
         let bytes = bytes.get(..T::MAP.facts.least as usize)?;
         atom::decode::<T, Plain, SWAP>(&mut self.0, bytes).ok().map(|()| bytes.len())
     }
@@ -95,7 +96,15 @@ pub struct Elements<I>(pub(crate) I);
 impl<I> Sealed for Elements<I> {}
 
 impl<T: Walk, S: Deref<Target = [T]>> Message for Elements<Items<S>> {
+    const HAS_SHORTCUT: bool = T::MAP.is_atom() && T::MAP.is_plain();
     type Sent = ();
+
+    #[inline(always)]
+    fn pack_at_once<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
+        let items = &*self.0.0;
+        let out = out.try_split(items.len() * bulk::size::<T, Plain>())?.0;
+        bulk::encode::<T, Plain, SWAP>(items, out).ok().map(|()| out.len())
+    }
 
     #[inline(always)]
     fn outline(&self) -> Outline {
@@ -109,6 +118,13 @@ impl<T: Walk, S: Deref<Target = [T]>> Message for Elements<Items<S>> {
 }
 
 impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Elements<Items<S>> {
+    #[inline(always)]
+    fn unpack_at_once<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
+        let items = &mut *self.0.0;
+        let bytes = bytes.get(..items.len() * bulk::size::<T, Plain>())?;
+        bulk::decode::<T, Plain, SWAP>(items, bytes).ok().map(|()| bytes.len())
+    }
+
     #[inline(always)]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         let rule = Rule::exact(self.0.0.len());
@@ -127,12 +143,12 @@ pub struct Again<P>(pub(crate) P);
 impl<P> Sealed for Again<P> {}
 
 impl<M: Message, P: Deref<Target = M>> Message for Again<P> {
-    const IS_ATOM: bool = M::IS_ATOM;
+    const HAS_SHORTCUT: bool = M::HAS_SHORTCUT;
     type Sent = M::Sent;
 
     #[inline(always)]
-    fn pack_atom<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
-        self.0.pack_atom::<SWAP>(out)
+    fn pack_at_once<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
+        self.0.pack_at_once::<SWAP>(out)
     }
 
     fn address(&self) -> Option<usize> {
@@ -174,7 +190,7 @@ impl<P: DerefMut<Target: MessageMut + Sized>> MessageMut for Again<P> {
     }
 
     #[inline(always)]
-    fn unpack_atom<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
-        self.0.unpack_atom::<SWAP>(bytes)
+    fn unpack_at_once<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
+        self.0.unpack_at_once::<SWAP>(bytes)
     }
 }

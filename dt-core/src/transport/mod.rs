@@ -44,8 +44,16 @@ pub use split::{Segment, Split};
 pub use tree::{Node, Part};
 
 use crate::config::Config;
+use crate::error::Result;
+use crate::layout::handle::Layout;
+use crate::walk::traits::Pack;
 
 /// What has been given to [`Config::max_memory`], for a transport that holds messages back.
 pub fn memory_limit(config: &Config) -> Option<u64> {
     config.max_memory
+}
+
+/// Checks all that [`Layout::view_mut`] would of one copy, for a slice that is not at hand to be written yet.
+pub fn check_can_receive<T: Pack + 'static>(layout: &Layout, slice: &[T]) -> Result<()> {
+    layout.bind_disjoint(T::TYPE_MAP, slice.len(), 1, 0).map(drop)
 }

@@ -28,7 +28,7 @@ fn new_value<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Resu
 #[inline]
 fn in_registers<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = T::blank();
-    if bytes.len() as u64 == T::MAP.facts.least && Value(&mut value).unpack_atom::<SWAP>(bytes).is_some() {
+    if bytes.len() as u64 == T::MAP.facts.least && Value(&mut value).unpack_at_once::<SWAP>(bytes).is_some() {
         return Ok(value);
     }
     on_stack::<T, SWAP>(config, bytes)

@@ -1,0 +1,126 @@
+//! Checks a layout against a slice. A layout remembers what it has been found to be, so that the same view is
+//! quick to make again.
+#![allow(unsafe_code)]
+
+use super::handle::Layout;
+use super::node::Placed;
+use super::{fit, overlap};
+use crate::describe::TypeMap;
+use crate::error::{Error, Result, error};
+use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+
+/// What is known of a layout. Each fact stays true, so threads need no order.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// The most copies that do not overlap.
+    disjoint_copies: AtomicUsize,
+    /// The last `&'static TypeMap` that one copy was found to fit, or null.
+    fits: AtomicPtr<TypeMap>,
+    /// A number that no other layout has ever had, or 0.
+    name: AtomicUsize,
+    /// The name of the last layout that it shared no byte with, from the same origin, or 0.
+    apart_from: AtomicUsize,
+}
+
+impl Findings {
+    #[inline]
+    fn fits(&self, unit: &'static TypeMap) -> bool {
+        // SAFETY: only a `&'static TypeMap` is ever stored, which is a constant.
+        let known = unsafe { self.fits.load(Relaxed).as_ref() };
+        // One type may have its map at several addresses.
+        known.is_some_and(|known| core::ptr::eq(known, unit) || known.id() == unit.id())
+    }
+
+    /// Its name, unless there are none left.
+    fn name(&self) -> usize {
+        static LAST: AtomicUsize = AtomicUsize::new(0);
+        if self.name.load(Relaxed) == 0 {
+            let last = LAST.fetch_update(Relaxed, Relaxed, |last| last.checked_add(1));
+            self.name.store(last.map_or(0, |last| last + 1), Relaxed);
+        }
+        self.name.load(Relaxed)
+    }
+}
+
+#[cold]
+fn outside(start: i128, end: i128, size: usize, len: usize) -> Error {
+    error!(Layout, "the view needs bytes {start}..{end} of a slice of {size} bytes ({len} elements)")
+}
+
+impl Layout {
+    /// The tree of `count` copies from the slice's start, once it is known to lie inside a slice of
+    /// `len` elements, and on fields of its own types.
+    #[inline]
+    pub(super) fn bind(
+        &self,
+        element: &'static TypeMap,
+        len: usize,
+        count: usize,
+        origin: usize,
+    ) -> Result<Option<Placed>> {
+        let tree = if count == 1 { self.tree().cloned() } else { self.copies(count as u64)?.tree };
+        let Some(mut tree) = tree else { return Ok(None) };
+        let offset = i128::from(tree.offset) + origin as i128 * element.extent as i128;
+        let (start, end) =
+            (offset + i128::from(tree.node.span.start), offset + i128::from(tree.node.span.end));
+        let size = len * element.extent;
+        match i64::try_from(offset) {
+            Ok(offset) if start >= 0 && end <= size as i128 && size > 0 => tree.offset = offset,
+            _ => return Err(outside(start, end, size, len)),
+        }
+        let (unit, findings) = (fit::unit(element), &self.0.findings);
+        // If each copy meets the elements as the first does, the answer holds for every count.
+        let general = count == 1 || self.extent() % unit.extent as i64 == 0;
+        if !general || !findings.fits(unit) {
+            fit::check(&tree, unit)?;
+            findings.fits.store(core::ptr::from_ref(unit).cast_mut(), Relaxed);
+        }
+        Ok(Some(tree))
+    }
+
+    /// [`bind`](Self::bind), once no byte is known to be touched twice either.
+    #[inline]
+    pub(crate) fn bind_disjoint(
+        &self,
+        element: &'static TypeMap,
+        len: usize,
+        count: usize,
+        origin: usize,
+    ) -> Result<Option<Placed>> {
+        let tree = self.bind(element, len, count, origin)?;
+        if let Some(tree) = &tree
+            && count > self.0.findings.disjoint_copies.load(Relaxed)
+        {
+            if !overlap::is_disjoint(tree)? {
+                return Err(error!(Layout, "the layout's entries overlap, so it cannot receive"));
+            }
+            self.0.findings.disjoint_copies.store(count, Relaxed);
+        }
+        Ok(tree)
+    }
+
+    /// One copy of each of two layouts, each with its origin, once they are known to share no byte.
+    #[inline]
+    pub(super) fn bind_apart(
+        element: &'static TypeMap,
+        len: usize,
+        (source, source_origin): (&Self, usize),
+        (target, target_origin): (&Self, usize),
+    ) -> Result<(Option<Placed>, Option<Placed>)> {
+        let from = source.bind_disjoint(element, len, 1, source_origin)?;
+        let to = target.bind_disjoint(element, len, 1, target_origin)?;
+        let (apart_from, name) = (&target.0.findings.apart_from, source.0.findings.name());
+        let can_remember = source_origin == target_origin && name > 0;
+        if let (Some(from), Some(to)) = (&from, &to)
+            && !(can_remember && apart_from.load(Relaxed) == name)
+        {
+            if !overlap::are_apart(from, to)? {
+                return Err(error!(Layout, "the source and the target overlap"));
+            }
+            if can_remember {
+                apart_from.store(name, Relaxed);
+            }
+        }
+        Ok((from, to))
+    }
+}
