@@ -14,6 +14,7 @@ pages! {
     from_c = "from-c.md";
     layouts = "layouts.md";
     machines = "machines.md";
+    parts = "parts.md";
     resuming = "resuming.md";
     types = "types.md";
     ways_in = "ways-in.md";

@@ -6,6 +6,7 @@ use crate::progress::Own;
 use crate::request::receive::Status;
 use crate::request::send::{OwnedRequest, Unsent};
 use crate::request::{Request, within};
+use crate::send::sending::Lane;
 use crate::settings::Settings;
 use crate::sys::{self, Pattern, RawComm};
 use dt_core::transport::Outgoing;
@@ -70,6 +71,23 @@ impl Comm {
 
     fn with(&self, settings: Settings) -> Self {
         Self { own: self.own.clone(), settings }
+    }
+
+    #[inline]
+    pub(crate) fn lane(&self) -> &Lane {
+        &self.own.lane
+    }
+
+    /// A link whose first messages go where only dt's own calls receive.
+    #[inline]
+    pub(crate) fn private_link(&self) -> Result<Link<'_>> {
+        Link::new(self.own.lane.comm, Some(&self.own), &self.settings)
+    }
+
+    /// Tells every rank whether any has failed. It is collective.
+    pub(crate) fn agree<T>(&self, ours: Result<T>) -> Result<T> {
+        let link = self.link()?;
+        link.agree(link.group()?, ours, false).map(|(value, _)| value)
     }
 
     #[inline]

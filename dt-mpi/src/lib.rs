@@ -18,6 +18,7 @@
 
 // Each module uses only those above it.
 mod settings;
+mod shield;
 mod sizes;
 mod sys;
 
@@ -43,7 +44,12 @@ mod channel;
 mod comm;
 
 mod calls;
+mod exchange;
+mod reduce;
 mod run;
+
+mod migrate;
+mod plan;
 
 pub use channel::{Channel, CommunicatorExt};
 pub use comm::Comm;
@@ -52,9 +58,15 @@ pub use datatype::export::{Buffer, MpiDatatype};
 /// The `dt-core` that this crate carries values of.
 pub use dt_core;
 pub use link::{ANY, NOBODY};
+pub use migrate::Columns;
 /// The version of rsmpi that this crate extends.
 pub use mpi;
 pub use peers::Peers;
+pub use plan::arrays::{Arrays, ArraysMut, Combining, Sums, combining};
+pub use plan::build::PlanBuilder;
+pub use plan::grid::Grid;
+pub use plan::halo::Halo;
+pub use plan::step::Plan;
 pub use request::Request;
 pub use request::receive::{ReceiveRequest, Status};
 pub use request::send::{OwnedRequest, SendRequest, Unsent};
@@ -68,6 +80,23 @@ macro_rules! error {
 }
 use error;
 
+/// Calls a macro with the fields and the type parameters of each tuple, of one to twelve.
+macro_rules! for_tuples {
+    ($macro:ident) => {
+        crate::for_tuples!($macro [] 0 A 1 B 2 C 3 D 4 E 5 F 6 G 7 H 8 I 9 J 10 K 11 L);
+    };
+    ($macro:ident [$($done:tt)*]) => {};
+    ($macro:ident [$($done:tt)*] $field:tt $part:ident $($rest:tt)*) => {
+        $macro!($($done)* $field $part);
+        crate::for_tuples!($macro [$($done)* $field $part] $($rest)*);
+    };
+}
+use for_tuples;
+
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/mpi.md")]
 mod manual {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/simulations.md")]
+mod simulations {}

@@ -40,7 +40,7 @@ fn check_tag(tag: Tag) -> Result<Tag> {
 }
 
 #[inline]
-fn is_nobody(rank: Rank) -> bool {
+pub(crate) fn is_nobody(rank: Rank) -> bool {
     rank < 0 && (rank == NOBODY || rank == sys::proc_null())
 }
 
@@ -80,7 +80,7 @@ impl<'a> Link<'a> {
             return Ok(None);
         }
         let to = Envelope { comm: self.comm, peer: self.check_rank(to)?, tag };
-        Ok(Some(Address { to, lane: self.own.map(|own| &own.lane) }))
+        Ok(Some(Address { to, lane: self.own.map(|own| &own.lane), is_synchronous: false }))
     }
 
     /// What a receive takes, unless it is from [`NOBODY`].

@@ -56,7 +56,7 @@ impl Link<'_> {
     }
 
     #[inline]
-    fn receive_wished(&self, target: impl Target, wish: Option<Wish>) -> Result<Status> {
+    pub(crate) fn receive_wished(&self, target: impl Target, wish: Option<Wish>) -> Result<Status> {
         let limits = &self.settings.limits;
         match wish {
             Some(Wish { filter, lane: lane @ Some(_), .. }) if progress::is_idle() => {
@@ -86,13 +86,28 @@ impl Link<'_> {
         let (address, wish) = (self.address(to, tag)?, self.wish(from, tag)?);
         let Some(address) = address else { return self.receive_wished(target, wish) };
         let outgoing = Outgoing::new(source);
-        let (parcel, mut sent) = match Parcel::new(&outgoing, self.settings, self.room(), Use::Borrow) {
-            Ok(parcel) => (parcel, Ok(())),
-            Err(error) => (Parcel::failure(&error, self.room()), Err(error)),
-        };
+        let (parcel, packed) =
+            Parcel::or_failure(Parcel::new(&outgoing, self.settings, self.room(), Use::Borrow), self.room());
+        let (sent, received) = self.trade(parcel, address, target, wish);
+        packed.and(sent).and(received)
+    }
+
+    /// Sends a parcel while it receives, and tells how each has ended.
+    #[inline]
+    pub(crate) fn trade(
+        &self,
+        parcel: Parcel<'_>,
+        address: Address<'_>,
+        target: impl Target,
+        wish: Option<Wish>,
+    ) -> (Result<()>, Result<Status>) {
         let needs_polls = self.own.is_some() && matches!(parcel, Parcel::Split(_));
         // SAFETY: it ends before this returns.
-        let mut sending = Awaited::new(unsafe { Sending::start(parcel, address)? });
+        let mut sending = match unsafe { Sending::start(parcel, address) } {
+            Ok(sending) => Awaited::new(sending),
+            Err(error) => return (Err(error.clone()), Err(error)),
+        };
+        let mut sent = Ok(());
         let received = if needs_polls {
             let mut poll = || {
                 if let Err(error) = sending.poll() {
@@ -103,7 +118,7 @@ impl Link<'_> {
         } else {
             self.receive_wished(target, wish)
         };
-        sent.and(sending.wait(&mut progress::idle)).and(received)
+        (sent.and(sending.wait(&mut progress::idle)), received)
     }
 
     #[inline]

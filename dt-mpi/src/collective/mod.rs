@@ -35,6 +35,11 @@ fn distance(from: Rank, to: usize, seat: Seat) -> Rank {
     (to as Rank - from).rem_euclid(seat.size)
 }
 
+/// A number whose greatest over all ranks is 0 if none has failed, and else the size less the first that has.
+pub(crate) fn failure_code<T>(seat: Seat, outcome: &Result<T>) -> u64 {
+    if outcome.is_err() { (seat.size - seat.rank) as u64 } else { 0 }
+}
+
 fn check_count(what: &str, count: usize, seat: Seat) -> Result<()> {
     if count != seat.size as usize {
         return Err(error!(Length, "{count} {what} to {} ranks", seat.size));
@@ -55,8 +60,8 @@ impl Link<'_> {
     ///
     /// On a communicator of the user's every collective starts so. It moves posted receives on, since a rank may
     /// be sending to one on its way here. Once all have come, the rest may block.
-    fn agree<T>(&self, seat: Seat, ours: Result<T>, has_bodies: bool) -> Result<(T, bool)> {
-        let failure = if ours.is_err() { (seat.size - seat.rank) as u64 } else { 0 };
+    pub(crate) fn agree<T>(&self, seat: Seat, ours: Result<T>, has_bodies: bool) -> Result<(T, bool)> {
+        let failure = failure_code(seat, &ours);
         let mut idle = progress::idle;
         let idle = self.own.is_none().then_some(&mut idle as _);
         match self.comm.greatest([failure, has_bodies.into()], idle)? {
@@ -67,7 +72,7 @@ impl Link<'_> {
 
     /// A rank's own error, or else that of `first`, the lowest rank that has one.
     #[cold]
-    fn share_failure(&self, ours: Option<Error>, first: Rank) -> Error {
+    pub(crate) fn share_failure(&self, ours: Option<Error>, first: Rank) -> Error {
         let mut text = ours.as_ref().map(Error::to_string).unwrap_or_default().into_bytes();
         text.resize(1024, 0);
         let shared = self.comm.broadcast(&mut text, first);

@@ -54,13 +54,13 @@ pub(crate) fn parts<'a>(
     head.check(&incoming.label(), sender)?;
     let mut unpacker = incoming.unpacker(&limits.byte_order(head.order), head.size);
     parts.try_for_each(|part| unpacker.unpack(part).map(drop))?;
-    finish(unpacker, head.size)
+    finish(unpacker, head.size).inspect_err(|_| incoming.reject())
 }
 
 #[inline]
 fn whole(packed: &[u8], incoming: &mut Incoming<impl Target>, config: &Config) -> Result<()> {
     let used = config.unpack_into(incoming.target(), packed)?;
-    none_left((packed.len() - used) as u64)
+    none_left((packed.len() - used) as u64).inspect_err(|_| incoming.reject())
 }
 
 #[inline]
@@ -84,8 +84,7 @@ pub(crate) fn body(
         .answer()
         .and_then(|()| body.head.check(&incoming.label(), sender))
         .and_then(|()| unpack(body, incoming, &limits.byte_order(body.head.order), idle));
-    spin_until(idle, || Ok(body.discard()))?;
-    outcome
+    spin_until(idle, || Ok(body.discard())).and(outcome).inspect_err(|_| incoming.reject())
 }
 
 fn unpack(

@@ -52,6 +52,11 @@ impl<'a> Awaited<'a> {
         self.0.is_none()
     }
 
+    /// Whether a receive had matched it at the last poll, given that it is synchronous.
+    pub(crate) fn is_matched(&self) -> bool {
+        self.0.as_ref().is_none_or(Sending::is_matched)
+    }
+
     /// Whether it has finished, or been left to. It is that after an error too.
     #[inline]
     pub(crate) fn poll(&mut self) -> Result<bool> {

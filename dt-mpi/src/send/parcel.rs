@@ -113,8 +113,17 @@ impl<'a> Parcel<'a> {
         }
     }
 
-    /// What tells a receiver that its sender has failed.
-    pub(crate) fn failure(error: &Error, room: usize) -> Self {
+    /// The parcel, or else one that tells its receiver of the error.
+    #[inline]
+    pub(crate) fn or_failure(made: Result<Self>, room: usize) -> (Self, Result<()>) {
+        match made {
+            Ok(parcel) => (parcel, Ok(())),
+            Err(error) => (Self::failure(&error, room), Err(error)),
+        }
+    }
+
+    #[cold]
+    fn failure(error: &Error, room: usize) -> Self {
         let mut first = Scratch::new();
         Head::failure().write(&mut first);
         first.extend(error.to_string().bytes());

@@ -23,16 +23,26 @@ use std::time::{Duration, Instant};
 pub(crate) struct Lane {
     pub(crate) comm: RawComm,
     sent: AtomicU32,
+    exchanges: AtomicU32,
 }
 
 impl Lane {
     /// The tag of the bodies of collectives.
     pub(crate) const COLLECTIVE: Tag = 0;
+    /// That of the first messages of reductions.
+    pub(crate) const REDUCTION: Tag = 1;
+    /// Exchanges take this and the next in turn, since a rank may be one exchange ahead of another.
+    const EXCHANGE: Tag = 2;
     /// The tags below this have such fixed uses.
     const FIRST: Tag = 16;
 
     pub(crate) fn new(comm: RawComm) -> Self {
-        Self { comm, sent: AtomicU32::new(0) }
+        Self { comm, sent: AtomicU32::new(0), exchanges: AtomicU32::new(0) }
+    }
+
+    /// The tag of the first messages of the next exchange.
+    pub(crate) fn next_exchange(&self) -> Tag {
+        Self::EXCHANGE + (self.exchanges.fetch_add(1, Relaxed) % 2) as Tag
     }
 
     /// A tag for a body, such that the next is free for its answer.
@@ -48,6 +58,8 @@ pub(crate) struct Address<'a> {
     pub(crate) to: Envelope,
     /// With none, the body follows its head under the same envelope.
     pub(crate) lane: Option<&'a Lane>,
+    /// Whether even a small value is only sent once a receive has matched it.
+    pub(crate) is_synchronous: bool,
 }
 
 /// How far a send has come.
@@ -138,7 +150,7 @@ impl<'a> Sending<'a> {
         match parcel {
             Parcel::Whole(first) => {
                 // SAFETY: the buffer is on the heap, and outlives the request.
-                let head = unsafe { address.to.start_send(&first)? };
+                let head = unsafe { address.to.start_send_as(&first, address.is_synchronous)? };
                 Ok(Self { head, body: None, _first: first })
             }
             // SAFETY: the caller's promise.
@@ -162,13 +174,7 @@ impl<'a> Sending<'a> {
         let mut first = Scratch::new();
         load.write_first(to.tag, &mut first);
         // SAFETY: the buffer is on the heap, and outlives the request.
-        let head = unsafe {
-            if address.lane.is_some() {
-                address.to.start_synchronous_send(&first)
-            } else {
-                address.to.start_send(&first)
-            }
-        }?;
+        let head = unsafe { address.to.start_send_as(&first, address.lane.is_some())? };
         let is_held = address.lane.is_some() && owner.is_none() && !load.segments.is_empty();
         let owner = owner.filter(|_| !load.segments.is_empty());
         let body = Body {
@@ -202,6 +208,11 @@ impl<'a> Sending<'a> {
         let is_matched = self.head.is_complete()?;
         let progress = self.body.as_mut().map_or(Ok(Progress::Done), |body| body.poll(is_matched))?;
         Ok(if is_matched { progress } else { Progress::Going })
+    }
+
+    /// Whether its first message had gone at the last poll. If that is synchronous, a receive has matched it.
+    pub(crate) fn is_matched(&self) -> bool {
+        self.head.has_ended()
     }
 
     /// Where its body goes.

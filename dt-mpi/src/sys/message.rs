@@ -96,26 +96,23 @@ impl Envelope {
     /// The bytes must stay readable and unchanged until the request is complete.
     #[inline]
     pub(crate) unsafe fn start_send(self, bytes: &[u8]) -> Result<Request> {
-        let (start, count) = buffer(bytes);
         // SAFETY: the caller's promise.
-        unsafe {
-            Request::start(|new| {
-                call!(MPI_Isend(start, count, byte(), self.peer, self.tag, self.comm.0, new))
-            })
-        }
+        unsafe { self.start_send_as(bytes, false) }
     }
 
-    /// The same, but it is only complete once a receive has matched it.
+    /// The same. One that is synchronous is only complete once a receive has matched it.
     ///
     /// # Safety
     ///
     /// That of [`start_send`](Self::start_send).
-    pub(crate) unsafe fn start_synchronous_send(self, bytes: &[u8]) -> Result<Request> {
-        let (start, count) = buffer(bytes);
+    #[inline]
+    pub(crate) unsafe fn start_send_as(self, bytes: &[u8], is_synchronous: bool) -> Result<Request> {
+        let ((start, count), Self { comm, peer, tag }) = (buffer(bytes), self);
         // SAFETY: the caller's promise.
         unsafe {
-            Request::start(|new| {
-                call!(MPI_Issend(start, count, byte(), self.peer, self.tag, self.comm.0, new))
+            Request::start(|new| match is_synchronous {
+                true => call!(MPI_Issend(start, count, byte(), peer, tag, comm.0, new)),
+                false => call!(MPI_Isend(start, count, byte(), peer, tag, comm.0, new)),
             })
         }
     }

@@ -39,6 +39,11 @@ impl Request {
         Ok(self.0.is_none() || self.test()?.is_some())
     }
 
+    /// Whether a test has found it complete.
+    pub(crate) fn has_ended(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub(crate) fn wait(mut self, idle: impl FnMut()) -> Result<Receipt> {
         spin(idle, || self.test())
     }
@@ -69,6 +74,10 @@ impl Drop for Request {
 pub(crate) struct Flight(VecDeque<Request>);
 
 impl Flight {
+    pub(crate) fn with_capacity(sends: usize) -> Self {
+        Self(VecDeque::with_capacity(sends))
+    }
+
     /// # Safety
     ///
     /// The bytes must stay readable and unchanged until this is complete or dropped, so it must not be leaked

@@ -5,12 +5,16 @@
 mod c_structs;
 mod collectives;
 mod containers;
+mod counts;
 mod datatypes;
+mod exchanges;
 mod guarantees;
 mod large;
 mod mix;
 mod pieces;
+mod plans;
 mod point_to_point;
+mod reductions;
 mod requests;
 mod robustness;
 mod spy;
@@ -83,6 +87,39 @@ fn is_rank() -> bool {
 fn on_ranks(count: u32, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
     if is_rank() { run_rank(body) } else { launch(count, &[]) }
 }
+
+/// Runs `body` on a `Comm` of the first rank, of the first two, and so on up to `most`.
+fn on_each_size(most: u32, body: impl Fn(&dt_mpi::Comm) -> Result<()>) {
+    use mpi::topology::{Color, Communicator};
+    on_ranks(most, |world| {
+        (1..=world.size()).try_for_each(|size| {
+            let color = if world.rank() < size { Color::with_value(0) } else { Color::undefined() };
+            world.split_by_color(color).map_or(Ok(()), |first| body(&dt_mpi::Comm::new(&first)?))
+        })
+    });
+}
+
+/// The same numbers on every rank.
+fn shared_rng(comm: &dt_mpi::Comm) -> fastrand::Rng {
+    fastrand::Rng::with_seed(seed() + 1000 * comm.size() as u64)
+}
+
+fn seed() -> u64 {
+    std::env::var("DT_TEST_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
+/// The result of `work`, unless it panics. That prints nothing, and does not end the rank.
+fn unless_it_panics<R>(work: impl FnOnce() -> R) -> Option<R> {
+    let hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| ()));
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    std::panic::set_hook(hook);
+    outcome.ok()
+}
+
+/// It cannot be packed from 256 on.
+#[derive(Datatype, Clone, Copy, Debug, PartialEq)]
+struct Narrow(#[datatype(wire = u8)] u32);
 
 /// Runs a block on `world.dt()` and then on a `Comm`.
 macro_rules! on_both {

@@ -1,6 +1,6 @@
 //! A seeded mix of sizes, calls, wildcards, cancels, errors and plain traffic. Every rank draws the same script.
 
-use crate::{Cargo, on_ranks};
+use crate::{Cargo, on_ranks, seed};
 use dt_core::{ByteOrder, ErrorKind, Result};
 use dt_mpi::{ANY, Comm, CommunicatorExt};
 use fastrand::Rng;
@@ -132,10 +132,6 @@ macro_rules! collectives {
 
 fn script(rng: &mut Rng, ranks: i32, first_tag: i32) -> Vec<Message> {
     (first_tag..first_tag + 4 + 2 * ranks).map(|tag| Message::draw(rng, ranks, tag)).collect()
-}
-
-fn seed() -> u64 {
-    std::env::var("DT_TEST_SEED").map_or(1, |seed| seed.parse().unwrap())
 }
 
 fn mix(world: &SimpleCommunicator, rounds: u32) -> Result<()> {

@@ -1,8 +1,9 @@
 //! Stands in for MPI's calls through its profiling interface: it counts them, notes their buffers, and makes
-//! them fail.
+//! them fail. It counts allocations too.
 #![allow(unsafe_code, non_snake_case)]
 
-use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Message, MPI_Op, MPI_Request, MPI_Status};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ops::Range;
@@ -43,6 +44,39 @@ pub fn touched<T>(calls: &[Call], items: &[T]) -> usize {
         .sum()
 }
 
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+// SAFETY: each call is the system's.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+/// How often Rust code allocates during `work`.
+pub fn allocations<R>(work: impl FnOnce() -> R) -> (R, usize) {
+    let before = ALLOCATIONS.get();
+    (work(), ALLOCATIONS.get() - before)
+}
+
 macro_rules! spy {
     ($($name:ident => $real:ident($($argument:ident: $type:ty),*) $(on $start:ident, $count:ident)?;)*) => {$(
         #[unsafe(no_mangle)]
@@ -67,6 +101,10 @@ spy! {
     MPI_Imrecv => PMPI_Imrecv(a: *mut c_void, n: i32, t: MPI_Datatype, m: *mut MPI_Message, r: *mut MPI_Request) on a, n;
     MPI_Bcast => PMPI_Bcast(a: *mut c_void, n: i32, t: MPI_Datatype, root: i32, c: MPI_Comm) on a, n;
     MPI_Allgather => PMPI_Allgather(a: *const c_void, n: i32, t: MPI_Datatype, b: *mut c_void, m: i32, u: MPI_Datatype, c: MPI_Comm);
+    MPI_Allreduce => PMPI_Allreduce(a: *const c_void, b: *mut c_void, n: i32, t: MPI_Datatype, o: MPI_Op, c: MPI_Comm);
+    MPI_Iallreduce => PMPI_Iallreduce(a: *const c_void, b: *mut c_void, n: i32, t: MPI_Datatype, o: MPI_Op, c: MPI_Comm, r: *mut MPI_Request);
+    MPI_Alltoall => PMPI_Alltoall(a: *const c_void, n: i32, t: MPI_Datatype, b: *mut c_void, m: i32, u: MPI_Datatype, c: MPI_Comm);
+    MPI_Barrier => PMPI_Barrier(c: MPI_Comm);
     MPI_Iprobe => PMPI_Iprobe(from: i32, tag: i32, c: MPI_Comm, f: *mut i32, s: *mut MPI_Status);
     MPI_Improbe => PMPI_Improbe(from: i32, tag: i32, c: MPI_Comm, f: *mut i32, m: *mut MPI_Message, s: *mut MPI_Status);
     MPI_Test => PMPI_Test(r: *mut MPI_Request, f: *mut i32, s: *mut MPI_Status);

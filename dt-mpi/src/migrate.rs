@@ -1,0 +1,193 @@
+//! Moves elements to the ranks that they belong to.
+//!
+//! Those that leave are only removed once every rank has unpacked what has come to it.
+
+use crate::comm::Comm;
+use crate::error;
+use crate::link::Link;
+use crate::request::receive::deliver;
+use crate::send::parcel::Parcel;
+use crate::shield::Shield;
+use dt_core::transport::Outgoing;
+use dt_core::{Result, Source, Target, Unpack};
+use mpi::Rank;
+use std::collections::BTreeMap;
+
+/// The arrays of a struct of arrays, for [`Comm::migrate_columns`]: a tuple of `&mut Vec`s, or of such tuples.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a tuple of `&mut Vec<T>`, each of a `Datatype`")]
+pub trait Columns: Table {}
+
+impl<C: Table> Columns for C {}
+
+/// Other crates cannot name this.
+pub trait Table {
+    fn rows<'a>(&'a self, indices: &'a [usize]) -> impl Source;
+    fn ends(&mut self) -> impl Target;
+    fn each(&mut self, visit: &mut dyn FnMut(&mut dyn Column));
+}
+
+/// Nor this.
+pub trait Column {
+    fn rows(&self) -> usize;
+    fn cut(&mut self, rows: usize);
+    /// Removes the elements at these indices, which ascend.
+    fn remove_all(&mut self, indices: &[usize]);
+}
+
+impl<T> Column for Vec<T> {
+    fn rows(&self) -> usize {
+        self.len()
+    }
+
+    fn cut(&mut self, rows: usize) {
+        self.truncate(rows);
+    }
+
+    fn remove_all(&mut self, indices: &[usize]) {
+        let (mut next, mut index) = (0, 0);
+        self.retain(|_| {
+            let leaves = indices.get(next) == Some(&index);
+            next += usize::from(leaves);
+            index += 1;
+            !leaves
+        });
+    }
+}
+
+impl<T: Unpack> Table for &mut Vec<T> {
+    fn rows<'a>(&'a self, indices: &'a [usize]) -> impl Source {
+        dt_core::select(self, indices)
+    }
+
+    fn ends(&mut self) -> impl Target {
+        dt_core::append(self)
+    }
+
+    fn each(&mut self, visit: &mut dyn FnMut(&mut dyn Column)) {
+        visit(*self);
+    }
+}
+
+macro_rules! table {
+    ($($field:tt $part:ident)*) => {
+        impl<$($part: Table),*> Table for ($($part,)*) {
+            fn rows<'a>(&'a self, indices: &'a [usize]) -> impl Source {
+                ($(self.$field.rows(indices),)*)
+            }
+
+            fn ends(&mut self) -> impl Target {
+                ($(self.$field.ends(),)*)
+            }
+
+            fn each(&mut self, visit: &mut dyn FnMut(&mut dyn Column)) {
+                $(self.$field.each(visit);)*
+            }
+        }
+    };
+}
+
+crate::for_tuples!(table);
+
+/// The rows that leave this rank.
+#[derive(Default)]
+struct Leavers {
+    all: Vec<usize>,
+    by_rank: BTreeMap<Rank, Vec<usize>>,
+}
+
+impl Comm {
+    #[inline]
+    fn leavers<T>(&self, rows: &[T], mut destination: impl FnMut(&T) -> Rank) -> Result<Leavers> {
+        const BATCH: usize = 64;
+        let (rank, size, mut leavers) = (self.rank(), self.size(), Leavers::default());
+        let mut destinations = [0; BATCH];
+        for (batch, rows) in rows.chunks(BATCH).enumerate() {
+            // Which rows leave cannot be predicted, so they are found with no branch, as bits.
+            let mut leaving = 0_u64;
+            for (nth, row) in rows.iter().enumerate() {
+                destinations[nth] = destination(row);
+                leaving |= u64::from(destinations[nth] != rank) << nth;
+            }
+            while leaving != 0 {
+                let nth = leaving.trailing_zeros() as usize;
+                let (index, to) = (batch * BATCH + nth, destinations[nth]);
+                if !(0..size).contains(&to) {
+                    return Err(error!(
+                        Mpi,
+                        "element {index} is to go to rank {to}, but there is no such rank among {size}"
+                    ));
+                }
+                leavers.all.push(index);
+                leavers.by_rank.entry(to).or_default().push(index);
+                leaving &= leaving - 1;
+            }
+        }
+        Ok(leavers)
+    }
+
+    /// Sends each element of `vec` to the rank that `destination` names for it. It is collective.
+    ///
+    /// Those that stay keep their order. Behind them come those of each other rank, in order of rank, and in the
+    /// order that they had there. If any rank fails, all get an error, and every `Vec` is as it was.
+    ///
+    /// ```
+    /// # fn run(comm: &dt_mpi::Comm) -> dt_core::Result<()> {
+    /// let mut positions = vec![0.1, 0.9, 0.5];
+    /// comm.migrate(&mut positions, |x| (x * f64::from(comm.size())) as i32)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn migrate<T: Unpack>(&self, vec: &mut Vec<T>, destination: impl FnMut(&T) -> Rank) -> Result<()> {
+        Shield::around(|shield| {
+            let leavers = shield.run(|| self.leavers(vec, destination));
+            self.move_rows(vec, leavers, shield)
+        })
+    }
+
+    /// Like [`migrate`](Self::migrate), for a struct of arrays: row `i` of every column goes to `destinations[i]`.
+    ///
+    /// ```
+    /// # fn run(comm: &dt_mpi::Comm) -> dt_core::Result<()> {
+    /// let (mut ids, mut speeds) = (vec![7, 8], vec![0.5, 1.5]);
+    /// let destinations: Vec<i32> = ids.iter().map(|id| id % comm.size()).collect();
+    /// comm.migrate_columns((&mut ids, &mut speeds), &destinations)?;
+    /// # Ok(()) }
+    /// ```
+    pub fn migrate_columns(&self, mut columns: impl Columns, destinations: &[Rank]) -> Result<()> {
+        let (rows, lens) = (destinations.len(), lens(&mut columns));
+        let leavers = match lens.iter().all(|&len| len == rows) {
+            true => self.leavers(destinations, |&to| to),
+            false => {
+                Err(error!(Length, "there are {rows} destinations, but the columns have {lens:?} elements"))
+            }
+        };
+        Shield::around(|shield| self.move_rows(columns, leavers, shield))
+    }
+
+    fn move_rows(&self, mut table: impl Table, leavers: Result<Leavers>, shield: &mut Shield) -> Result<()> {
+        let mut old_lens = lens(&mut table).into_iter();
+        let link = self.private_link()?;
+        let parcels = shield.run(|| pack(&link, &table, leavers.as_ref().map_err(Clone::clone)?));
+        let exchanged = self.exchange_parcels(&link, parcels, |arrival, idle| {
+            shield.run(|| deliver(arrival, table.ends(), &link.settings.limits, idle)).map(drop)
+        });
+        match self.agree(exchanged).and(leavers) {
+            Ok(leavers) => table.each(&mut |column| column.remove_all(&leavers.all)),
+            Err(error) => {
+                table.each(&mut |column| column.cut(old_lens.next().unwrap_or(usize::MAX)));
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn lens(table: &mut impl Table) -> Vec<usize> {
+    let mut lens = Vec::new();
+    table.each(&mut |column| lens.push(column.rows()));
+    lens
+}
+
+fn pack(link: &Link<'_>, table: &impl Table, leavers: &Leavers) -> Result<Vec<(Rank, Parcel<'static>)>> {
+    let parcel = |indices| Parcel::copied(&Outgoing::new(table.rows(indices)), link.settings, link.room());
+    leavers.by_rank.iter().map(|(&rank, indices)| Ok((rank, parcel(indices)?))).collect()
+}

@@ -1,0 +1,172 @@
+//! A Cartesian grid, cut into one block for each rank.
+
+use crate::comm::Comm;
+use crate::error;
+use dt_core::Result;
+use mpi::Rank;
+use std::ops::Range;
+
+/// A grid of cells in `D` dimensions, of which each rank owns a block.
+///
+/// A rank's arrays hold its block with a layer of ghost cells all around, in C order: the last index varies
+/// fastest. Ranks are in that order too, as in `MPI_Cart_create`.
+///
+/// ```
+/// # fn run(comm: &dt_mpi::Comm) -> dt_core::Result<()> {
+/// let grid = dt_mpi::Grid::new(comm, [64, 96]).periodic([true, false]).ghosts(2);
+/// let mut heat = vec![0.0; grid.array_len()];
+/// let [rows, columns] = grid.block();
+/// for cell in rows.flat_map(|row| columns.clone().map(move |column| [row, column])) {
+///     heat[grid.index(cell)] = 1.0;
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Grid<const D: usize> {
+    pub(crate) cells: [usize; D],
+    pub(crate) ranks: [usize; D],
+    pub(crate) is_periodic: [bool; D],
+    pub(crate) ghosts: usize,
+    pub(crate) has_corners: bool,
+    /// Of this rank among the ranks.
+    position: [usize; D],
+    /// Its block.
+    starts: [usize; D],
+    lens: [usize; D],
+}
+
+/// The prime factors of a number, the greatest first.
+fn factors(mut number: usize) -> Vec<usize> {
+    let (mut factors, mut factor) = (Vec::new(), 2);
+    while number > 1 {
+        if number.is_multiple_of(factor) {
+            factors.insert(0, factor);
+            number /= factor;
+        } else {
+            factor += 1;
+        }
+    }
+    factors
+}
+
+impl<const D: usize> Grid<D> {
+    /// Cuts a grid of `cells` into blocks that are near to cubes. It is not periodic, and has one layer of ghosts,
+    /// of which those on the faces are exchanged. This is not collective, but every rank must make the same grid.
+    pub fn new(comm: &Comm, cells: [usize; D]) -> Self {
+        const { assert!(D > 0, "a grid has at least one dimension") };
+        let mut ranks = [1; D];
+        for factor in factors(comm.size() as usize) {
+            let longest = (0..D).rev().max_by_key(|&axis| cells[axis] / ranks[axis]).unwrap_or(0);
+            ranks[longest] *= factor;
+        }
+        let (position, starts, lens) = ([0; D], [0; D], cells);
+        let whole = Self {
+            cells,
+            ranks,
+            is_periodic: [false; D],
+            ghosts: 1,
+            has_corners: false,
+            position,
+            starts,
+            lens,
+        };
+        whole.cut(comm.rank() as usize, ranks)
+    }
+
+    fn cut(mut self, mut rank: usize, ranks: [usize; D]) -> Self {
+        self.ranks = ranks;
+        for axis in (0..D).rev() {
+            self.position[axis] = rank % ranks[axis];
+            rank /= ranks[axis];
+            let share = self.share(axis, self.position[axis]);
+            (self.starts[axis], self.lens[axis]) = (share.start, share.len());
+        }
+        self
+    }
+
+    /// Cuts it into so many blocks along each axis instead. Their product must be the number of ranks.
+    pub fn ranks(self, ranks: [usize; D]) -> Result<Self> {
+        let size: usize = self.ranks.iter().product();
+        if ranks.iter().try_fold(1_usize, |all, &ranks| all.checked_mul(ranks)) != Some(size) {
+            return Err(error!(Layout, "{size} ranks do not make a grid of {ranks:?}"));
+        }
+        let rank = self.rank_at(self.position) as usize;
+        Ok(self.cut(rank, ranks))
+    }
+
+    /// Says along which axes it wraps around. Ghosts beyond any other edge are never written.
+    pub fn periodic(self, is_periodic: [bool; D]) -> Self {
+        Self { is_periodic, ..self }
+    }
+
+    /// Sets how many layers of ghosts there are. They may be more than a block is wide.
+    pub fn ghosts(self, width: usize) -> Self {
+        Self { ghosts: width, ..self }
+    }
+
+    /// Has the ghosts at the edges and corners exchanged too, so with all neighbours.
+    pub fn with_corners(self) -> Self {
+        Self { has_corners: true, ..self }
+    }
+
+    /// The cells that this rank owns. There may be none.
+    #[inline]
+    pub fn block(&self) -> [Range<usize>; D] {
+        std::array::from_fn(|axis| self.starts[axis]..self.starts[axis] + self.lens[axis])
+    }
+
+    /// The dimensions of this rank's arrays, with their ghosts.
+    #[inline]
+    pub fn array_shape(&self) -> [usize; D] {
+        self.lens.map(|len| len + 2 * self.ghosts)
+    }
+
+    /// How many elements they have.
+    pub fn array_len(&self) -> usize {
+        self.array_shape().iter().product()
+    }
+
+    /// Where a cell of this rank's block is in those arrays.
+    ///
+    /// # Panics
+    ///
+    /// If this rank does not own the cell.
+    #[inline]
+    pub fn index(&self, cell: [usize; D]) -> usize {
+        let (block, shape) = (self.block(), self.array_shape());
+        assert!(
+            (0..D).all(|axis| block[axis].contains(&cell[axis])),
+            "cell {cell:?} is not in the block {block:?}"
+        );
+        (0..D).fold(0, |index, axis| index * shape[axis] + cell[axis] - self.starts[axis] + self.ghosts)
+    }
+
+    /// The rank that owns a cell. One that is outside the grid has [`NOBODY`](crate::NOBODY).
+    #[inline]
+    pub fn owner(&self, cell: [usize; D]) -> Rank {
+        if (0..D).any(|axis| cell[axis] >= self.cells[axis]) {
+            return crate::NOBODY;
+        }
+        self.rank_at(std::array::from_fn(|axis| self.position_of(axis, cell[axis])))
+    }
+
+    /// The cells along an axis of the blocks at a position. The first blocks have one more than the last.
+    pub(crate) fn share(&self, axis: usize, position: usize) -> Range<usize> {
+        let (least, longer) = (self.cells[axis] / self.ranks[axis], self.cells[axis] % self.ranks[axis]);
+        let start = |position: usize| position * least + position.min(longer);
+        start(position)..start(position + 1)
+    }
+
+    /// The reverse.
+    #[inline]
+    pub(crate) fn position_of(&self, axis: usize, cell: usize) -> usize {
+        let (least, longer) = (self.cells[axis] / self.ranks[axis], self.cells[axis] % self.ranks[axis]);
+        if cell < longer * (least + 1) { cell / (least + 1) } else { (cell - longer) / least }
+    }
+
+    #[inline]
+    pub(crate) fn rank_at(&self, position: [usize; D]) -> Rank {
+        (0..D).fold(0, |rank, axis| rank * self.ranks[axis] + position[axis]) as Rank
+    }
+}
