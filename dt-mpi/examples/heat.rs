@@ -10,7 +10,7 @@
 //! ```
 
 use dt_core::{Datatype, Layout, Order};
-use dt_mpi::{Comm, NOBODY};
+use dt_mpi::{Comm, Halo, NOBODY};
 use std::path::Path;
 
 const ROWS: usize = 64;
@@ -73,14 +73,16 @@ fn simulate(comm: &Comm) -> Result<(), Box<dyn std::error::Error>> {
     let [left, right] =
         [rank - 1, rank + 1].map(|other| if (0..ranks).contains(&other) { other } else { NOBODY });
     let column = |at| columns(at, 1, width);
-    let halos =
-        [(column(1)?, left, column(width - 1)?, right), (column(width - 2)?, right, column(0)?, left)];
+    let halo = Halo::new()
+        .send(left, &column(1)?)
+        .receive(left, &column(0)?)
+        .send(right, &column(width - 2)?)
+        .receive(right, &column(width - 1)?);
+    let mut plan = comm.plan().array(&ours, &halo).build()?;
     for _ in plate.step..steps {
         diffuse(&mut ours, width);
-        for (edge, to, ghost, from) in &halos {
-            let (source, target) = Layout::view_pair(&mut ours, edge, ghost)?;
-            comm.send_receive(source, *to, target, *from, 0)?;
-        }
+        plan.start(&ours)?;
+        plan.finish(&mut ours)?;
     }
 
     let Some(strips) = comm.gather::<Vec<f64>>(&ours, 0)? else { return Ok(()) };

@@ -44,16 +44,12 @@ fn main() {
 }
 
 fn simulate(comm: &Comm) -> Result<(), Box<dyn std::error::Error>> {
-    let ranks = comm.size() as usize;
+    let ranks = comm.size();
     comm.compare_catalogues(&Catalogue::new().with::<Particle>())?;
 
     let mut ours = if comm.rank() == 0 { particles() } else { Vec::new() };
     for step in 0..STEPS {
-        let mut outgoing: Vec<Vec<Particle>> = (0..ranks).map(|_| Vec::new()).collect();
-        for particle in ours {
-            outgoing[((particle.position * ranks as f64) as usize).min(ranks - 1)].push(particle);
-        }
-        ours = comm.all_to_all(&outgoing)?.into_iter().flatten().collect();
+        comm.migrate(&mut ours, |particle| ((particle.position * f64::from(ranks)) as i32).min(ranks - 1))?;
         advance(&mut ours, step);
     }
 

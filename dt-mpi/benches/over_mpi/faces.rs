@@ -108,3 +108,45 @@ pub fn by_sends(race: &Race) -> Result<()> {
     }
     Ok(())
 }
+
+pub fn by_a_plan(race: &Race) -> Result<()> {
+    let all: Vec<_> =
+        (0..27).filter(|&nth| nth != 13).map(|nth| [nth / 9 - 1, nth / 3 % 3 - 1, nth % 3 - 1]).collect();
+    let other = race.world.process_at_rank(race.other);
+    for (neighbours, side) in
+        [&FACES[..], &all].into_iter().flat_map(|list| [8, 32, 128].map(|side| (list, side)))
+    {
+        let blocks: Vec<_> = neighbours
+            .iter()
+            .map(|&towards| (Block::edge(side, towards), Block::ghosts(side, towards)))
+            .collect();
+        let (mut halo, start) = (dt_mpi::Halo::new(), cube(side, race.rank));
+        for (edge, ghosts) in &blocks {
+            halo = halo.send(race.other, &edge.layout()?).receive(race.other, &ghosts.layout()?);
+        }
+        let mut plan = race.comm.plan().array(&start, &halo).build()?;
+        let mut sent = vec![0.0; blocks.iter().map(|(edge, _)| edge.len()).sum()];
+        let mut received = sent.clone();
+        let name = format!("{} neighbours of {side}³ by a plan", neighbours.len());
+        race.row(
+            &name,
+            &start,
+            &filled(race, side, &blocks),
+            &mut [
+                &mut |cells| {
+                    let mut rest = &mut sent[..];
+                    blocks
+                        .iter()
+                        .for_each(|(edge, _)| edge.pack(cells, rest.split_off_mut(..edge.len()).unwrap()));
+                    send_receive_into(&sent, &other, &mut received, &other);
+                    let mut rest = &received[..];
+                    blocks.iter().for_each(|(_, ghosts)| {
+                        ghosts.unpack(rest.split_off(..ghosts.len()).unwrap(), cells)
+                    });
+                },
+                &mut |cells| plan.start(&*cells).and_then(|()| plan.finish(cells)).unwrap(),
+            ],
+        );
+    }
+    Ok(())
+}

@@ -9,6 +9,7 @@ mod collectives;
 mod faces;
 mod ping_pong;
 mod race;
+mod simulation;
 
 use std::process::Command;
 
@@ -83,6 +84,9 @@ fn main() -> dt_core::Result<()> {
     ping_pong::with_plain_calls(&race);
     faces::by_sends(&race)?;
     collectives::run(&race);
+    race.table(&["plain MPI", "`Comm`"]);
+    faces::by_a_plan(&race)?;
+    simulation::run(&race);
     race.table(&["`Comm`", "rsmpi's derive", "bincode"]);
     ping_pong::with_other_crates(&race);
     race.table(&["packed", "no copy"]);
