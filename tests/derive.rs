@@ -216,7 +216,8 @@ fn borrows() {
     assert_eq!(values, [0, 1, 2]);
     let outcome = dt_core::unpack_into(&mut In { name: String::new(), values: &mut values }, &bytes);
     assert_eq!(failure(outcome), "In<'_>.values: the count is 2 but the slice holds 3 (at byte 9)");
-    assert_eq!(dt_core::pack(&("a", &vec![1_u16, 2])).unwrap(), bytes);
+    let borrowing = &("a", &vec![1_u16, 2]);
+    assert_eq!(dt_core::pack(borrowing).unwrap(), bytes);
     assert_eq!(dt_core::pack("a").unwrap(), bytes[..9]);
     assert_eq!(dt_core::pack(&values[1..]).unwrap(), bytes[9..]);
 }

@@ -71,6 +71,27 @@ impl<T: Default> Skipped for T {
     }
 }
 
+/// The value of a field with a bare `default`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no `Default`",
+    label = "a file that lacks this field needs something to put here",
+    note = "give the value, as in `#[datatype(default = [0.0; 40])]`"
+)]
+pub trait Defaulted {
+    /// Its default.
+    fn value() -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> Defaulted for T {
+    fn value() -> Self {
+        Self::default()
+    }
+}
+
+pub use crate::describe::Past;
+pub use crate::verbs::default::pack_default;
+
 /// The blank value of a field with `serde`.
 #[diagnostic::on_unimplemented(
     message = "a field with `serde` needs `Default`, but `{Self}` has none",

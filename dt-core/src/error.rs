@@ -90,6 +90,25 @@ impl Error {
         new_error(kind, format_args!("{message}"))
     }
 
+    /// The same error, about the field at this [`path`](Self::path).
+    #[cold]
+    pub fn with_path(self, path: impl Into<String>) -> Self {
+        self.in_field(path.into())
+    }
+
+    /// The same error, about the byte at this [`offset`](Self::offset).
+    #[cold]
+    pub fn with_offset(self, offset: u64) -> Self {
+        self.unplaced().after(offset)
+    }
+
+    /// The same error, with a remark after its message.
+    #[cold]
+    pub fn with_hint(mut self, hint: impl fmt::Display) -> Self {
+        self.0.message = alloc::format!("{}; {hint}", self.0.message);
+        self
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

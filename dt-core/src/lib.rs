@@ -128,8 +128,13 @@ pub use walk::traits::{Datatype, Pack, Unpack, UnpackInto};
 #[doc(inline)]
 pub use type_map::TypeMap;
 
+/// The parts of a [`Definition`], for programs that inspect one.
+pub mod definition {
+    pub use crate::schema::inspect::{Case, Length, Member, Node};
+}
+
 /// The parts of a [`TypeMap`], for programs that inspect one.
 pub mod type_map {
-    pub use crate::describe::{Field, Kind, Pointee, Scalar, Signature, TypeMap, Variant};
+    pub use crate::describe::{Field, Kind, PackedDefault, Pointee, Scalar, Signature, TypeMap, Variant};
     pub use crate::verbs::regions::Region;
 }

@@ -1,6 +1,6 @@
 //! The input as the later stages see it.
 
-use crate::attr::{self, FieldAttrs, ItemAttrs, Repr, WayIn};
+use crate::attr::{self, FieldAttrs, ItemAttrs, Past, Repr, WayIn};
 use crate::len::{Len, Scope, Sibling};
 use crate::{Errors, form};
 use proc_macro2::TokenStream;
@@ -20,6 +20,7 @@ pub struct Variant<'a> {
     pub ident: Option<&'a Ident>,
     pub discriminant: Option<&'a Expr>,
     pub fields: Vec<Field<'a>>,
+    pub past: Past,
 }
 
 pub struct Field<'a> {
@@ -37,13 +38,18 @@ pub struct Field<'a> {
 
 impl<'a> Item<'a> {
     pub fn new(input: &'a DeriveInput, errors: &mut Errors) -> Self {
-        let attrs = ItemAttrs::parse(&input.attrs, errors);
+        let mut attrs = ItemAttrs::parse(&input.attrs, errors);
         let raw = attrs.raw.is_some();
         let variants = match &input.data {
             _ if attrs.forwards() => Vec::new(),
             Data::Struct(data) => {
                 let fields = fields(&data.fields, &input.generics, raw, errors);
-                vec![Variant { ident: None, discriminant: None, fields }]
+                vec![Variant {
+                    ident: None,
+                    discriminant: None,
+                    fields,
+                    past: std::mem::take(&mut attrs.past),
+                }]
             }
             Data::Enum(data) => {
                 data.variants.iter().map(|variant| Variant::new(variant, &input.generics, errors)).collect()
@@ -84,11 +90,12 @@ impl<'a> Item<'a> {
 
 impl<'a> Variant<'a> {
     fn new(variant: &'a syn::Variant, generics: &Generics, errors: &mut Errors) -> Self {
-        attr::refuse_on_variant(&variant.attrs, errors);
+        let past = Past::of_variant(&variant.attrs, errors);
         let discriminant = variant.discriminant.as_ref().map(|(_, value)| value);
         Self {
             ident: Some(&variant.ident),
             discriminant,
+            past,
             fields: fields(&variant.fields, generics, false, errors),
         }
     }

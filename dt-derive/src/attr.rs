@@ -1,7 +1,9 @@
 //! Parses `#[datatype(...)]` and `#[repr(...)]`.
 
 use crate::Errors;
+use proc_macro2::Span;
 use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
@@ -13,6 +15,20 @@ pub struct ItemAttrs {
     pub bound: Option<Vec<WherePredicate>>,
     pub krate: Option<Path>,
     pub way: Option<(Path, WayIn)>,
+    pub past: Past,
+}
+
+/// The names that a file of an earlier version of the type may have.
+#[derive(Default)]
+pub struct Past {
+    pub aliases: Vec<Name>,
+    pub removed: Vec<Name>,
+}
+
+/// A field's or a variant's name, as a definition has it.
+pub struct Name {
+    pub text: String,
+    pub span: Span,
 }
 
 /// How a type is sent, if not as its own fields.
@@ -51,11 +67,13 @@ pub struct FieldAttrs {
     pub pointee: Option<(Path, Pointee)>,
     pub nullable: Option<Path>,
     pub partial: Option<Path>,
+    pub default: Option<Unwalked>,
+    pub past: Past,
     /// Whether an attribute could not be read, so that nothing more should be said of this field.
     pub broken: bool,
 }
 
-/// `skip` or `serde`: dt does not look into the field, so it cannot make a value for it.
+/// `skip`, `serde` or `default`: the field needs a value that no message gives.
 pub struct Unwalked {
     pub keyword: Path,
     /// What a new value has in the field, if not its `Default`.
@@ -137,6 +155,53 @@ fn predicates(input: ParseStream) -> Result<Vec<WherePredicate>> {
     Ok(Punctuated::<WherePredicate, Token![,]>::parse_terminated(input)?.into_iter().collect())
 }
 
+/// It may be in quotes, or be a tuple's index.
+impl Parse for Name {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let span = input.span();
+        let text = if input.peek(LitStr) {
+            input.parse::<LitStr>()?.value()
+        } else if input.peek(LitInt) {
+            input.parse::<LitInt>()?.base10_digits().into()
+        } else {
+            Ident::parse_any(input)?.to_string()
+        };
+        Ok(Self { text: text.trim().trim_start_matches("r#").into(), span })
+    }
+}
+
+impl Past {
+    fn alias(&mut self, meta: &ParseNestedMeta) -> Result<()> {
+        let missing =
+            |_| syn::Error::new_spanned(&meta.path, "`alias` needs the old name; write `alias = \"old\"`");
+        self.aliases.push(meta.value().map_err(missing)?.parse()?);
+        Ok(())
+    }
+
+    fn removed(&mut self, meta: &ParseNestedMeta) -> Result<()> {
+        if !meta.input.peek(token::Paren) {
+            return Err(syn::Error::new_spanned(&meta.path, "`removed` lists fields; write `removed(a, b)`"));
+        }
+        let list;
+        syn::parenthesized!(list in meta.input);
+        self.removed.extend(Punctuated::<Name, Token![,]>::parse_terminated(&list)?);
+        Ok(())
+    }
+
+    pub fn of_variant(attrs: &[Attribute], errors: &mut Errors) -> Self {
+        let mut this = Self::default();
+        each(attrs, errors, |meta| match key(meta).as_str() {
+            "alias" => this.alias(meta),
+            "removed" => this.removed(meta),
+            _ => Err(syn::Error::new_spanned(
+                &meta.path,
+                "a variant takes only `alias` and `removed`; put this on a field",
+            )),
+        });
+        this
+    }
+}
+
 impl ItemAttrs {
     /// Whether a trait of the user's says how the type is sent, so that its fields do not matter.
     pub fn forwards(&self) -> bool {
@@ -146,6 +211,7 @@ impl ItemAttrs {
     pub fn parse(attrs: &[Attribute], errors: &mut Errors) -> Self {
         let mut this = Self::default();
         each(attrs, errors, |meta| match key(meta).as_str() {
+            "removed" => this.past.removed(meta),
             "raw" => once(&mut this.raw, meta, flag(meta)),
             "bound" => once(&mut this.bound, meta, value(meta, predicates)),
             "crate" => once(&mut this.krate, meta, value(meta, Path::parse)),
@@ -155,7 +221,7 @@ impl ItemAttrs {
             "remote" => one_of(&mut this.way, meta, value(meta, Path::parse).map(WayIn::Remote)),
             _ => Err(syn::Error::new_spanned(
                 &meta.path,
-                "unknown attribute; a type takes `raw`, `remote`, `with`, `contiguous`, `collection`, `bound` or `crate`",
+                "unknown attribute; a type takes `raw`, `remote`, `with`, `contiguous`, `collection`, `removed`, `bound` or `crate`",
             )),
         });
         this
@@ -168,6 +234,8 @@ impl FieldAttrs {
         let understood = each(attrs, errors, |meta| match key(meta).as_str() {
             "skip" => once(&mut this.skip, meta, unwalked(meta)),
             "serde" => once(&mut this.serde, meta, unwalked(meta)),
+            "default" => once(&mut this.default, meta, unwalked(meta)),
+            "alias" => this.past.alias(meta),
             "whole" => one_of(&mut this.reach, meta, flag(meta).map(|_| Reach::Whole)),
             "each" => one_of(&mut this.reach, meta, flag(meta).map(|_| Reach::Each)),
             "one" => one_of(&mut this.pointee, meta, flag(meta).map(|_| Pointee::One)),
@@ -179,7 +247,7 @@ impl FieldAttrs {
             "wire" => once(&mut this.wire, meta, value(meta, Type::parse)),
             "with" => once(&mut this.with, meta, value(meta, Type::parse)),
             _ => {
-                let message = "unknown attribute; a field takes `len`, `max_len`, `skip`, `wire`, `with`, `whole`, `each`, `serde`, `one`, `c_string`, `nullable` or `partial`";
+                let message = "unknown attribute; a field takes `len`, `max_len`, `skip`, `wire`, `with`, `whole`, `each`, `serde`, `one`, `c_string`, `nullable`, `partial`, `default` or `alias`";
                 Err(syn::Error::new_spanned(&meta.path, message))
             }
         });
@@ -189,12 +257,6 @@ impl FieldAttrs {
 
 pub fn is_deprecated(attrs: &[Attribute]) -> bool {
     attrs.iter().any(|attr| attr.path().is_ident("deprecated"))
-}
-
-pub fn refuse_on_variant(attrs: &[Attribute], errors: &mut Errors) {
-    each(attrs, errors, |meta| {
-        Err(syn::Error::new_spanned(&meta.path, "a variant takes no attribute; put it on a field"))
-    });
 }
 
 impl Repr {

@@ -52,6 +52,9 @@ impl<'a> Parameters<'a> {
         }
         let mut bounds =
             field.default_trait().map(|default| predicate(field.ty, &default)).unwrap_or_default();
+        if field.attrs.default.as_ref().is_some_and(|default| default.value.is_none()) {
+            bounds.extend(predicate(field.ty, &quote!(__dt::Defaulted)));
+        }
         if converter.is_some()
             || field.attrs.serde.is_some()
             || (hands_down_length && self.is_unknown(content))

@@ -3,7 +3,7 @@
 use crate::ast::{Field, Item};
 use crate::expand_fields::{self as fields, Access};
 use crate::types::without_self;
-use crate::{bounds, expand_enum, expand_forward, expand_len, expand_remote};
+use crate::{bounds, expand_enum, expand_forward, expand_len, expand_remote, past};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Generics, parse_quote};
@@ -46,6 +46,7 @@ pub fn expand(item: &Item<'_>) -> TokenStream {
     };
     let mut helpers = expand_len::guards(item);
     helpers.extend(item.fields().filter_map(|field| fields::blank_function(item, field)));
+    helpers.extend(item.fields().filter_map(|field| past::default_function(item, field)));
     let helpers =
         (!helpers.is_empty()).then(|| quote!(impl #params #name #arguments where #predicates { #helpers }));
     let items = body.items;
@@ -177,6 +178,7 @@ fn lend(Field { member, binding, .. }: &Field<'_>, room: &TokenStream, access: A
 fn struct_body(item: &Item<'_>) -> Body {
     let (variant, packed, repr) = (&item.variants[0], item.repr.packed > 0, repr(item));
     let entries = variant.fields.iter().map(|field| fields::map_entry(item, field));
+    let past = past::of_variant(variant);
     let inits = variant.fields.iter().map(|field| {
         let member = &field.member;
         let place = quote!((&raw mut (*__slot).#member));
@@ -212,7 +214,7 @@ fn struct_body(item: &Item<'_>) -> Body {
         } else {
             TokenStream::new()
         },
-        map: quote!(__dt::TypeMap::__struct::<Self>(#repr, &[#(#entries),*])),
+        map: quote!(__dt::TypeMap::__struct::<Self>(#repr, &[#(#entries),*]) #past),
         blank: quote!(unsafe fn init(__slot: *mut Self) { unsafe { #(#inits)* } }),
         walk: walk(Access::Read),
         walk_mut: walk(Access::Write),

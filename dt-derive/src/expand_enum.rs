@@ -66,7 +66,8 @@ pub fn body(item: &Item<'_>) -> Body {
             (&tags[index], &paths[index], &blanks[index], fields::pattern(variant, true));
         let name = variant.ident.map(|ident| ident.unraw().to_string());
         let field_entries = variant.fields.iter().map(|field| fields::map_entry(item, field));
-        entries.push(quote!(__dt::Variant::__new(#name, #tag as _, &[#(#field_entries),*])));
+        let past = crate::past::of_variant(variant);
+        entries.push(quote!(__dt::Variant::__new(#name, #tag as _, &[#(#field_entries),*]) #past));
         let [read, write] =
             [Access::Read, Access::Write].map(|access| fields::walk(item, variant, first, access));
         reads.push(quote!(#pattern => { let __at = __v.#visit_tag(__at, #tag)?; #read __dt::Ok(__at) }));

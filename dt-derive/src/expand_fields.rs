@@ -2,7 +2,7 @@
 
 use crate::ast::{Field, Item, Variant};
 use crate::len::Len;
-use crate::{attr, expand_len, form};
+use crate::{attr, expand_len, form, past};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::Ident;
@@ -41,7 +41,8 @@ pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     if item.repr.packed > 0 {
         map = quote!(__dt::lendable(#map, __dt::Probe::<#ty>::IS_COPY));
     }
-    let entry = quote!(__dt::Field::__new(#name, #offset, #map));
+    let past = past::of_field(item, field);
+    let entry = quote!(__dt::Field::__new(#name, #offset, #map) #past);
     if field.lens.is_empty() && field.attrs.max_len.is_none() {
         return entry;
     }

@@ -11,6 +11,7 @@ mod expand_len;
 mod expand_remote;
 mod form;
 mod len;
+mod past;
 mod tokens;
 mod types;
 mod valid;
@@ -39,12 +40,15 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `with = P, each` | `P` stands for each element, where the derive cannot see that |
 /// | `serde` | travels as the opaque bytes that serde gives; `Default` in a new value |
 /// | `serde = expression` | the same; this in a new value until the real one comes |
+/// | `default`, `default = expression` | its value when `dt-file` reads a file that lacks it |
+/// | `alias = "old"` | a name that it has in older files; also on a variant |
 ///
 /// | on the type | meaning |
 /// |---|---|
 /// | `raw` | the struct holds raw pointers, or gives their lengths |
 /// | `remote = other::Type` | it is a mirror of another crate's type, to be named by `with` |
 /// | `with = Proxy` | it travels as a `Proxy` wherever it is used |
+/// | `removed(a, b)` | fields of older files that `dt-file` drops; also on a variant |
 /// | `contiguous` | it is a `Contiguous` container |
 /// | `collection` | it is a `Collection` |
 /// | `bound = "T: Datatype"` | replaces the inferred bounds |

@@ -9,6 +9,7 @@ use quote::ToTokens;
 use syn::{Attribute, Data, Type};
 
 pub fn check(item: &Item<'_>, errors: &mut Errors) {
+    crate::past::check(item, errors);
     match (&item.input.data, &item.attrs.raw) {
         _ if item.attrs.forwards() => return unused_attributes(item, errors),
         (Data::Union(data), _) => {

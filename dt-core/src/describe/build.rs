@@ -1,6 +1,6 @@
 //! Builds type maps at compile time, with the facts that choose a type's fast paths.
 
-use super::{Field, Kind, LenPart, Pointee, Scalar, TypeMap, Variant};
+use super::{Field, Kind, LenPart, Past, Pointee, Scalar, TypeMap, Variant};
 use crate::error::Result;
 use core::any::TypeId;
 
@@ -137,7 +137,16 @@ impl TypeMap {
         if facts.fixed {
             facts.most = facts.least;
         }
-        Self { identity: identity::<T>, kind, extent, align: align_of::<T>(), repr, facts, codec: None }
+        Self {
+            identity: identity::<T>,
+            kind,
+            extent,
+            align: align_of::<T>(),
+            repr,
+            facts,
+            codec: None,
+            past: Past::NONE,
+        }
     }
 
     /// A scalar whose memory may hold any bytes.
@@ -339,7 +348,16 @@ impl TypeMap {
 #[doc(hidden)]
 impl Field {
     pub const fn __new(name: &'static str, offset: Option<usize>, map: &'static TypeMap) -> Self {
-        Self { name, offset, extent: map.extent, align: map.align, map: Some(map), len: &[], max_len: None }
+        Self {
+            name,
+            offset,
+            extent: map.extent,
+            align: map.align,
+            map: Some(map),
+            len: &[],
+            max_len: None,
+            past: Past::NONE,
+        }
     }
 
     pub const fn __skipped<T>(name: &'static str, offset: Option<usize>) -> Self {
@@ -351,6 +369,7 @@ impl Field {
             map: None,
             len: &[],
             max_len: None,
+            past: Past::NONE,
         }
     }
 
@@ -362,6 +381,6 @@ impl Field {
 #[doc(hidden)]
 impl Variant {
     pub const fn __new(name: &'static str, discriminant: i128, fields: &'static [Field]) -> Self {
-        Self { name, discriminant, fields }
+        Self { name, discriminant, fields, past: Past::NONE }
     }
 }

@@ -18,3 +18,7 @@ pub use rule::LenPart;
 pub use scalar::Scalar;
 pub use signature::Signature;
 pub use type_map::{Field, Kind, Pointee, TypeMap, Variant};
+mod makeup;
+mod past;
+pub use makeup::Makeup;
+pub use past::{PackedDefault, Past};

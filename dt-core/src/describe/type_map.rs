@@ -1,7 +1,7 @@
 //! The type map, as users inspect it.
 
 use super::build::{Codec, Facts, Repr};
-use super::{LenPart, Scalar};
+use super::{LenPart, Past, Scalar};
 use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -22,6 +22,7 @@ pub struct TypeMap {
     pub(crate) facts: Facts,
     /// Converts one value, for the leaves that are more than a plain number.
     pub(crate) codec: Option<Codec>,
+    pub(crate) past: &'static Past,
 }
 
 /// What a type is made of.
@@ -78,6 +79,7 @@ pub struct Field {
     pub(crate) map: Option<&'static TypeMap>,
     pub(crate) len: &'static [&'static [LenPart]],
     pub(crate) max_len: Option<u64>,
+    pub(crate) past: &'static Past,
 }
 
 /// A variant of an enum.
@@ -86,6 +88,7 @@ pub struct Variant {
     pub(crate) name: &'static str,
     pub(crate) discriminant: i128,
     pub(crate) fields: &'static [Field],
+    pub(crate) past: &'static Past,
 }
 
 impl TypeMap {
@@ -129,6 +132,11 @@ impl TypeMap {
     /// The packed size of a *fixed-size* type: one with no sub-buffer, `Box` or enum with data.
     pub const fn packed_size(&self) -> Option<u64> {
         if self.facts.fixed { Some(self.facts.least) } else { None }
+    }
+
+    /// Whether it is an `ndarray` array or a `DMatrix`: a struct of its dimensions and its elements.
+    pub const fn has_dimensions(&self) -> bool {
+        matches!(self.repr, Repr::Dimensioned)
     }
 
     pub(crate) fn id(&self) -> TypeId {

@@ -2,7 +2,7 @@
 
 use super::message::Outline;
 use super::resume::too_deep;
-use crate::describe::{Dialect, Field, Kind, Repr, Scalar, TypeMap};
+use crate::describe::{Dialect, Field, Kind, Repr, Scalar, TypeMap, Variant};
 use crate::error::{Error, Result, error};
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -15,6 +15,17 @@ pub(crate) struct Entries<'a> {
     pub(crate) size: u64,
     /// All that has been [skipped](Self::skip), if this starts as `Some`.
     pub(crate) runs: Option<Vec<Run>>,
+    /// The same for numbers of one sort.
+    numbers: Option<(Numbers, Vec<u64>)>,
+}
+
+/// Which numbers of a message are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Numbers {
+    /// Each length, and the index of each variant.
+    Skeleton,
+    /// Each `len` that stands in place of a count.
+    Uncounted,
 }
 
 /// What a run of a message is made of.
@@ -39,12 +50,35 @@ pub(super) fn damaged() -> Error {
 
 impl<'a> Entries<'a> {
     pub(crate) fn new(bytes: &'a [u8], dialect: Dialect, size: u64) -> Self {
-        Self { bytes, dialect, size, runs: None }
+        Self { bytes, dialect, size, runs: None, numbers: None }
+    }
+
+    /// Those of a whole message, in order.
+    pub(crate) fn numbers(mut self, wanted: Numbers, outline: Outline, depth: u32) -> Result<Vec<u64>> {
+        self.numbers = Some((wanted, Vec::new()));
+        if outline.map().is_some() {
+            self.skip_all(outline, depth)?;
+        }
+        Ok(self.numbers.map(|(_, numbers)| numbers).unwrap_or_default())
+    }
+
+    fn note(&mut self, number: u64, sort: Numbers) -> u64 {
+        match &mut self.numbers {
+            Some((wanted, numbers)) if *wanted == Numbers::Skeleton || *wanted == sort => {
+                numbers.push(number)
+            }
+            _ => {}
+        }
+        number
     }
 
     /// The runs of a whole message, in order.
     pub(crate) fn runs(mut self, outline: Outline, depth: u32) -> Result<Vec<Run>> {
         self.runs = Some(Vec::new());
+        self.skip_all(outline, depth).map(|()| self.runs.unwrap_or_default())
+    }
+
+    fn skip_all(&mut self, outline: Outline, depth: u32) -> Result<()> {
         match outline {
             Outline::Value(map) => self.skip(0, map, depth)?,
             Outline::Items(map, _) => self.count().and_then(|count| self.skip_each(0, map, count, depth))?,
@@ -52,7 +86,7 @@ impl<'a> Entries<'a> {
                 return Err(error!(Layout, "a view has a layout already; use that"));
             }
         };
-        Ok(self.runs.unwrap_or_default())
+        Ok(())
     }
 
     fn pass(&mut self, at: u64, count: u64, unit: Unit) -> Result<u64> {
@@ -97,6 +131,7 @@ impl<'a> Entries<'a> {
             Kind::Array { element, len } => self.skip_each(at, element, len as u64, depth),
             Kind::Buffer { element, counted, .. } => {
                 let (element, count) = (element.type_map(), self.count()?);
+                self.note(count, if counted { Numbers::Skeleton } else { Numbers::Uncounted });
                 let first = self.pass(at, counted.into(), Unit::Scalar(Scalar::U64))?;
                 self.skip_each(first, element, count, if element.facts.fixed { depth } else { deeper()? })
             }
@@ -109,9 +144,10 @@ impl<'a> Entries<'a> {
                     return Ok(at);
                 }
                 let tag = self.tag(tag.width())?;
-                let variant =
-                    variants.iter().find(|variant| variant.discriminant.to_be_bytes().ends_with(tag));
-                self.skip_fields(at, variant.ok_or_else(damaged)?.fields, depth)
+                let is_it = |variant: &Variant| variant.discriminant.to_be_bytes().ends_with(tag);
+                let index = variants.iter().position(is_it).ok_or_else(damaged)?;
+                self.note(index as u64, Numbers::Skeleton);
+                self.skip_fields(at, variants[index].fields, depth)
             }
         }
     }
@@ -142,9 +178,14 @@ impl<'a> Entries<'a> {
         };
         let kinds: Vec<_> = TypeMap::sent(fields).map(|(_, map)| map.kind).collect();
         let [dimensions, Kind::Buffer { element, .. }] = kinds[..] else { return Err(damaged()) };
-        let rank = if let Kind::Array { len, .. } = dimensions { len as u64 } else { number(self)? };
+        let rank = if let Kind::Array { len, .. } = dimensions {
+            len as u64
+        } else {
+            number(self).map(|rank| self.note(rank, Numbers::Skeleton))?
+        };
         let count =
             (0..rank).try_fold(1_u64, |count, _| number(self).map(|len| count.saturating_mul(len)))?;
+        self.note(count, Numbers::Skeleton);
         self.pass(at, count, Unit::Value(element.type_map()))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::prefix::Prefix;
 use super::resume::Failure;
-use crate::describe::{Signature, Step, TypeMap, Upkeep, field_path};
+use crate::describe::{Makeup, Signature, Step, TypeMap, Upkeep, field_path};
 use crate::error::{Error, Result};
 use crate::memory::out::Out;
 use crate::walk::traits::Walk;
@@ -102,6 +102,15 @@ pub trait Message: Sealed {
 
     /// Walks it. An atom is walked as a field with no index, and items as a slice.
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At>;
+
+    /// What it is made of.
+    fn makeup(&self) -> Makeup {
+        match self.outline() {
+            Outline::Value(map) => Makeup::Value(map),
+            Outline::Items(map, count) => Makeup::Value(map).repeated(count as u64),
+            Outline::Flat(..) | Outline::Refused => Makeup::List(alloc::vec::Vec::new()),
+        }
+    }
 
     /// Where its inline part is, if it has one.
     fn address(&self) -> Option<usize> {

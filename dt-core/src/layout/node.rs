@@ -1,7 +1,7 @@
 //! The normalised tree behind a layout. Its size follows the description, not the element count.
 
 use super::overlap;
-use crate::describe::{Scalar, Signature, TypeMap};
+use crate::describe::{Makeup, Scalar, Signature, TypeMap};
 use crate::error::{Error, Result, error};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -161,6 +161,16 @@ impl Node {
         let width = if let Part::Run(scalar) = node.part { scalar.width() as u64 } else { node.size };
         let start = offset - (offset - base) % width;
         start..start + width
+    }
+
+    pub(super) fn makeup(&self) -> Makeup {
+        match &self.part {
+            Part::Run(scalar) if self.signature.len == 1 => Makeup::Scalar(*scalar),
+            Part::Run(scalar) => Makeup::Scalar(*scalar).repeated(self.signature.len),
+            Part::Leaf(map) => Makeup::Value(map),
+            Part::Repeat(.., of) | Part::Gather(_, of) => of.makeup().repeated(self.part.len()),
+            Part::List(entries) => Makeup::list(entries.iter().map(|(_, entry)| entry.node.makeup())),
+        }
     }
 
     /// How many scalars the first `bytes` packed bytes hold, if they end between two.

@@ -6,7 +6,7 @@
 use super::handle::Layout;
 use super::node::Placed;
 use super::transfer::Transfer;
-use crate::describe::Signature;
+use crate::describe::{Makeup, Signature};
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::engine::prefix::Prefix;
 use crate::error::Result;
@@ -143,6 +143,10 @@ impl<B> Message for Viewed<B> {
             Ok(_) => v.structure().flat(at, self),
             Err(error) => Err(v.fail(at, 0, error.clone())),
         }
+    }
+
+    fn makeup(&self) -> Makeup {
+        self.tree().map_or(Makeup::List(alloc::vec::Vec::new()), |tree| tree.node.makeup())
     }
 
     fn scalars_in(&self, bytes: u64) -> Option<u64> {

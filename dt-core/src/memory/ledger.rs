@@ -118,6 +118,16 @@ impl Ledger {
         Self { allocator, blocks: RefCell::default() }
     }
 
+    /// One that never has a block.
+    pub(crate) fn barren() -> Self {
+        extern "C" fn refuse(_: usize) -> *mut c_void {
+            core::ptr::null_mut()
+        }
+        extern "C" fn ignore(_: *mut c_void) {}
+        // SAFETY: an allocator may refuse.
+        Self::new(unsafe { Allocator::new(refuse, ignore) })
+    }
+
     /// Moves all blocks to a new ledger.
     pub(crate) fn take(&mut self) -> Self {
         core::mem::replace(self, Self::new(self.allocator))

@@ -1,7 +1,7 @@
 //! Several sources or targets as one: a tuple of them, or any number that are [`joined`].
 
 use super::source::{IntoMessage, Source, Target, messages, permit};
-use crate::describe::Signature;
+use crate::describe::{Makeup, Signature};
 use crate::engine::message::{Message, MessageMut, Outline, Verdict};
 use crate::engine::prefix::Prefix;
 use crate::error::{Error, Result, error};
@@ -96,6 +96,12 @@ macro_rules! several {
                 }
                 $each!([$($list)*] &self.parts, |index, part| at = v.part(at, index, |v, at| part.walk(v, at))?);
                 Ok(at)
+            }
+
+            fn makeup(&self) -> Makeup {
+                let mut parts = Vec::new();
+                $each!([$($list)*] &self.parts, |_, part| parts.extend([part.makeup()]));
+                Makeup::List(parts)
             }
 
             fn has_staged_blocks(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The messages that values and slices make.
 
-use crate::describe::Step;
+use crate::describe::{Makeup, Step};
 use crate::engine::message::{Message, MessageMut, Outline, Verdict};
 use crate::engine::prefix::Prefix;
 use crate::error::Result;
@@ -153,6 +153,10 @@ impl<M: Message, P: Deref<Target = M>> Message for Again<P> {
 
     fn address(&self) -> Option<usize> {
         self.0.address()
+    }
+
+    fn makeup(&self) -> Makeup {
+        self.0.makeup()
     }
 
     fn has_staged_blocks(&self) -> bool {

@@ -89,7 +89,7 @@ impl Definition {
         Ok(())
     }
 
-    fn validate(&self) -> Result<()> {
+    pub(super) fn validate(&self) -> Result<()> {
         version::check("definition", self.version, VERSION)?;
         let valid = |node: &Node| {
             let edges = match node.kind {
@@ -122,7 +122,7 @@ impl Definition {
     }
 }
 
-fn damaged() -> Error {
+pub(super) fn damaged() -> Error {
     error!(Damaged, "the definition is damaged")
 }
 

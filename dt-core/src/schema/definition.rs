@@ -2,7 +2,7 @@
 
 use super::known::Known;
 use crate::config::Config;
-use crate::describe::{Dialect, Field, Kind, Repr, Scalar, Signature, TypeMap};
+use crate::describe::{Dialect, Field, Kind, Makeup, Repr, Scalar, Signature, TypeMap};
 use crate::engine::message::Outline;
 use crate::engine::whole::{EXTERNAL32, to_vec};
 use crate::hash::{FNV_START, fnv};
@@ -27,7 +27,7 @@ pub(super) const TEXT: u8 = 6;
 pub(super) const SIGNATURE: u8 = 7;
 
 /// The structure of a type: field names, scalars, tags and length rules. It is a `Datatype`, so it
-/// can be sent to a peer and [compared](Self::compare) there.
+/// can be sent to a peer and [compared](Self::compare) there. It prints as Rust-like source.
 ///
 /// It leaves out all that does not reach the wire: type names, skipped fields, `Box`, `max_len`,
 /// and whether a sub-buffer is a `Vec`, a slice or a pointer.
@@ -116,6 +116,17 @@ impl Definition {
         Self { version: VERSION, name, signature, nodes: canonical(&graph.nodes), source: Some(outline) }
     }
 
+    /// That of a message that is made of this.
+    pub(crate) fn of_makeup(makeup: &Makeup) -> Self {
+        let mut graph = Graph::default();
+        graph.add_makeup(makeup);
+        Self::of_nodes("view", &graph.nodes)
+    }
+
+    pub(super) fn of_nodes(name: &str, nodes: &[Node]) -> Self {
+        Self { version: VERSION, name: name.into(), signature: None, nodes: canonical(nodes), source: None }
+    }
+
     /// A hash that two definitions share when they are the same.
     pub fn fingerprint(&self) -> u64 {
         // Nodes are strings and numbers, so only a lack of memory could fail here.
@@ -164,6 +175,26 @@ impl Graph {
             let Some(map) = field.map else { continue };
             let part = self.add(map);
             self.link(node, field.name, field.rules(&fields[..index], self.dialect).join(", "), part);
+        }
+    }
+
+    fn add_makeup(&mut self, makeup: &Makeup) -> u32 {
+        match makeup {
+            Makeup::Scalar(scalar) => self.open(SCALAR, *scalar as u64),
+            Makeup::Value(map) => self.add(map),
+            Makeup::Repeat(count, of) => {
+                let (node, element) = (self.open(ARRAY, *count), self.add_makeup(of));
+                self.link(node, "", String::new(), element);
+                node
+            }
+            Makeup::List(parts) => {
+                let node = self.open(STRUCT, 0);
+                for (index, part) in parts.iter().enumerate() {
+                    let part = self.add_makeup(part);
+                    self.link(node, &index.to_string(), String::new(), part);
+                }
+                node
+            }
         }
     }
 

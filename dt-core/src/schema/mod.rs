@@ -3,4 +3,6 @@
 pub(crate) mod catalogue;
 mod compare;
 pub(crate) mod definition;
+pub(crate) mod inspect;
 pub(crate) mod known;
+mod source;

@@ -1,4 +1,5 @@
-//! What it takes to carry values over a network of your own. `dt-mpi` is built on this alone.
+//! What it takes to carry values over a network, or into a file format, of your own.
+//! `dt-mpi` and `dt-file` are built on this alone.
 //!
 //! A verb uses up its source or target. An [`Outgoing`] or an [`Incoming`] holds one, so that it can be
 //! labelled, measured and then packed, or have its large sub-buffers moved with no copy.
@@ -37,6 +38,8 @@ mod outgoing;
 mod split;
 mod tree;
 
+#[cfg(feature = "std")]
+pub use crate::verbs::stored::{frame::FrameHead, replace::Replacement};
 pub use incoming::Incoming;
 pub use label::{Form, Label};
 pub use outgoing::{Outgoing, Scattered};
@@ -46,11 +49,27 @@ pub use tree::{Node, Part};
 use crate::config::Config;
 use crate::error::Result;
 use crate::layout::handle::Layout;
+use crate::message::source::Target;
+use crate::verbs::pieces::unpacker::Unpacker;
 use crate::walk::traits::Pack;
 
 /// What has been given to [`Config::max_memory`], for a transport that holds messages back.
 pub fn memory_limit(config: &Config) -> Option<u64> {
     config.max_memory
+}
+
+/// What has been given to [`Config::max_depth`].
+pub fn depth_limit(config: &Config) -> u32 {
+    config.max_depth
+}
+
+/// Tells an unpacker how long its next sub-buffers and texts with no count are, so that a `len` which disagrees is an
+/// error. This is for bytes that another type has packed. Arrays [with dimensions](crate::TypeMap::has_dimensions)
+/// take no entry.
+///
+/// An unpacker goes as far as it can, so give a length before the last byte in front of its sub-buffer.
+pub fn expect_lengths<T: Target>(unpacker: &mut Unpacker<T>, lengths: impl IntoIterator<Item = u64>) {
+    unpacker.intake.notes.lengths.get_or_insert_default().0.extend(lengths);
 }
 
 /// Checks all that [`Layout::view_mut`] would of one copy, for a slice that is not at hand to be written yet.

@@ -4,7 +4,7 @@ use super::label::Label;
 use super::split::{Segment, Split, gaps, pack_gaps, survey};
 use crate::config::Config;
 use crate::describe::Dialect;
-use crate::engine::entries::Entries;
+use crate::engine::entries::{Entries, Numbers};
 use crate::engine::message::Message;
 use crate::engine::output;
 use crate::engine::pack::survey::{Direct, Wanted};
@@ -15,6 +15,7 @@ use crate::layout::handle::Layout;
 use crate::layout::scattered::scattered;
 use crate::message::source::Source;
 use crate::message::values::Again;
+use crate::schema::definition::Definition;
 use crate::schema::known::Known;
 use alloc::vec::Vec;
 use core::fmt;
@@ -39,6 +40,30 @@ impl<S: Source> Outgoing<S> {
     #[inline]
     pub fn label(&self) -> Label {
         Label::of(self.0.outline())
+    }
+
+    /// Its definition, as a frame has it.
+    pub fn definition(&self) -> Definition {
+        Definition::of_outline(self.0.outline())
+    }
+
+    /// The same, but that of a view has its scalars, as arrays and tuples.
+    pub fn full_definition(&self) -> Definition {
+        if self.0.outline().map().is_some() {
+            self.definition()
+        } else {
+            Definition::of_makeup(&self.0.makeup())
+        }
+    }
+
+    /// Its packed size and its *skeleton*: all that its definition needs to tell where each byte belongs.
+    ///
+    /// That is the length of each sub-buffer and text, and the index of the variant of each enum that has a field in
+    /// any, in the order of the message.
+    pub fn skeleton(&self, config: &Config) -> Result<(u64, Vec<u64>)> {
+        let (size, entries, _) = survey(&self.0, config, Wanted::Dense(usize::MAX))?;
+        let entries = Entries::new(&entries, Dialect::Exact, size);
+        Ok((size, entries.numbers(Numbers::Skeleton, self.0.outline(), config.max_depth)?))
     }
 
     /// Whether packing may refuse a value that measuring has passed, as `wire` and `with` may.

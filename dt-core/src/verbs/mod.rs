@@ -2,6 +2,7 @@
 
 pub(crate) mod assembler;
 pub(crate) mod copy;
+pub(crate) mod default;
 pub(crate) mod pieces;
 pub(crate) mod regions;
 #[cfg(feature = "std")]

@@ -28,6 +28,8 @@ pub struct Rule {
     pub(crate) holder: &'static str,
     /// Whether the elements keep their address when their holder moves.
     pub(crate) stays: bool,
+    /// Whether a given length is a field's `len`, and not one that the walk has come by otherwise.
+    pub(crate) is_declared: bool,
 }
 
 impl Rule {
@@ -35,13 +37,22 @@ impl Rule {
 
     #[inline(always)]
     pub(crate) const fn new(count: Count, holder: &'static str) -> Self {
-        Self { count, max: u64::MAX, holder, stays: true }
+        Self { count, max: u64::MAX, holder, stays: true, is_declared: true }
     }
 
     /// The rule of elements that are sent with no count because both sides know it.
     #[inline(always)]
     pub(crate) fn exact(len: usize) -> Self {
-        Self::new(Count::Given(Length::new(|| Ok(len as i64))), "slice")
+        Self { is_declared: false, ..Self::new(Count::Given(Length::new(|| Ok(len as i64))), "slice") }
+    }
+
+    /// The value of its `len`, if that stands in place of a count.
+    #[inline(always)]
+    pub(crate) fn uncounted(&self) -> Option<Length> {
+        match self.count {
+            Count::Given(len) if self.is_declared => Some(len),
+            _ => None,
+        }
     }
 
     /// A copy for a slow path to borrow, which lets the fast path keep the original in registers.

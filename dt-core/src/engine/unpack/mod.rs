@@ -22,6 +22,8 @@ use crate::walk::stage::{Allowance, Arrival, Refusal};
 use crate::walk::storage::{FlatMut, Storage};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Stance, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
+use alloc::boxed::Box;
+use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
@@ -90,12 +92,19 @@ pub(crate) struct Notes {
     pub(crate) orphans: usize,
     /// Kept where a checkpoint can be asked for, and by an assembler for its stash.
     pub(crate) journal: Option<Journal>,
+    /// What the coming sub-buffers with no count hold, where a transport knows that.
+    pub(crate) lengths: Option<Box<Lengths>>,
 }
+
+/// See [`expect_lengths`](crate::transport::expect_lengths).
+#[derive(Debug, Default)]
+pub(crate) struct Lengths(pub(crate) VecDeque<u64>);
 
 impl Intake {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(config: &Config) -> Self {
-        let notes = Notes { budget: Budget::new(config), needed: 0, orphans: 0, journal: None };
+        let notes =
+            Notes { budget: Budget::new(config), needed: 0, orphans: 0, journal: None, lengths: None };
         Self { resume: Resume::default(), notes }
     }
 
@@ -168,6 +177,29 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
     #[inline(always)]
     fn check<R>(&mut self, at: &'a [u8], back: usize, outcome: Result<R>) -> Walked<R> {
         outcome.map_err(|error| self.fail(at, back, error))
+    }
+
+    /// Compares a `len` that stands in place of a count with the length that is expected, if one is.
+    #[inline(always)]
+    fn check_expected(&mut self, at: &'a [u8], rule: &Rule) -> Walked<()> {
+        match rule.uncounted() {
+            Some(len) if !M::SHAPED && self.notes.lengths.is_some() => self.compare_expected(at, len),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn compare_expected(&mut self, at: &'a [u8], len: Length) -> Walked<()> {
+        if self.walker.is_resuming() {
+            return Ok(());
+        }
+        let expected = self.notes.lengths.as_mut().and_then(|lengths| lengths.0.pop_front());
+        match (self.check(at, 0, len.checked())?, expected) {
+            (len, Some(held)) if len != held => {
+                Err(self.fail(at, 0, error!(Length, "len is {len}, but there are {held} elements for it")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Keeps the `bytes` before `rest` for a checkpoint, if they went through a proxy.
@@ -382,6 +414,7 @@ impl<'a, const SWAP: bool, M: Mode> StructureMut<&'a [u8]> for Unpacking<'_, 'a,
         rule: Rule,
         lens: F::Lens,
     ) -> Walked<&'a [u8]> {
+        self.check_expected(at, &rule)?;
         if const { M::SHAPED } {
             self.take_sequence::<T, F>(at, items.items(), rule, lens)
         } else {
@@ -391,6 +424,7 @@ impl<'a, const SWAP: bool, M: Mode> StructureMut<&'a [u8]> for Unpacking<'_, 'a,
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn text(&mut self, at: &'a [u8], text: &mut String, rule: Rule) -> Walked<&'a [u8]> {
+        self.check_expected(at, &rule)?;
         self.take_text(at, text, rule)
     }
 

@@ -41,11 +41,12 @@ fn feed<const SWAP: bool>(
 }
 
 impl<T: Target> Unpacker<T> {
-    /// An unpacker that is never asked for a checkpoint, of a message of at least `size` bytes.
+    /// An unpacker that is never asked for a checkpoint, of a message of at least `size` bytes. Even an
+    /// empty message is only done after a call.
     pub(crate) fn one_way(target: T, config: &Config, size: u64) -> Self {
         let mut intake = Intake::new(config);
         intake.notes.budget.count_input(size);
-        Self::new(target, config, intake, drop)
+        Self { message: target.into_message(), config: *config, intake, state: State::Going, result: drop }
     }
 }
 

@@ -1,10 +1,10 @@
 //! Files of one frame.
 
-use super::frame::up_to;
+use super::frame::{FrameHead, up_to};
 use super::replace::Replacement;
 use crate::config::Config;
 use crate::engine::message::MessageMut;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::message::source::{Source, Target, blank};
 use crate::message::values::Again;
 use crate::walk::traits::Unpack;
@@ -18,7 +18,8 @@ fn about(path: &Path) -> impl Fn(io::Error) -> Error {
 }
 
 fn check_end(file: impl io::Read) -> Result<()> {
-    if up_to(file, 1)?.is_empty() {
+    let rest = up_to(file, FrameHead::INDEX_MAGIC.len() as u64)?;
+    if rest.is_empty() || rest == FrameHead::INDEX_MAGIC {
         Ok(())
     } else {
         Err(error!(TrailingBytes, "the file goes on after its frame"))
@@ -47,7 +48,10 @@ impl Config {
         let len = file.metadata().map_err(about(path))?.len();
         let mut file = BufReader::new(file);
         let mut message = target.into_message();
-        self.frame(Again(&mut message), &mut file, len)??;
+        self.frame(Again(&mut message), &mut file, len)?.map_err(|error| match error.kind() {
+            ErrorKind::Mismatch => error.with_hint("the crate dt-file reads a file whose type has changed"),
+            _ => error,
+        })?;
         message.judged(check_end(file))
     }
 }
@@ -65,7 +69,7 @@ pub fn save(source: impl Source, path: impl AsRef<Path>) -> Result<()> {
     Config::new().save(source, path)
 }
 
-/// Loads a new value from a file that [`save`] wrote.
+/// Loads a new value from a file that [`save`] or the crate `dt-file` wrote. Its type must be the same.
 ///
 /// ```
 /// let error = dt_core::load::<u8>("no-such-file.dt").unwrap_err();

@@ -54,29 +54,58 @@ fn check_part(reader: impl Read, part: &str, bytes: &[u8], len: usize) -> Result
     check_sum(part, read_sum(reader, part, bytes.len() == len)?, crc32fast::hash(bytes))
 }
 
-/// Reads up to the payload, and gives its byte order, definition and size.
-fn read_header(mut reader: impl Read, config: &Config) -> Result<(ByteOrder, Definition, u64)> {
-    let head = up_to(&mut reader, HEAD as u64)?;
-    if !head.iter().zip(MAGIC).all(|(&byte, magic)| byte == magic) {
-        return Err(error!(Damaged, "this is not a frame: its magic number differs"));
+/// All of a frame that comes before its payload. The payload's CRC-32 follows that, as a big-endian `u32`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FrameHead {
+    /// That of the payload.
+    pub order: ByteOrder,
+    /// Its type.
+    pub definition: Definition,
+    /// Its size.
+    pub size: u64,
+}
+
+impl FrameHead {
+    /// The first bytes of the index that may follow the frame of a file.
+    pub const INDEX_MAGIC: [u8; 8] = *b"\x89dti\r\n\x1a\n";
+
+    /// That of a payload in the byte order of `config`.
+    pub fn new(config: &Config, definition: Definition, size: u64) -> Self {
+        Self { order: config.order, definition, size }
     }
-    // Every version keeps this much of the layout, so that damage is not taken for a new version.
-    check_part(&mut reader, "header", &head, HEAD)?;
-    let (found, (big, definition_size, size)): (u32, Sizes) = unpack(&head[MAGIC.len()..])?;
-    version::check("frame", found, VERSION)?;
-    let definition = up_to(&mut reader, definition_size.into())?;
-    check_part(&mut reader, "definition", &definition, definition_size as usize)?;
-    Ok((ByteOrder::from_big(big), config.byte_order(ByteOrder::Big).unpack(&definition)?, size))
+
+    /// Reads and checks one, under the limits of `config`, and leaves the reader at the payload.
+    pub fn read(mut reader: impl Read, config: &Config) -> Result<Self> {
+        let head = up_to(&mut reader, HEAD as u64)?;
+        if !head.iter().zip(MAGIC).all(|(&byte, magic)| byte == magic) {
+            return Err(error!(Damaged, "this is not a frame: its magic number differs"));
+        }
+        // Every version keeps this much of the layout, so that damage is not taken for a new version.
+        check_part(&mut reader, "header", &head, HEAD)?;
+        let (found, (big, definition_size, size)): (u32, Sizes) = unpack(&head[MAGIC.len()..])?;
+        version::check("frame", found, VERSION)?;
+        let definition = up_to(&mut reader, definition_size.into())?;
+        check_part(&mut reader, "definition", &definition, definition_size as usize)?;
+        let definition = config.byte_order(ByteOrder::Big).unpack(&definition)?;
+        Ok(Self { order: ByteOrder::from_big(big), definition, size })
+    }
+
+    /// Its bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let definition = pack(&self.definition)?;
+        let sizes: Sizes = (self.order == ByteOrder::Big, definition.len() as u32, self.size);
+        Ok([sealed(pack(&(MAGIC, VERSION, sizes))?), sealed(definition)].concat())
+    }
 }
 
 impl Config {
     /// [`write_frame`] with these settings.
     pub fn write_frame(&self, source: impl Source, mut writer: impl Write) -> Result<()> {
         let message = source.into_message();
-        let definition = pack(&Definition::of_outline(message.outline()))?;
-        let sizes: Sizes =
-            (self.order == ByteOrder::Big, definition.len() as u32, self.packed_size(Again(&message))?);
-        writer.write_all(&[sealed(pack(&(MAGIC, VERSION, sizes))?), sealed(definition)].concat())?;
+        let size = self.packed_size(Again(&message))?;
+        writer
+            .write_all(&FrameHead::new(self, Definition::of_outline(message.outline()), size).to_bytes()?)?;
         let mut summed = Summed::new(&mut writer);
         self.write(Again(&message), &mut summed)?;
         let sum = summed.sum();
@@ -125,7 +154,7 @@ impl Config {
         mut reader: impl Read,
         available: u64,
     ) -> Result<Result<()>> {
-        let (order, definition, size) = read_header(&mut reader, self)?;
+        let FrameHead { order, definition, size } = FrameHead::read(&mut reader, self)?;
         let same_type = Definition::of_outline(message.outline()).compare_as(&definition, "the frame");
         let mut payload = Payload::new(&mut reader, size);
         let used = same_type.and_then(|()| {

@@ -3,4 +3,4 @@
 pub(crate) mod file;
 pub(crate) mod frame;
 mod payload;
-mod replace;
+pub(crate) mod replace;

@@ -5,8 +5,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
-/// A new file beside the one that it will replace. If dropped, it is removed.
-pub(super) struct Replacement {
+/// A new file beside the one that it will replace, as [`save`](crate::save) makes. If dropped, it is removed.
+#[derive(Debug)]
+pub struct Replacement {
     new: NamedTempFile,
     path: PathBuf,
 }
@@ -70,7 +71,8 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 impl Replacement {
-    pub(super) fn begin(path: &Path) -> io::Result<Self> {
+    /// Makes the new file, unless what is at `path` may not be replaced.
+    pub fn begin(path: &Path) -> io::Result<Self> {
         let (path, old) = follow(path)?;
         if let Some(old) = &old {
             check_writable(&path, old)?;
@@ -82,11 +84,18 @@ impl Replacement {
         Ok(Self { new, path })
     }
 
-    pub(super) fn file(&self) -> &File {
+    /// Where the new file is until it is committed.
+    pub fn path(&self) -> &Path {
+        self.new.path()
+    }
+
+    /// The new file, open for writing.
+    pub fn file(&self) -> &File {
         self.new.as_file()
     }
 
-    pub(super) fn commit(self) -> io::Result<()> {
+    /// Syncs the new file, and puts it in the place of the old one.
+    pub fn commit(self) -> io::Result<()> {
         self.file().sync_all()?;
         self.new.persist(&self.path)?;
         sync_folder(folder_of(&self.path))

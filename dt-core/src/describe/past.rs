@@ -1,0 +1,77 @@
+//! What a type says of its earlier versions, by `default`, `alias` and `removed`.
+
+use super::{Field, TypeMap, Variant};
+use crate::config::Config;
+use crate::error::Result;
+use alloc::vec::Vec;
+
+/// That of a field, a variant or a struct.
+#[derive(Debug)]
+pub struct Past {
+    /// Its old names.
+    pub aliases: &'static [&'static str],
+    /// The fields that it has had.
+    pub removed: &'static [&'static str],
+    /// Packs its default.
+    pub default: Option<fn(&Config) -> Result<PackedDefault>>,
+}
+
+impl Past {
+    pub(crate) const NONE: &Self = &Self { aliases: &[], removed: &[], default: None };
+}
+
+/// The value of a field's `default`, as that field is sent.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PackedDefault {
+    /// Its bytes.
+    pub bytes: Vec<u8>,
+    /// Those of its sub-buffers that have no count, for [`expect_lengths`](crate::transport::expect_lengths).
+    pub lengths: Vec<u64>,
+}
+
+impl Field {
+    /// The names that its `alias` attributes give.
+    pub const fn aliases(&self) -> &'static [&'static str] {
+        self.past.aliases
+    }
+
+    /// Packs the value of its `default`, if it has that attribute.
+    pub fn pack_default(&self, config: &Config) -> Option<Result<PackedDefault>> {
+        self.past.default.map(|pack| pack(config))
+    }
+
+    #[doc(hidden)]
+    pub const fn __with_past(self, past: &'static Past) -> Self {
+        Self { past, ..self }
+    }
+}
+
+impl Variant {
+    /// The names that its `alias` attributes give.
+    pub const fn aliases(&self) -> &'static [&'static str] {
+        self.past.aliases
+    }
+
+    /// The fields that its `removed` lists.
+    pub const fn removed(&self) -> &'static [&'static str] {
+        self.past.removed
+    }
+
+    #[doc(hidden)]
+    pub const fn __with_past(self, past: &'static Past) -> Self {
+        Self { past, ..self }
+    }
+}
+
+impl TypeMap {
+    /// The fields that a struct's `removed` lists.
+    pub const fn removed(&self) -> &'static [&'static str] {
+        self.past.removed
+    }
+
+    #[doc(hidden)]
+    pub const fn __with_past(self, past: &'static Past) -> Self {
+        Self { past, ..self }
+    }
+}

@@ -1,0 +1,164 @@
+//! A definition's structure, for programs that have no type for it.
+
+use super::compare::damaged;
+use super::definition::{
+    self as stored, ARRAY, BUFFER, Definition, ENUM, Edge, SCALAR, SIGNATURE, STRUCT, TEXT,
+};
+use crate::describe::Scalar;
+use crate::error::Result;
+use alloc::collections::BTreeSet;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+/// One type of a [`Definition`]. It names others by their index among the [nodes](Definition::nodes).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Node {
+    /// One scalar.
+    Scalar(Scalar),
+    /// So many of an element.
+    Array(u64, usize),
+    /// A struct or a tuple.
+    Struct(Vec<Member>),
+    /// An enum or an `Option`, with the type of its tag.
+    Enum(Scalar, Vec<Case>),
+    /// A sub-buffer of an element.
+    Buffer(Length, usize),
+    /// UTF-8 text.
+    Text(Length),
+    /// A view, of which only the signature is known.
+    View,
+}
+
+/// Where the length of a sub-buffer or a text comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    /// A count in front of it.
+    Counted,
+    /// A [`Member::len`] around it.
+    Computed,
+}
+
+/// A field that is sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// Its name, or its index in a tuple.
+    pub name: String,
+    /// Its `len` expressions, joined by commas, or nothing.
+    pub len: String,
+    /// Its type.
+    pub node: usize,
+}
+
+/// A variant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    /// Its name.
+    pub name: String,
+    /// Its tag. A `u128` above `i128::MAX` wraps around.
+    pub discriminant: i128,
+    /// The struct of its fields.
+    pub node: usize,
+}
+
+impl Node {
+    /// The indices of the nodes that it holds.
+    pub fn children(&self) -> Vec<usize> {
+        self.clone().children_mut().into_iter().map(|child| *child).collect()
+    }
+
+    /// The same, to renumber them.
+    pub fn children_mut(&mut self) -> Vec<&mut usize> {
+        match self {
+            Self::Array(_, element) | Self::Buffer(_, element) => Vec::from([element]),
+            Self::Struct(members) => members.iter_mut().map(|member| &mut member.node).collect(),
+            Self::Enum(_, cases) => cases.iter_mut().map(|case| &mut case.node).collect(),
+            Self::Scalar(_) | Self::Text(_) | Self::View => Vec::new(),
+        }
+    }
+
+    fn stored(&self) -> stored::Node {
+        let edge = |name: &str, rule: String, node: usize| Edge {
+            name: name.into(),
+            rule,
+            node: node.try_into().unwrap_or(u32::MAX),
+        };
+        let unnamed = |node| Vec::from([edge("", String::new(), node)]);
+        let counted = |length| u64::from(length == Length::Counted);
+        let (kind, number, edges) = match *self {
+            Self::Scalar(scalar) => (SCALAR, scalar as u64, Vec::new()),
+            Self::Array(len, element) => (ARRAY, len, unnamed(element)),
+            Self::Struct(ref members) => {
+                (STRUCT, 0, members.iter().map(|it| edge(&it.name, it.len.clone(), it.node)).collect())
+            }
+            Self::Enum(tag, ref cases) => {
+                let rule = |number: i128| {
+                    if tag == Scalar::U128 { (number as u128).to_string() } else { number.to_string() }
+                };
+                (
+                    ENUM,
+                    tag as u64,
+                    cases.iter().map(|it| edge(&it.name, rule(it.discriminant), it.node)).collect(),
+                )
+            }
+            Self::Buffer(length, element) => (BUFFER, counted(length), unnamed(element)),
+            Self::Text(length) => (TEXT, counted(length), Vec::new()),
+            Self::View => (SIGNATURE, 0, Vec::new()),
+        };
+        stored::Node { kind, number, edges }
+    }
+}
+
+impl Definition {
+    /// The name of its type. One that was read from bytes may be any text.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its types, the root first. One that contains itself refers back.
+    ///
+    /// It is an error unless each index is that of a node, each variant is a struct, and no two fields or variants
+    /// share a name or a tag. Names may still be any text.
+    pub fn nodes(&self) -> Result<Vec<Node>> {
+        self.validate()?;
+        self.nodes.iter().map(|node| self.inspect(node).ok_or_else(damaged)).collect()
+    }
+
+    /// The definition with these nodes, the root first. It is an error if [`nodes`](Self::nodes) would refuse them.
+    pub fn from_nodes(name: &str, nodes: &[Node]) -> Result<Self> {
+        let nodes: Vec<_> = nodes.iter().map(Node::stored).collect();
+        let unchecked = Self { nodes, ..Self::of::<()>() };
+        unchecked.nodes().map(|_| Self::of_nodes(name, &unchecked.nodes))
+    }
+
+    fn inspect(&self, stored::Node { kind, number, edges }: &stored::Node) -> Option<Node> {
+        let length = || [Length::Computed, Length::Counted].get(usize::try_from(*number).ok()?).copied();
+        if edges.iter().map(|edge| &edge.name).collect::<BTreeSet<_>>().len() < edges.len() {
+            return None;
+        }
+        Some(match *kind {
+            SCALAR => Node::Scalar(Scalar::from_code(*number)?),
+            ARRAY => Node::Array(*number, edges[0].node as usize),
+            BUFFER => Node::Buffer(length()?, edges[0].node as usize),
+            TEXT => Node::Text(length()?),
+            STRUCT => Node::Struct(
+                edges
+                    .iter()
+                    .map(|it| Member { name: it.name.clone(), len: it.rule.clone(), node: it.node as usize })
+                    .collect(),
+            ),
+            ENUM => {
+                let tag = Scalar::from_code(*number).filter(|_| *number <= Scalar::I128 as u64)?;
+                let mut seen = BTreeSet::new();
+                let case = |edge: &Edge| {
+                    let discriminant =
+                        edge.rule.parse().ok().or_else(|| Some(edge.rule.parse::<u128>().ok()? as i128))?;
+                    let is_sound = self.nodes[edge.node as usize].kind == STRUCT && seen.insert(discriminant);
+                    is_sound.then(|| Case { name: edge.name.clone(), discriminant, node: edge.node as usize })
+                };
+                Node::Enum(tag, edges.iter().map(case).collect::<Option<_>>()?)
+            }
+            _ => Node::View,
+        })
+    }
+}
