@@ -59,25 +59,26 @@ impl<'a> Printer<'a> {
 
     /// The type as it stands in a field.
     fn spell(&mut self, node: usize, hint: &str, depth: u32) -> String {
-        let is_inline = depth > 0 && !self.names.contains_key(&node);
-        match &self.nodes[node] {
+        let is_leaf = matches!(self.nodes[node], Node::Scalar(_) | Node::Text(_) | Node::View);
+        let is_inline = is_leaf || depth > 0 && !self.names.contains_key(&node);
+        let spelled = if is_inline { self.unnamed(node, hint, depth) } else { None };
+        spelled.unwrap_or_else(|| self.name(node, hint))
+    }
+
+    /// The type with no name for itself, unless it needs one.
+    fn unnamed(&mut self, node: usize, hint: &str, depth: u32) -> Option<String> {
+        Some(match &self.nodes[node] {
             Node::Scalar(scalar) => scalar.to_string(),
             Node::Text(_) => "String".into(),
             Node::View => "View".into(),
-            Node::Array(len, element) if is_inline => {
-                format!("[{}; {len}]", self.spell(*element, hint, depth - 1))
-            }
-            Node::Buffer(_, element) if is_inline => {
-                format!("Vec<{}>", self.spell(*element, hint, depth - 1))
-            }
-            Node::Enum(_, cases) if is_inline && self.content(cases).is_some() => {
-                format!("Option<{}>", self.spell(self.content(cases).unwrap_or(node), hint, depth - 1))
-            }
-            Node::Struct(members) if is_inline && members.len() <= 4 && is_tuple(members) => {
+            Node::Array(len, element) => format!("[{}; {len}]", self.spell(*element, hint, depth - 1)),
+            Node::Buffer(_, element) => format!("Vec<{}>", self.spell(*element, hint, depth - 1)),
+            Node::Enum(_, cases) => format!("Option<{}>", self.spell(self.content(cases)?, hint, depth - 1)),
+            Node::Struct(members) if members.len() <= 4 && is_tuple(members) => {
                 self.tuple(members, hint, depth / 2)
             }
-            _ => self.name(node, hint),
-        }
+            Node::Struct(_) => return None,
+        })
     }
 
     /// What an `Option` holds.
@@ -140,12 +141,7 @@ impl<'a> Printer<'a> {
                 }
                 write!(f, "}}")
             }
-            _ => {
-                self.names.remove(&node);
-                let spelled = self.spell(node, "Element", INLINE);
-                self.names.insert(node, name.clone());
-                write!(f, "type {name} = {spelled};")
-            }
+            _ => write!(f, "type {name} = {};", self.unnamed(node, "Element", INLINE).unwrap_or_default()),
         }
     }
 }
