@@ -46,7 +46,7 @@ pub use outgoing::{Outgoing, Scattered};
 pub use split::{Segment, Split};
 pub use tree::{Node, Part};
 
-use crate::config::Config;
+use crate::config::{ByteOrder, Config};
 use crate::error::Result;
 use crate::layout::handle::Layout;
 use crate::message::source::Target;
@@ -56,6 +56,11 @@ use crate::walk::traits::Pack;
 /// What has been given to [`Config::max_memory`], for a transport that holds messages back.
 pub fn memory_limit(config: &Config) -> Option<u64> {
     config.max_memory
+}
+
+/// What has been given to [`Config::byte_order`].
+pub fn byte_order(config: &Config) -> ByteOrder {
+    config.order
 }
 
 /// What has been given to [`Config::max_depth`].

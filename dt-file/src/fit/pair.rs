@@ -1,0 +1,300 @@
+//! Pairs the file's types with ours, by name. Here are the rules of what reads into what.
+
+use super::plan::{Action, Input, Length, Number, Step, Want};
+use crate::number::{self, Format};
+use crate::read::path::listed;
+use crate::read::value::unknown_view;
+use crate::types::{Types, tag_bits};
+use dt_core::definition::{self, Case, Node};
+use dt_core::transport;
+use dt_core::type_map::{Field, Kind, Scalar, Variant};
+use dt_core::{ByteOrder, Config, Error, Result, TypeMap};
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+/// An action, and whether it leaves the bytes as they are if its inner steps do.
+type Paired = (Action, bool);
+
+struct Pair {
+    node: usize,
+    want: Want,
+    /// The pair that has led to it, and how.
+    from: Option<(usize, &'static str, &'static str)>,
+}
+
+pub(super) struct Pairing<'a> {
+    types: &'a Types,
+    config: &'a Config,
+    pairs: Vec<Pair>,
+    known: HashMap<(usize, usize, std::mem::Discriminant<Want>), usize>,
+    /// The one that is being paired.
+    current: usize,
+}
+
+/// The type that travels for this one.
+fn on_the_wire(mut map: &'static TypeMap) -> &'static TypeMap {
+    loop {
+        map = match map.kind() {
+            Kind::Boxed(content) => content.type_map(),
+            Kind::Converted(wire) => wire,
+            _ => return map,
+        };
+    }
+}
+
+/// What an `Option` holds.
+fn content(variants: &'static [Variant]) -> Option<&'static TypeMap> {
+    match variants {
+        [none, some] if (none.name(), some.name()) == ("None", "Some") && none.fields().is_empty() => {
+            let is_builtin = (none.discriminant(), some.discriminant()) == (0, 1);
+            if let [content] = some.fields() { content.type_map().filter(|_| is_builtin) } else { None }
+        }
+        _ => None,
+    }
+}
+
+impl<'a> Pairing<'a> {
+    pub(super) fn new(types: &'a Types, config: &'a Config) -> Self {
+        Self { types, config, pairs: Vec::new(), known: HashMap::new(), current: 0 }
+    }
+
+    pub(super) fn all(mut self, node: usize, want: Want) -> Result<Vec<(Step, bool)>> {
+        self.pairs.push(Pair { node, want, from: None });
+        let mut steps = Vec::new();
+        while let Some(&Pair { node, want, .. }) = self.pairs.get(self.current) {
+            let (action, is_copy) = self.pair(node, want).map_err(|error| {
+                let path = self.path() + error.path();
+                error.with_path(path)
+            })?;
+            steps.push((Step { node, action }, is_copy));
+            self.current += 1;
+        }
+        Ok(steps)
+    }
+
+    /// Our path to the current pair.
+    fn path(&self) -> String {
+        let (mut words, mut pair) = (Vec::new(), &self.pairs[self.current]);
+        while let Some((from, mark, name)) = pair.from {
+            words.extend([name, mark]);
+            pair = &self.pairs[from];
+        }
+        let root = match pair.want {
+            Want::Items(map, _) => format!("[{}]", map.name()),
+            Want::Value(map) | Want::Data(map) => map.name(),
+            Want::Variant(variant) => variant.name().into(),
+        };
+        words.into_iter().rev().fold(root, |path, word| path + word)
+    }
+
+    /// The index of a pair's step.
+    fn step(&mut self, node: usize, want: Want, mark: &'static str, name: &'static str) -> usize {
+        let address = match want {
+            Want::Value(map) | Want::Items(map, _) | Want::Data(map) => std::ptr::from_ref(map).addr(),
+            Want::Variant(variant) => std::ptr::from_ref(variant).addr(),
+        };
+        *self.known.entry((node, address, std::mem::discriminant(&want))).or_insert_with(|| {
+            self.pairs.push(Pair { node, want, from: Some((self.current, mark, name)) });
+            self.pairs.len() - 1
+        })
+    }
+
+    fn differ(&self, node: usize, ours: impl std::fmt::Display) -> Error {
+        match self.types.nodes()[node] {
+            Node::View => unknown_view(),
+            _ => error!(Mismatch, "the file has {}, we have {ours}", self.types.spell(node)),
+        }
+    }
+
+    fn pair(&mut self, node: usize, want: Want) -> Result<Paired> {
+        let map = match want {
+            Want::Variant(variant) => return self.fields(node, variant.fields(), variant.removed(), false),
+            Want::Items(element, count) => {
+                return self
+                    .sequence(node, want, element, Length::Exactly(count))
+                    .unwrap_or_else(|| Err(self.differ(node, "items")));
+            }
+            Want::Value(map) | Want::Data(map) => on_the_wire(map),
+        };
+        let length = |counted| match want {
+            Want::Data(_) => Length::Known,
+            _ if counted => Length::Counted,
+            _ => Length::Compared,
+        };
+        let paired = match (map.kind(), &self.types.nodes()[node]) {
+            (Kind::Scalar(ours), Node::Scalar(theirs)) => scalars(*theirs, ours).map(Ok),
+            (Kind::Array { element, len, .. }, _) => {
+                self.sequence(node, want, element, Length::Exactly(len as u64))
+            }
+            (Kind::Buffer { counted, text: true, .. }, Node::Text(theirs)) => {
+                let is_copy = counted && *theirs == definition::Length::Counted;
+                Some(Ok((Action::Sequence(length(counted), None, OnceCell::new()), is_copy)))
+            }
+            (Kind::Buffer { element, counted, text: false, .. }, _) => {
+                self.sequence(node, want, element.type_map(), length(counted))
+            }
+            (Kind::Struct(fields), _) if map.has_dimensions() => self.dimensioned(node, fields),
+            (Kind::Struct(fields), Node::Struct(_)) => Some(self.fields(node, fields, map.removed(), false)),
+            (Kind::Enum { tag, variants, .. }, theirs) => match (content(variants), theirs) {
+                (Some(content), _) if self.types.content(node).is_none() && tag == Scalar::U8 => {
+                    Some(Ok((Action::Some(self.step(node, Want::Value(content), "", "")), false)))
+                }
+                (None, _)
+                    if self.types.content(node).is_some() && !variants.iter().any(|it| names(it, "Some")) =>
+                {
+                    None
+                }
+                (_, Node::Enum(their_tag, cases)) => {
+                    Some(Ok(self.variants(*their_tag, cases, tag, variants)))
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        paired.unwrap_or_else(|| {
+            Err(self.differ(node, map.name()).with_hint(
+                "to convert it, read it into a field of the file's type, which `alias` can rename; to drop it, rename \
+                 ours, give it `default`, and list the old name in `removed`",
+            ))
+        })
+    }
+
+    fn sequence(
+        &mut self,
+        node: usize,
+        want: Want,
+        element: &'static TypeMap,
+        length: Length,
+    ) -> Option<Result<Paired>> {
+        if self.types.dimensioned(node).is_some_and(|array| array.rank == Some(1)) {
+            let step = self.step(self.types.members(node)[1].node, want, "", "");
+            return Some(Ok((Action::Struct(vec![Input::Member { varying: 0, gap: 8, step }]), false)));
+        }
+        let is_copy = match (&self.types.nodes()[node], length) {
+            (Node::Array(theirs, _), Length::Exactly(ours)) if *theirs != ours => {
+                return Some(Err(error!(Mismatch, "the file has {theirs} elements, we have {ours}")
+                    .with_hint("a Vec takes any number")));
+            }
+            (Node::Array(..), Length::Exactly(_))
+            | (Node::Buffer(definition::Length::Counted, _), Length::Counted) => true,
+            _ => false,
+        };
+        let step = self.step(self.types.element(node)?, Want::Value(element), "[]", "");
+        Some(Ok((Action::Sequence(length, Some(step), OnceCell::new()), is_copy)))
+    }
+
+    fn dimensioned(&mut self, node: usize, fields: &'static [Field]) -> Option<Result<Paired>> {
+        let is_by_columns = fields.iter().any(|field| field.name() == "columns");
+        self.types.dimensioned(node).filter(|array| array.is_by_columns == is_by_columns)?;
+        Some(self.fields(node, fields, &[], true))
+    }
+
+    fn fields(
+        &mut self,
+        node: usize,
+        fields: &'static [Field],
+        removed: &[&str],
+        has_dimensions: bool,
+    ) -> Result<Paired> {
+        let members = self.types.members(node);
+        let mut slots = Vec::new();
+        let (mut varying, mut gap) = (0, 0_u64);
+        for member in members {
+            slots.push((varying, gap));
+            (varying, gap) = self
+                .types
+                .packed_size(member.node)
+                .map_or((varying + 1, 0), |size| (varying, gap.saturating_add(size)));
+        }
+        let find = |name: &str| members.iter().position(|member| member.name == name);
+        let sent = || fields.iter().filter_map(|field| Some((field, field.type_map()?)));
+        let sources: Vec<_> = sent()
+            .map(|(field, _)| {
+                find(field.name()).or_else(|| field.aliases().iter().find_map(|alias| find(alias)))
+            })
+            .collect();
+        let unread = (0..members.len()).filter(|&index| !sources.contains(&Some(index)));
+        let unread: Vec<_> =
+            unread.map(|index| &*members[index].name).filter(|name| !removed.contains(name)).collect();
+
+        let mut inputs = Vec::new();
+        for ((field, map), source) in sent().zip(&sources) {
+            inputs.push(match *source {
+                Some(index) => {
+                    let want = if has_dimensions && index == 1 { Want::Data(map) } else { Want::Value(map) };
+                    let (varying, gap) = slots[index];
+                    Input::Member {
+                        varying,
+                        gap,
+                        step: self.step(members[index].node, want, ".", field.name()),
+                    }
+                }
+                None => {
+                    let default =
+                        field.pack_default(self.config).unwrap_or_else(|| Err(lacking(field, &unread)));
+                    Input::Default(default.map_err(|error| error.with_path(format!(".{}", field.name())))?)
+                }
+            });
+        }
+        if let Some(name) = unread.first().map(|name| name.escape_debug()) {
+            let error = error!(Mismatch, "only the file has {}", listed(unread.iter().copied())).with_hint(format_args!(
+                "write `#[datatype(removed({name}))]` on the type to drop it, or `#[datatype(alias = \"{name}\")]` on the field \
+                 that it has become"
+            ));
+            return Err(error);
+        }
+        Ok((Action::Struct(inputs), sources.iter().copied().eq((0..members.len()).map(Some))))
+    }
+
+    fn variants(
+        &mut self,
+        their_tag: Scalar,
+        cases: &[Case],
+        tag: Scalar,
+        variants: &'static [Variant],
+    ) -> Paired {
+        let order = transport::byte_order(self.config);
+        let mut is_copy = their_tag == tag;
+        let pair = |case: &Case| {
+            let variant = variants.iter().find(|variant| names(variant, &case.name));
+            is_copy &= variant.is_some_and(|variant| variant.discriminant() == case.discriminant);
+            let step = self.step(case.node, Want::Variant(variant?), "::", variant?.name());
+            Some((tag_bytes(tag, variant?.discriminant(), order), step))
+        };
+        let cases = cases.iter().map(pair).collect();
+        (Action::Enum(cases), is_copy)
+    }
+}
+
+fn names(variant: &Variant, name: &str) -> bool {
+    variant.name() == name || variant.aliases().contains(&name)
+}
+
+fn tag_bytes(tag: Scalar, discriminant: i128, order: ByteOrder) -> Vec<u8> {
+    let mut bytes = vec![0; tag.width()];
+    number::put(tag_bits(tag, discriminant), &mut bytes, order);
+    bytes
+}
+
+fn scalars(theirs: Scalar, ours: Scalar) -> Option<Paired> {
+    let number = |scalar| Format::of(scalar).map(|format| Number { scalar, format });
+    Some(if theirs == ours {
+        (Action::Copy, true)
+    } else {
+        (Action::Convert(number(theirs)?, number(ours)?), false)
+    })
+}
+
+/// The error of a field that the file lacks, where it has `unread` ones that we lack.
+fn lacking(field: &Field, unread: &[&str]) -> Error {
+    let error = error!(Mismatch, "the file has no field `{}`", field.name())
+        .with_hint("write `#[datatype(default)]` on it");
+    match unread.first() {
+        None => error,
+        Some(name) => error.with_hint(format_args!(
+            "if it has been renamed, write `#[datatype(alias = \"{}\")]` or the like: only the file has {}",
+            name.escape_debug(),
+            listed(unread.iter().copied())
+        )),
+    }
+}

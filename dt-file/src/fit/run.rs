@@ -1,0 +1,257 @@
+//! Carries a plan out: reads the file's value, and gives the bytes of ours.
+
+use super::BATCH;
+use super::flat::Flat;
+use super::plan::{Action, Input, Length, Number, Plan};
+use crate::number;
+use crate::read::part::Part;
+use crate::read::reader::{Entered, Reader, false_index};
+use crate::read::value::Value;
+use crate::types::Form;
+use crate::walk::{Place, too_deep};
+use dt_core::Result;
+use std::cell::OnceCell;
+
+/// From so many fixed-size elements on, they are converted in batches.
+const MANY: u64 = 16;
+
+/// Where the bytes of our type go.
+pub(super) trait Sink {
+    /// They stand for what the file has at `from`.
+    fn put(&mut self, bytes: &[u8], from: Place) -> Result<()>;
+
+    /// The length of the next sub-buffer, which has no count.
+    fn expect(&mut self, length: u64);
+
+    /// Whether `from` must be exact.
+    fn wants_places(&self) -> bool {
+        false
+    }
+}
+
+pub(super) struct Run<'a, 'f> {
+    reader: &'a Reader<'f>,
+    plan: &'a Plan,
+    sink: &'a mut dyn Sink,
+    /// For each struct that it is in: its start, and the ends of those of its varying members that are known.
+    ends: Vec<Place>,
+    /// How much deeper it may go.
+    depth: u32,
+}
+
+impl<'a, 'f> Run<'a, 'f> {
+    pub(super) fn new(reader: &'a Reader<'f>, plan: &'a Plan, sink: &'a mut dyn Sink) -> Self {
+        Self { reader, plan, sink, ends: Vec::new(), depth: reader.file.max_nesting() }
+    }
+
+    pub(super) fn all(mut self, part: &Part<'_>) -> Result<()> {
+        let end = self.step(0, part.start, part.bound)?;
+        if part.depth == 0 && end.offset < part.bound.offset {
+            return Err(error!(TrailingBytes, "the file's payload has {} bytes", part.bound.offset)
+                .with_offset(end.offset));
+        }
+        Ok(())
+    }
+
+    /// Converts the value at `at`, and tells where it ends.
+    fn step(&mut self, step: usize, at: Place, bound: Place) -> Result<Place> {
+        let step = &self.plan.0[step];
+        self.depth = self.depth.checked_sub(1).ok_or_else(|| too_deep(at))?;
+        let end = match &step.action {
+            Action::Copy => self.reader.end(step.node, at, bound).and_then(|end| self.copy(at, end)),
+            Action::Convert(from, to) => self.convert(*from, *to, at, bound),
+            Action::Struct(inputs) => self.fields(step.node, inputs, at, bound),
+            Action::Sequence(length, element, flat) => {
+                self.sequence(step.node, (*length, *element, flat), at, bound)
+            }
+            Action::Enum(cases) => self.variant(step.node, cases, at, bound),
+            Action::Some(content) => self.sink.put(&[1], at).and_then(|()| self.step(*content, at, bound)),
+        };
+        self.depth += 1;
+        end
+    }
+
+    fn copy(&mut self, mut from: Place, to: Place) -> Result<Place> {
+        self.reader.bytes(from, to, |piece| {
+            self.sink.put(piece, from)?;
+            from.offset += piece.len() as u64;
+            Ok(())
+        })?;
+        Ok(to)
+    }
+
+    fn number(&mut self, bits: u128, width: usize, at: Place) -> Result<()> {
+        let bytes = &mut [0; 16][..width];
+        number::put(bits, bytes, self.reader.file.head.order);
+        self.sink.put(bytes, at)
+    }
+
+    fn convert(&mut self, from: Number, to: Number, at: Place, bound: Place) -> Result<Place> {
+        let bits = self.reader.scalar(at, from.scalar.width(), bound)?;
+        let Some(ours) = from.format.convert(bits, to.format) else {
+            let value = match Value::of_bits(from.scalar, bits)? {
+                Value::Unsigned(number) => number.to_string(),
+                Value::Signed(number) => number.to_string(),
+                Value::F32(number) => format!("{number:?}"),
+                Value::F64(number) => format!("{number:?}"),
+                other => format!("{other:?}"),
+            };
+            let error =
+                error!(OutOfRange, "the file's {} {value} does not fit {} exactly", from.scalar, to.scalar);
+            return Err(error
+                .with_hint("read it as the file's type, and round it yourself")
+                .with_offset(at.offset));
+        };
+        self.number(ours, to.scalar.width(), at)?;
+        at.after(from.scalar.width() as u64, bound)
+    }
+
+    fn variant(
+        &mut self,
+        node: usize,
+        cases: &[Option<(Vec<u8>, usize)>],
+        at: Place,
+        bound: Place,
+    ) -> Result<Place> {
+        let Entered { value, first, .. } = self.reader.enter(node, at, bound)?;
+        let Some((tag, step)) = &cases[value.number as usize] else {
+            return Err(self.no_variant(node, value.number, at));
+        };
+        self.sink.put(tag, at)?;
+        self.step(*step, first, bound)
+    }
+
+    #[cold]
+    fn no_variant(&self, node: usize, case: u64, at: Place) -> dt_core::Error {
+        let name = self.reader.types.cases(node)[case as usize].name.escape_debug();
+        error!(Mismatch, "only the file has the variant `{name}`")
+            .with_hint(format_args!(
+                "add it, or write `#[datatype(alias = \"{name}\")]` on the variant that it has become"
+            ))
+            .with_offset(at.offset)
+    }
+
+    /// The place after so many varying members of the struct whose ends start at `base`.
+    fn after_members(
+        &mut self,
+        base: usize,
+        varying: &[(u64, usize)],
+        count: usize,
+        bound: Place,
+    ) -> Result<Place> {
+        while self.ends.len() <= base + count {
+            let (gap, node) = varying[self.ends.len() - 1 - base];
+            let start = self.ends[self.ends.len() - 1].after(gap, bound)?;
+            self.ends.push(self.reader.end(node, start, bound)?);
+        }
+        Ok(self.ends[base + count])
+    }
+
+    fn fields(&mut self, node: usize, inputs: &[Input], at: Place, bound: Place) -> Result<Place> {
+        let (varying, tail) = match self.reader.types.form(node) {
+            Form::Struct(fields) => (&fields.varying[..], fields.tail),
+            _ => (&[][..], self.reader.types.packed_size(node).unwrap_or(0)),
+        };
+        let base = self.ends.len();
+        self.ends.push(at);
+        for input in inputs {
+            match input {
+                Input::Member { varying: before, gap, step } => {
+                    let start = self.after_members(base, varying, *before, bound)?.after(*gap, bound)?;
+                    let end = self.step(*step, start, bound)?;
+                    self.note_end(*step, base + before + 1, end)?;
+                }
+                Input::Default(default) => {
+                    default.lengths.iter().for_each(|&length| self.sink.expect(length));
+                    self.sink.put(&default.bytes, at)?;
+                }
+            }
+        }
+        let end = self.after_members(base, varying, varying.len(), bound)?.after(tail, bound);
+        self.ends.truncate(base);
+        end
+    }
+
+    /// Keeps the end of a member that varies. If the index has told it already, the two must agree.
+    fn note_end(&mut self, step: usize, slot: usize, end: Place) -> Result<()> {
+        match self.ends.get(slot) {
+            _ if self.reader.types.packed_size(self.plan.0[step].node).is_some() => {}
+            Some(known) if *known != end => return Err(false_index(end)),
+            Some(_) => {}
+            None => self.ends.push(end),
+        }
+        Ok(())
+    }
+
+    /// Gives our type the length of a sequence, and tells it too.
+    fn length(&mut self, node: usize, length: Length, at: Place, bound: Place) -> Result<(Place, u64)> {
+        let Entered { value, first, .. } = self.reader.enter(node, at, bound)?;
+        let count = value.number;
+        match length {
+            Length::Counted => self.number(count.into(), 8, at)?,
+            Length::Compared => self.sink.expect(count),
+            Length::Exactly(ours) if ours != count => {
+                return Err(
+                    error!(Length, "the file has {count} elements, we have {ours}").with_offset(at.offset)
+                );
+            }
+            Length::Exactly(_) | Length::Known => {}
+        }
+        Ok((first, count))
+    }
+
+    fn sequence(
+        &mut self,
+        node: usize,
+        (length, element, flat): (Length, Option<usize>, &OnceCell<Option<Flat>>),
+        at: Place,
+        bound: Place,
+    ) -> Result<Place> {
+        let (mut at, count) = self.length(node, length, at, bound)?;
+        let Some(element) = element else { return self.copy(at, at.after(count, bound)?) };
+        let step = &self.plan.0[element];
+        match (self.reader.types.packed_size(step.node), &step.action) {
+            (Some(size), Action::Copy) => return self.copy(at, at.after(size.saturating_mul(count), bound)?),
+            (Some(0), _) => self.reader.spend(count, at)?,
+            (Some(_), _) if count >= MANY && !self.sink.wants_places() => {
+                if let Some(flat) = flat.get_or_init(|| {
+                    Flat::new(&self.reader.types, self.plan, element, self.reader.file.head.order)
+                }) {
+                    return self.batches(flat, element, count, at, bound);
+                }
+            }
+            _ => {}
+        }
+        for _ in 0..count {
+            at = self.step(element, at, bound)?;
+        }
+        Ok(at)
+    }
+
+    fn batches(
+        &mut self,
+        flat: &Flat,
+        element: usize,
+        mut count: u64,
+        mut at: Place,
+        bound: Place,
+    ) -> Result<Place> {
+        let most = count.min((BATCH / flat.our_size().max(1)).max(1) as u64);
+        let mut ours = flat.room(most as usize);
+        while count > 0 {
+            let theirs = self.reader.from(at.offset)?.up_to(count.min(most) * flat.their_size() as u64);
+            let whole = (theirs.len() / flat.their_size()) as u64;
+            if let Some(bytes) = flat.convert(&theirs, &mut ours) {
+                self.sink.put(bytes, at)?;
+                at.offset += whole * flat.their_size() as u64;
+            } else {
+                // One that lies in two chunks goes this way, and so does one that has an error.
+                for _ in 0..whole.max(1) {
+                    at = self.step(element, at, bound)?;
+                }
+            }
+            count -= whole.max(1);
+        }
+        Ok(at)
+    }
+}

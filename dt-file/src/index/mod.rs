@@ -1,0 +1,70 @@
+//! The index that follows a file's frame: a head, a body, and the checksum of each chunk of the payload and the body.
+
+pub(crate) mod marks;
+pub(crate) mod sums;
+
+use dt_core::transport::FrameHead;
+use dt_core::{Datatype, Result};
+use marks::Mark;
+
+const VERSION: u32 = 1;
+
+/// How many bytes of the payload share a checksum.
+pub(crate) const CHUNK: u64 = 64 << 10;
+/// The same for the body.
+pub(crate) const PAGE: u64 = 4 << 10;
+
+/// What the body holds, in this order.
+#[derive(Clone, Copy, Datatype, Debug, PartialEq)]
+pub(crate) struct Head {
+    /// How many lengths of sub-buffers with no count.
+    pub(crate) lengths: u64,
+    pub(crate) marks: u64,
+    /// The size of a view's full definition, or 0.
+    pub(crate) definition: u64,
+}
+
+impl Head {
+    pub(crate) const SIZE: u64 = 8 + 4 + 24 + 4;
+
+    pub(crate) fn to_bytes(self) -> Result<Vec<u8>> {
+        let fields = dt_core::pack(&(VERSION, self))?;
+        Ok([&FrameHead::INDEX_MAGIC[..], &fields, &crc32fast::hash(&fields).to_be_bytes()].concat())
+    }
+
+    /// Reads the first bytes after a frame. The outer error says that they are no index, and the inner one
+    /// that they are one which cannot be used.
+    pub(crate) fn read(bytes: &[u8]) -> Result<Result<Self>> {
+        let has_magic = bytes.iter().zip(FrameHead::INDEX_MAGIC).all(|(&byte, magic)| byte == magic);
+        let fields = dt_core::unpack::<([u8; 8], [u8; 28], u32)>(bytes).ok();
+        let fields = fields.filter(|(_, fields, sum)| crc32fast::hash(fields) == *sum);
+        match fields {
+            Some((_, fields, _)) if has_magic => Ok(match dt_core::unpack(&fields)? {
+                (VERSION, head) => Ok(head),
+                (version, _) => {
+                    Err(error!(Version, "the index has version {version}, and this release reads {VERSION}"))
+                }
+            }),
+            None if !has_magic => Err(error!(TrailingBytes, "the file goes on after its frame")),
+            _ => Ok(Err(error!(Damaged, "the head of the index is damaged"))),
+        }
+    }
+
+    /// Where the marks begin in the body.
+    pub(crate) fn marks_at(self) -> u64 {
+        self.lengths.saturating_mul(8)
+    }
+
+    pub(crate) fn definition_at(self) -> u64 {
+        self.marks_at().saturating_add(self.marks.saturating_mul(Mark::SIZE))
+    }
+
+    pub(crate) fn body_size(self) -> u64 {
+        self.definition_at().saturating_add(self.definition)
+    }
+
+    /// The size of the checksums, for a payload of this size.
+    pub(crate) fn sums_size(self, payload: u64) -> u64 {
+        4 * (payload.div_ceil(CHUNK) + self.body_size().div_ceil(PAGE))
+    }
+}

@@ -1,0 +1,174 @@
+//! What is known of a file once it is open, and the passes over all of its payload.
+
+use super::stored::{Disk, Stored};
+use crate::index::sums::Sums;
+use crate::index::{CHUNK, Head};
+use crate::rule::Scanned;
+use crate::types::Types;
+use dt_core::definition::Node;
+use dt_core::transport::{self, FrameHead, Incoming, Outgoing};
+use dt_core::{ByteOrder, Config, Definition, Error, Result, Target};
+use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::sync::OnceLock;
+
+/// What follows the frame.
+pub(crate) enum Sequel {
+    Nothing,
+    Index(Head),
+    /// An index that cannot be used.
+    Fault(Error),
+}
+
+pub(crate) struct Opened {
+    /// With the file's byte order.
+    pub(crate) config: Config,
+    pub(crate) head: FrameHead,
+    /// That of a view, from the index.
+    full: Option<Definition>,
+    pub(crate) types: Types,
+    pub(crate) payload_at: u64,
+    /// The frame's checksum of its payload.
+    pub(crate) sum: u32,
+    pub(crate) sequel: Sequel,
+    /// What stands in for an index, once it has been found.
+    sums: OnceLock<Vec<u32>>,
+    pub(crate) scanned: OnceLock<Scanned>,
+}
+
+pub(crate) fn damaged_payload() -> Error {
+    error!(Damaged, "the file is damaged: the checksum of its payload differs")
+}
+
+impl Opened {
+    pub(crate) fn new(reader: &mut (impl Read + Seek), config: &Config) -> Result<Self> {
+        let len = reader.seek(SeekFrom::End(0))?;
+        reader.rewind()?;
+        let mut reader = BufReader::with_capacity(1 << 10, reader);
+        let head = FrameHead::read(&mut reader, config)?;
+        let payload_at = reader.stream_position()?;
+        let after = len.checked_sub(payload_at.saturating_add(head.size).saturating_add(4));
+        let after = after.ok_or_else(|| error!(Truncated, "the file is truncated in its payload"))?;
+
+        let (mut sum, mut next) = ([0; 4], vec![0; after.min(Head::SIZE) as usize]);
+        reader.seek(SeekFrom::Start(payload_at + head.size))?;
+        reader.read_exact(&mut sum)?;
+        reader.read_exact(&mut next)?;
+        let fits =
+            |index: Head| index.body_size().saturating_add(index.sums_size(head.size) + Head::SIZE) == after;
+        let sequel = match Head::read(&next)? {
+            _ if after == 0 => Sequel::Nothing,
+            Ok(index) if fits(index) => Sequel::Index(index),
+            Ok(_) => Sequel::Fault(error!(Damaged, "the index has another size than its head says")),
+            Err(fault) => Sequel::Fault(fault),
+        };
+        Ok(Self {
+            config: config.byte_order(head.order),
+            types: Types::new(head.definition.nodes()?, head.size)?,
+            head,
+            full: None,
+            payload_at,
+            sum: u32::from_be_bytes(sum),
+            sequel,
+            sums: OnceLock::new(),
+            scanned: OnceLock::new(),
+        })
+    }
+
+    /// Takes a view's scalars from the index.
+    pub(crate) fn with_full_definition(mut self, disk: &dyn Disk) -> Result<Self> {
+        let Some(index) = self.index().filter(|_| self.types.nodes()[0] == Node::View) else {
+            return Ok(self);
+        };
+        let read = || {
+            let mut bytes = Vec::new();
+            Stored::indexed(&self, disk)
+                .body(index.definition_at(), index.definition, |piece| bytes.extend(piece))?;
+            let full: Definition = self.config.byte_order(ByteOrder::Big).unpack(&bytes)?;
+            Ok((Types::new(full.nodes()?, self.head.size)?, full))
+        };
+        match read() {
+            Ok((types, full)) => (self.types, self.full) = (types, Some(full)),
+            Err(fault) => self.sequel = Sequel::Fault(fault),
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn definition(&self) -> &Definition {
+        self.full.as_ref().unwrap_or(&self.head.definition)
+    }
+
+    pub(crate) fn index(&self) -> Option<Head> {
+        if let Sequel::Index(head) = self.sequel { Some(head) } else { None }
+    }
+
+    /// How much may be allocated for it: what [`Config::max_memory`] says of a message.
+    pub(crate) fn max_memory(&self) -> u64 {
+        transport::memory_limit(&self.config)
+            .unwrap_or(self.head.size.saturating_mul(64).saturating_add(256 << 20))
+    }
+
+    /// How many types may nest. A level of [`Config::max_depth`] is often a struct, an `Option` and its variant.
+    pub(crate) fn max_nesting(&self) -> u32 {
+        transport::depth_limit(&self.config).saturating_mul(4).saturating_add(64)
+    }
+
+    /// Whether a target has the very type of the file.
+    pub(crate) fn compare<T: Target>(&self, target: &Incoming<T>) -> Result<()> {
+        Outgoing::new(target.source()).definition().compare(&self.head.definition)
+    }
+
+    /// Reads the payload in order, and unchecked.
+    pub(crate) fn pass(&self, disk: &dyn Disk, mut each: impl FnMut(u64, &[u8])) -> Result<()> {
+        let size = self.head.size;
+        let mut buffer = vec![0; size.min(2 * CHUNK) as usize];
+        for offset in (0..size).step_by(2 * CHUNK as usize) {
+            let piece = &mut buffer[..(size - offset).min(2 * CHUNK) as usize];
+            disk.read_at(self.payload_at + offset, piece)?;
+            each(offset, piece);
+        }
+        Ok(())
+    }
+
+    /// The checksum of each chunk as it is now, and that of all.
+    pub(crate) fn find_sums(&self, disk: &dyn Disk) -> Result<(Vec<u32>, u32)> {
+        let mut sums = Sums::<CHUNK>::default();
+        self.pass(disk, |offset, piece| sums.add(offset, piece))?;
+        sums.finish(self.head.size)
+    }
+
+    /// The checksums of the chunks of a file with no index.
+    pub(crate) fn sums(&self, disk: &dyn Disk) -> Result<&[u32]> {
+        if let Some(sums) = self.sums.get() {
+            return Ok(sums);
+        }
+        let (sums, whole) = self.find_sums(disk)?;
+        if whole == self.sum { Ok(self.sums.get_or_init(|| sums)) } else { Err(damaged_payload()) }
+    }
+
+    /// Reads it into a target of its very type. That needs no index, so damage there does not matter.
+    pub(crate) fn load<T: Target>(&self, disk: &dyn Disk, target: &mut Incoming<T>) -> Result<()> {
+        let mut sum = crc32fast::Hasher::new();
+        let mut unpacker = target.unpacker(&self.config, self.head.size);
+        let passed = self.pass(disk, |_, piece| {
+            sum.update(piece);
+            // An error stays until the end, where the checksum is heard first.
+            let _ = unpacker.unpack(piece);
+        });
+        let used = unpacker.position();
+        let unpacked = unpacker.finish();
+        let outcome = passed.and_then(|()| match unpacked {
+            _ if sum.finalize() != self.sum => Err(self.first_damage(disk)),
+            Ok(()) if used < self.head.size => {
+                Err(error!(TrailingBytes, "the file's payload has {} bytes", self.head.size)
+                    .with_offset(used))
+            }
+            other => other,
+        });
+        outcome.inspect_err(|_| target.reject())
+    }
+
+    fn first_damage(&self, disk: &dyn Disk) -> Error {
+        let faults = self.index().and_then(|_| super::check::check(self, disk).ok());
+        faults.and_then(|faults| faults.into_iter().next()).unwrap_or_else(damaged_payload)
+    }
+}

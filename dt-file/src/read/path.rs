@@ -1,0 +1,170 @@
+//! Paths as people type them, such as `grains[3..5]` or `mesh.cells[2, ..].kind`.
+
+use super::cut::Select;
+use super::part::Part;
+use dt_core::definition::Node;
+use dt_core::{Error, Result};
+
+#[derive(Debug)]
+enum Step<'a> {
+    /// Of a field or a variant.
+    Name(&'a str),
+    Brackets(Vec<Select>),
+}
+
+fn index(text: &str) -> Result<u64> {
+    let digits = text.trim().replace('_', "");
+    match digits.parse() {
+        Ok(index) => Ok(index),
+        Err(_) if digits.starts_with('-') => {
+            Err(error!(Position, "the index {digits:?} is negative; count from the start"))
+        }
+        Err(_) => {
+            Err(error!(Position, "{:?} is no index; write one as in [3], [3..5] or [3.., 2]", text.trim()))
+        }
+    }
+}
+
+fn select(text: &str) -> Result<Select> {
+    let Some((start, end)) = text.split_once("..").or_else(|| text.split_once(':')) else {
+        return index(text).map(Select::One);
+    };
+    let start = if start.trim().is_empty() { 0 } else { index(start)? };
+    let end = match end.trim().strip_prefix('=') {
+        Some(last) => Some(index(last)?.saturating_add(1)),
+        None if end.trim().is_empty() => None,
+        None => Some(index(end)?),
+    };
+    Ok(Select::Range(start, end))
+}
+
+fn parse(path: &str) -> Result<Vec<Step<'_>>> {
+    let mut steps = Vec::new();
+    let mut rest = path.trim().strip_suffix('.').filter(|rest| rest.is_empty()).unwrap_or(path.trim());
+    while !rest.is_empty() {
+        if let Some(open) = rest.strip_prefix('[') {
+            let (inside, after) = open.split_once(']').ok_or_else(|| error!(Position, "a `[` has no `]`"))?;
+            let inside = inside.trim().strip_suffix(',').unwrap_or(inside);
+            steps.push(Step::Brackets(inside.split(',').map(select).collect::<Result<_>>()?));
+            rest = after.trim_start();
+            continue;
+        }
+        let named = rest.strip_prefix('.').or_else(|| rest.strip_prefix("::")).unwrap_or(rest);
+        let (name, after) = named.split_at(named.find(['.', '[', ']', ':']).unwrap_or(named.len()));
+        match name.trim() {
+            "" if after.starts_with('[') => {}
+            "" => return Err(error!(Position, "a name is missing at {rest:?}")),
+            name => steps.push(Step::Name(name.strip_prefix("r#").unwrap_or(name))),
+        }
+        rest = after;
+    }
+    Ok(steps)
+}
+
+/// Names for an error, as many as can be read.
+pub(crate) fn listed<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    const MOST: usize = 200;
+    let more = if names.len() > MOST { ", and more" } else { "" };
+    names.take(MOST).map(|name| format!("`{}`", name.escape_debug())).collect::<Vec<_>>().join(", ") + more
+}
+
+impl<'f> Part<'f> {
+    /// The part at a path inside this one. An empty path is this one.
+    ///
+    /// | step | goes to |
+    /// |---|---|
+    /// | `.name`, `.0` | a field; in an enum, one of its present variant |
+    /// | `::Name` | the fields of a variant, which must be the present one |
+    /// | `[3]` | an element |
+    /// | `[3..5]`, `[3..=4]`, `[3..]`, `[3:5]` | a range of elements, as a `Vec` |
+    /// | `[3, ..]` | the same for each dimension of an `ndarray` array or a `DMatrix` |
+    ///
+    /// Steps go through an `Option` that holds something. Spaces around them do not matter.
+    pub fn at(&self, path: &str) -> Result<Self> {
+        let root = self.reader.file.definition().name();
+        let is_field = |name: &str| self.types().members(self.node).iter().any(|member| member.name == name);
+        // The path of an error starts with the type's name.
+        let after_root = path.trim_start().strip_prefix(root).filter(|_| self.depth == 0 && !is_field(root));
+        let relative =
+            after_root.filter(|rest| rest.trim_start().starts_with(['.', '[', ':'])).unwrap_or(path);
+        let steps = parse(relative).map_err(|error| error.with_hint(format_args!("the path is {path:?}")))?;
+        steps.iter().try_fold(self.clone(), |part, step| match step {
+            Step::Name(name) => part.named(name),
+            Step::Brackets(selects) => part.selected(selects),
+        })
+    }
+
+    /// What it holds, through any `Option`s.
+    fn present(mut self) -> Result<Self> {
+        while self.types().content(self.node).is_some() {
+            self = match self.variant()? {
+                Some((case, fields)) if case.name == "Some" => fields.child(0)?,
+                _ => return Err(self.fault(error!(Position, "it is None"))),
+            };
+        }
+        Ok(self)
+    }
+
+    fn named(self, name: &str) -> Result<Self> {
+        let is_variant = |part: &Self| part.types().cases(part.node).iter().any(|case| case.name == name);
+        let part = if is_variant(&self) { self } else { self.present()? };
+        match part.variant()? {
+            Some((case, fields)) if case.name == name => Ok(fields),
+            Some((case, _)) if is_variant(&part) => Err(part.fault(error!(
+                Position,
+                "it is `{}`, not `{}`",
+                case.name.escape_debug(),
+                name.escape_debug()
+            ))),
+            Some((_, fields)) => fields.field(name),
+            None => part.field(name),
+        }
+    }
+
+    /// The field of a struct that has this name.
+    pub fn field(&self, name: &str) -> Result<Self> {
+        match self.types().members(self.node).iter().position(|member| member.name == name) {
+            Some(index) => self.child(index as u64),
+            None => Err(self.fault(self.no_field(name))),
+        }
+    }
+
+    fn no_field(&self, name: &str) -> Error {
+        let missing = error!(Mismatch, "there is no field `{}`", name.escape_debug());
+        let spelled = self.types().spell(self.node);
+        missing.with_hint(match self.kind() {
+            Node::Struct(members) if members.is_empty() => "it has no fields".into(),
+            Node::Struct(members) => {
+                format!("the fields are {}", listed(members.iter().map(|member| &*member.name)))
+            }
+            Node::Array(..) | Node::Buffer(..) => {
+                format!("this is {spelled}, so choose an element first, as in [0]")
+            }
+            _ => format!("this is {spelled}"),
+        })
+    }
+
+    fn selected(mut self, mut selects: &[Select]) -> Result<Self> {
+        while let [first, rest @ ..] = selects {
+            let part = self.present()?;
+            let (now, later) = match part.shape()? {
+                Some(shape) => selects.split_at(shape.len().min(selects.len())),
+                None => (std::slice::from_ref(first), rest),
+            };
+            if !later.is_empty() && now.iter().any(|select| matches!(select, Select::Range(..))) {
+                let has = now.len();
+                return Err(part.fault(error!(
+                    Position,
+                    "it has {has} dimension(s), so no index can follow a range of them"
+                )));
+            }
+            self = if part.types().dimensioned(part.node).is_some() {
+                part.cut(now)?
+            } else {
+                part.select(*first)?
+            };
+            selects = later;
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,376 @@
+//! One file that several processes write at once. `dt-mpi` does that for you; this is for other transports.
+//!
+//! The file holds a struct with a field for each named part, and does not depend on how many have written it.
+//! Each process makes its [`Share`] of every part, and sends their [`Outline`]s to all. Each then makes a
+//! [`Writer`] and writes its shares, and the first finishes the file with the [`Receipt`]s of the others.
+//!
+//! ```
+//! use dt_file::joint::{Share, WriteAt, Writer};
+//!
+//! struct Memory(Vec<u8>);
+//!
+//! impl WriteAt for Memory {
+//!     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> std::io::Result<()> {
+//!         let range = offset as usize..offset as usize + bytes.len();
+//!         self.0.resize(self.0.len().max(range.end), 0);
+//!         self.0[range].copy_from_slice(bytes);
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let (config, mut file) = (dt_core::Config::new(), Memory(Vec::new()));
+//! let shares = [Share::list(&config, "ids", &[1, 2])?, Share::list(&config, "ids", &[3])?];
+//! let outlines = [vec![shares[0].outline()], vec![shares[1].outline()]];
+//! let mut second = Writer::new(&config, 1, &outlines, &shares[1..])?;
+//! second.write(&mut file, 0, &shares[1])?;
+//! let mut first = Writer::new(&config, 0, &outlines, &shares[..1])?;
+//! first.write(&mut file, 0, &shares[0])?;
+//! first.finish(&mut file, [second.receipt()])?;
+//!
+//! let file = dt_file::File::new(std::io::Cursor::new(file.0), &config)?;
+//! assert_eq!(file.read_at::<Vec<i32>>("ids")?, [1, 2, 3]);
+//! # Ok::<(), dt_core::Error>(())
+//! ```
+
+pub use super::output::{Receipt, WriteAt};
+
+use super::output::{Output, Skeleton};
+use crate::types::Types;
+use crate::walk::{Guide, Open, Place};
+use dt_core::definition::{Length, Member, Node};
+use dt_core::transport::{self, FrameHead, Outgoing};
+use dt_core::type_map::Scalar;
+use dt_core::{ByteOrder, Config, Datatype, Definition, Pack, Result, Source};
+use std::fmt;
+use std::io::{self, Write};
+
+/// How the shares of a part make it up.
+#[derive(Clone, Datatype, Debug, PartialEq)]
+enum Role {
+    /// Each is the whole of it, with this checksum.
+    Value(u32),
+    /// Each has some elements, which follow those of the process before.
+    List,
+    /// An array of this shape, of which each writes any elements.
+    Array(Vec<u64>),
+}
+
+/// What the other processes must know of a [`Share`].
+#[derive(Clone, Datatype, Debug)]
+pub struct Outline {
+    name: String,
+    role: Role,
+    /// The fingerprint of its definition.
+    definition: u64,
+    is_big_endian: bool,
+    /// Of a list's elements.
+    count: u64,
+    /// With no list's count.
+    bytes: u64,
+    lengths: u64,
+}
+
+type Packing<'a> = Box<dyn Fn(&mut dyn Write) -> Result<u64> + 'a>;
+
+/// What one process has of a part.
+pub struct Share<'a> {
+    outline: Outline,
+    /// Those of the whole part.
+    nodes: Vec<Node>,
+    /// With no list's count.
+    skeleton: Vec<u64>,
+    pack: Packing<'a>,
+}
+
+struct Summing(crc32fast::Hasher);
+
+impl Write for Summing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Adds the nodes of another definition, and gives the index of its root.
+fn graft(nodes: &mut Vec<Node>, others: &[Node]) -> usize {
+    let root = nodes.len();
+    for mut node in others.iter().cloned() {
+        node.children_mut().into_iter().for_each(|child| *child += root);
+        nodes.push(node);
+    }
+    root
+}
+
+fn member(name: &str, len: &str, node: usize) -> Member {
+    Member { name: name.into(), len: len.into(), node }
+}
+
+impl<'a> Share<'a> {
+    /// A value that every process has, the same.
+    pub fn value(config: &Config, name: &str, source: impl Source + 'a) -> Result<Self> {
+        let source = Outgoing::new(source);
+        let mut sum = Summing(crc32fast::Hasher::new());
+        config.write(source.source(), &mut sum)?;
+        let nodes = source.full_definition().nodes()?;
+        Self::new(config, name, Role::Value(sum.0.finalize()), nodes, source)
+    }
+
+    /// Some elements of a `Vec<T>`.
+    pub fn list<T: Pack>(config: &Config, name: &str, elements: &'a [T]) -> Result<Self> {
+        let mut nodes = vec![Node::Buffer(Length::Counted, 1)];
+        graft(&mut nodes, &Definition::of::<T>().nodes()?);
+        Self::new(config, name, Role::List, nodes, Outgoing::new(dt_core::items(elements)))
+    }
+
+    /// An array of fixed-size elements, as `ndarray` has it. They are written with [`Writer::write_elements`].
+    pub fn array<T: Pack>(config: &Config, name: &str, shape: &[u64]) -> Result<Self> {
+        let each = T::TYPE_MAP.packed_size();
+        let each = each.ok_or_else(|| error!(Layout, "the elements of an array must have a fixed size"))?;
+        let count = shape.iter().try_fold(1_u64, |count, &len| count.checked_mul(len));
+        let count = count.filter(|count| count.saturating_mul(each) < 1 << 62);
+        let count = count.ok_or_else(|| error!(Length, "an array of {shape:?} is too large"))?;
+        let mut nodes = vec![
+            Node::Struct(vec![member("shape", "", 1), member("data", "product(shape)", 3)]),
+            Node::Array(shape.len() as u64, 2),
+            Node::Scalar(Scalar::U64),
+            Node::Buffer(Length::Computed, 4),
+        ];
+        graft(&mut nodes, &Definition::of::<T>().nodes()?);
+        let head = config.pack(dt_core::items(shape))?;
+        let mut share = Self::new(config, name, Role::List, nodes, Outgoing::new(dt_core::items::<u8>(&[])))?;
+        share.outline.role = Role::Array(shape.to_vec());
+        share.outline.bytes = head.len() as u64 + count * each;
+        share.outline.lengths = 1;
+        share.skeleton = vec![count];
+        share.pack = Box::new(move |out| Ok(out.write_all(&head).map(|()| head.len() as u64)?));
+        Ok(share)
+    }
+
+    fn new<S: Source + 'a>(
+        config: &Config,
+        name: &str,
+        role: Role,
+        nodes: Vec<Node>,
+        source: Outgoing<S>,
+    ) -> Result<Self> {
+        if name.is_empty() || name != name.trim() || name.contains(['.', '[', ']', ':']) {
+            return Err(error!(
+                Layout,
+                "{name:?} cannot stand in a path; leave out `.`, `:`, brackets and spaces at its ends"
+            ));
+        }
+        let (bytes, skeleton) = source.skeleton(config)?;
+        let count = source.label().count;
+        let definition = Definition::from_nodes(name, &nodes)?;
+        let types = Types::new(nodes.clone(), 0)?;
+        let mut walker = Skeleton::walker(&types, &skeleton);
+        let start = Place::default();
+        let end = match (&role, types.element(0)) {
+            _ if skeleton.is_empty() || !types.has_computed_lengths() => start,
+            (Role::List, Some(_)) => {
+                walker.children(Open { node: 0, start, number: count, done: 0 }, start, count)?
+            }
+            _ => walker.value(0, start)?,
+        };
+        let is_big_endian = transport::byte_order(config) == ByteOrder::Big;
+        let definition = definition.fingerprint();
+        let outline = Outline {
+            name: name.into(),
+            role,
+            definition,
+            is_big_endian,
+            count,
+            bytes,
+            lengths: end.lengths,
+        };
+        let config = *config;
+        Ok(Self { outline, nodes, skeleton, pack: Box::new(move |out| config.write(source.source(), out)) })
+    }
+
+    /// What the others must know of it.
+    pub fn outline(&self) -> Outline {
+        self.outline.clone()
+    }
+}
+
+impl fmt::Debug for Share<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Share").field(&self.outline).finish()
+    }
+}
+
+/// Checks that a process has the same parts as the first.
+fn compare(rank: usize, ours: &[Outline], first: &[Outline]) -> Result<()> {
+    let names =
+        |outlines: &[Outline]| outlines.iter().map(|outline| outline.name.clone()).collect::<Vec<_>>();
+    if names(ours) != names(first) {
+        return Err(error!(
+            Mismatch,
+            "rank {rank} has the parts {:?}, and rank 0 has {:?}",
+            names(ours),
+            names(first)
+        ));
+    }
+    for (our, first) in ours.iter().zip(first) {
+        let difference = match (&our.role, &first.role) {
+            _ if our.definition != first.definition => "type",
+            _ if our.is_big_endian != first.is_big_endian => "byte order",
+            (Role::Array(_), Role::Array(_)) if our.role != first.role => "shape",
+            (Role::Value(_), Role::Value(_)) if our.role != first.role || our.bytes != first.bytes => "value",
+            _ if our.role != first.role => "kind of part",
+            _ => continue,
+        };
+        return Err(error!(Mismatch, "rank {rank} has another {difference} than rank 0").with_path(&our.name));
+    }
+    Ok(())
+}
+
+/// Where a part is in the message.
+#[derive(Debug)]
+struct Placed {
+    node: usize,
+    start: Place,
+    end: Place,
+    /// Of all a list's elements.
+    count: u64,
+    /// The index and the place of this process's first element.
+    own: (u64, Place),
+}
+
+fn past(at: Place, outline: &Outline) -> Place {
+    Place { offset: at.offset + outline.bytes, lengths: at.lengths + outline.lengths }
+}
+
+impl Placed {
+    fn new(node: usize, start: Place, rank: usize, outlines: &[&Outline]) -> Self {
+        if outlines[0].role != Role::List {
+            return Self { node, start, end: past(start, outlines[0]), count: 0, own: (0, start) };
+        }
+        let first = Place { offset: start.offset + 8, ..start };
+        let after = |outlines: &[&Outline]| {
+            outlines.iter().fold((0, first), |(count, at), next| (count + next.count, past(at, next)))
+        };
+        let (count, end) = after(outlines);
+        Self { node, start, end, count, own: after(&outlines[..rank]) }
+    }
+}
+
+/// One process's hand in a file.
+#[derive(Debug)]
+pub struct Writer {
+    config: Config,
+    rank: usize,
+    types: Types,
+    parts: Vec<Placed>,
+    output: Output,
+}
+
+impl Writer {
+    /// Lays the file out, from the outlines of every process in order, and the shares of the one with this `rank`.
+    /// Where the processes do not agree, each gets the same error.
+    ///
+    /// # Panics
+    ///
+    /// If the outlines at `rank` are not those of the shares.
+    pub fn new(
+        config: &Config,
+        rank: usize,
+        outlines: &[Vec<Outline>],
+        shares: &[Share<'_>],
+    ) -> Result<Self> {
+        assert_eq!(outlines[rank].len(), shares.len(), "each share has an outline");
+        outlines.iter().enumerate().try_for_each(|(rank, ours)| compare(rank, ours, &outlines[0]))?;
+        let mut nodes = vec![Node::Struct(Vec::new())];
+        let mut members = Vec::<Member>::new();
+        for Share { outline: Outline { name, .. }, nodes: own, .. } in shares {
+            if members.iter().any(|member| member.name == *name) {
+                return Err(error!(Layout, "two parts are called `{name}`"));
+            }
+            members.push(member(name, "", graft(&mut nodes, own)));
+        }
+        nodes[0] = Node::Struct(members);
+        let definition = Definition::from_nodes("Parts", &nodes)?;
+        let types = Types::new(definition.nodes()?, 0)?;
+
+        let mut parts = Vec::new();
+        let mut end = Place::default();
+        for (index, member) in types.members(0).iter().enumerate() {
+            let outlines: Vec<_> = outlines.iter().map(|all| &all[index]).collect();
+            let part = Placed::new(member.node, end, rank, &outlines);
+            end = part.end;
+            parts.push(part);
+        }
+        let output = Output::new(&FrameHead::new(config, definition, end.offset))?;
+        Ok(Self { config: *config, rank, types, parts, output })
+    }
+
+    /// Writes this process's share of the part with this index.
+    pub fn write(&mut self, file: &mut dyn WriteAt, part: usize, share: &Share<'_>) -> Result<()> {
+        let Placed { node, start, end, count, own: (done, at) } = self.parts[part];
+        let mut walker = Skeleton::walker(&self.types, &share.skeleton);
+        if share.outline.role == Role::List {
+            let list = Open { node, start, number: count, done };
+            let is_ragged =
+                self.types.element(node).is_some_and(|element| self.types.packed_size(element).is_none());
+            if is_ragged {
+                walker.children(list, at, done + share.outline.count)?;
+            }
+            if self.rank == 0 {
+                walker.guide.closed(&list, end, end);
+                self.config.write(&count, self.output.payload(file, start.offset))?;
+            }
+        } else if self.rank == 0 {
+            walker.value(node, start)?;
+        } else {
+            return Ok(());
+        }
+        (share.pack)(&mut self.output.payload(file, at.offset))?;
+        self.output.note(file, walker.guide, at.lengths)
+    }
+
+    /// Writes the packed elements of an array from the index `first` on, counted in C order.
+    ///
+    /// # Panics
+    ///
+    /// If that part is no array.
+    pub fn write_elements(
+        &mut self,
+        file: &mut dyn WriteAt,
+        part: usize,
+        first: u64,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let Placed { node, start, .. } = self.parts[part];
+        let array = self.types.dimensioned(node).expect("the part is an array");
+        let each = self.types.packed_size(array.element).unwrap_or(0);
+        let offset = start.offset + 8 * array.rank.unwrap_or(0) + first * each;
+        Ok(self.output.payload(file, offset).write_all(bytes)?)
+    }
+
+    /// Ends the work of any process but the first.
+    pub fn receipt(self) -> Receipt {
+        self.output.receipt
+    }
+
+    /// Ends the work of the first process, and makes the file whole. It is an error if any byte is missing.
+    pub fn finish(mut self, file: &mut dyn WriteAt, others: impl IntoIterator<Item = Receipt>) -> Result<()> {
+        others.into_iter().for_each(|receipt| self.output.merge(receipt));
+        let mut marker = Skeleton::walker(&self.types, &[]).guide;
+        let mut root = Open { node: 0, start: Place::default(), number: 0, done: 0 };
+        let mut from = root.start;
+        for part in self.parts.iter().filter(|part| self.types.packed_size(part.node).is_none()) {
+            marker.passed(&root, from, part.end);
+            root.done += 1;
+            from = part.end;
+        }
+        let end = self.parts.last().map_or(from, |part| part.end);
+        marker.closed(&root, from, end);
+        self.output.receipt.marks.extend(marker.marks);
+        self.output.head(file)?;
+        self.output.finish(file, end.lengths, None)
+    }
+}

@@ -1,0 +1,48 @@
+//! Writes indexed files.
+
+pub mod joint;
+mod output;
+
+use crate::about;
+use crate::types::Types;
+use crate::walk::Place;
+use dt_core::transport::{Form, FrameHead, Outgoing, Replacement};
+use dt_core::{Config, Result, Source};
+use output::{Output, Positioned, Skeleton};
+use std::path::Path;
+
+/// Saves a source as an indexed file, which [`dt_core::load`] reads too. The old file stays until the new one is
+/// whole on disk, as with [`dt_core::save`].
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("state.dt");
+/// dt_file::save(&vec![1, 2, 3], &path)?;
+/// assert_eq!(dt_core::load::<Vec<i32>>(&path)?, [1, 2, 3]);
+/// # Ok::<(), dt_core::Error>(())
+/// ```
+pub fn save(source: impl Source, path: impl AsRef<Path>) -> Result<()> {
+    save_with(&Config::new(), source, path)
+}
+
+/// [`save`] with this byte order and these limits.
+pub fn save_with(config: &Config, source: impl Source, path: impl AsRef<Path>) -> Result<()> {
+    let path = path.as_ref();
+    let source = Outgoing::new(source);
+    let (size, numbers) = source.skeleton(config)?;
+    let head = FrameHead::new(config, source.definition(), size);
+    let full = (source.label().form == Form::View).then(|| source.full_definition());
+    let types = Types::new(full.as_ref().unwrap_or(&head.definition).nodes()?, size)?;
+    let mut walker = Skeleton::walker(&types, &numbers);
+    walker.value(0, Place::default())?;
+
+    let replacement = Replacement::begin(path).map_err(about(path))?;
+    let mut file = Positioned::new(replacement.file());
+    let mut output = Output::new(&head)?;
+    output.head(&mut file)?;
+    config.write(source.source(), output.payload(&mut file, 0))?;
+    let lengths = walker.guide.inner.lengths.len() as u64;
+    output.note(&mut file, walker.guide, 0)?;
+    output.finish(&mut file, lengths, full.as_ref())?;
+    replacement.commit().map_err(about(path))
+}
