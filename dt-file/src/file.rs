@@ -92,6 +92,11 @@ impl<R> File<R> {
         self.opened.head.size
     }
 
+    /// The CRC-32 that it gives for those bytes.
+    pub fn checksum(&self) -> u32 {
+        self.opened.sum
+    }
+
     /// Whether it has an index that can be used.
     pub fn is_indexed(&self) -> bool {
         self.opened.index().is_some()

@@ -2,15 +2,20 @@
 //!
 //! The result on any number of ranks has the same bits as a serial run, which it checks.
 //!
+//! It runs up to STEPS. Given a FILE, it starts from the state there, if any, and saves its own;
+//! the number of ranks may change between runs.
+//!
 //! ```sh
 //! cargo build --release -p dt-mpi --examples
-//! mpirun -n 4 target/release/examples/particles 100
+//! mpirun -n 4 target/release/examples/particles 100 particles.dt
+//! mpirun -n 3 target/release/examples/particles 250 particles.dt
 //! ```
 
 use dt_core::{Datatype, Result, append, select};
 use dt_mpi::{Comm, Grid, Halo, Plan};
 use std::error::Error;
 use std::io::IsTerminal;
+use std::path::Path;
 
 const CELLS: [usize; 2] = [24, 32];
 const PARTICLES: usize = 3000;
@@ -164,8 +169,16 @@ fn check(comm: &Comm, mut particles: Vec<Particle>, steps: u32) -> Result<()> {
     request.wait()
 }
 
+/// Deals the particles out, and numbers them in order of rank.
+fn first_particles(comm: &Comm) -> Result<Vec<Particle>> {
+    let count = (comm.rank() as usize..PARTICLES).step_by(comm.size() as usize).len();
+    let first = comm.exclusive_scan(count, |a, b| a + b)?.unwrap_or(0);
+    Ok((first..first + count).map(Particle::new).collect())
+}
+
 fn simulate(comm: &Comm) -> Result<(), Box<dyn Error>> {
     let steps: u32 = std::env::args().nth(1).map_or(Ok(100), |steps| steps.parse())?;
+    let path = std::env::args().nth(2);
     let grid = Grid::new(comm, CELLS).periodic([true, true]).with_corners();
     let halo = Halo::of_grid(comm, &grid)?;
     let width = grid.array_shape()[1] as isize;
@@ -179,13 +192,21 @@ fn simulate(comm: &Comm) -> Result<(), Box<dyn Error>> {
     };
     let (inner, outer): (Vec<Cell>, Vec<Cell>) = cells(grid.block()).into_iter().partition(is_inner);
 
-    let count = (comm.rank() as usize..PARTICLES).step_by(comm.size() as usize).len();
-    let first = comm.exclusive_scan(count, |a, b| a + b)?.unwrap_or(0);
-    let mut particles: Vec<_> = (first..first + count).map(Particle::new).collect();
+    let (start, mut particles) = match &path {
+        Some(path) if Path::new(path).exists() => {
+            let file = comm.open(path)?;
+            file.grid("potential", &grid, &mut fields.potential)?;
+            potentials.start(&fields.potential)?;
+            potentials.finish(&mut fields.potential)?;
+            (file.value("step")?, file.list("particles")?)
+        }
+        _ => (0, first_particles(comm)?),
+    };
+    let steps = steps.max(start);
     comm.migrate(&mut particles, |particle| grid.owner(particle.cell()))?;
 
     let mut next = fields.potential.clone();
-    for step in 1..=steps {
+    for step in start + 1..=steps {
         fields.deposit(&particles);
         charges.start_backwards(&fields.charge)?;
         // No other rank adds charge to the inner cells, so they need not wait.
@@ -198,6 +219,10 @@ fn simulate(comm: &Comm) -> Result<(), Box<dyn Error>> {
         fields.push(&mut particles);
         comm.migrate(&mut particles, |particle| grid.owner(particle.cell()))?;
         show_progress(comm, &particles, step, steps)?;
+    }
+    if let Some(path) = path {
+        let file = comm.save(path).value("step", &steps).list("particles", &particles);
+        file.grid("potential", &grid, &fields.potential).write()?;
     }
     Ok(check(comm, particles, steps)?)
 }

@@ -73,6 +73,10 @@ impl Comm {
         Self { own: self.own.clone(), settings }
     }
 
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     #[inline]
     pub(crate) fn lane(&self) -> &Lane {
         &self.own.lane

@@ -51,12 +51,16 @@ mod run;
 mod migrate;
 mod plan;
 
+mod file;
+
 pub use channel::{Channel, CommunicatorExt};
 pub use comm::Comm;
 pub use datatype::borrowed::{Borrowed, Exclusive};
 pub use datatype::export::{Buffer, MpiDatatype};
 /// The `dt-core` that this crate carries values of.
 pub use dt_core;
+pub use file::load::SharedFile;
+pub use file::save::FileBuilder;
 pub use link::{ANY, NOBODY};
 pub use migrate::Columns;
 /// The version of rsmpi that this crate extends.

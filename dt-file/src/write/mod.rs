@@ -2,6 +2,7 @@
 
 pub mod joint;
 mod output;
+mod share;
 
 use crate::about;
 use crate::types::Types;

@@ -71,6 +71,10 @@ impl Comm {
             _ if first != ours => {
                 Err(error!(Mismatch, "its grid has {ours}, but that of rank 0 has {first}"))
             }
+            _ if grid.block() != grid.block_of(self.rank()) => Err(error!(
+                Mismatch,
+                "the grid was made with a communicator whose ranks are in another order"
+            )),
             _ => Ok(()),
         });
         self.agree(compared)

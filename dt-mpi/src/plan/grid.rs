@@ -50,6 +50,14 @@ fn factors(mut number: usize) -> Vec<usize> {
     factors
 }
 
+/// Checks that an array has as many elements as its cells and ghosts are.
+pub(crate) fn check_len(len: usize, wanted: usize) -> Result<()> {
+    if len != wanted {
+        return Err(error!(Length, "it has {len} elements, but with its ghosts it must have {wanted}"));
+    }
+    Ok(())
+}
+
 impl<const D: usize> Grid<D> {
     /// Cuts a grid of `cells` into blocks that are near to cubes. It is not periodic, and has one layer of ghosts,
     /// of which those on the faces are exchanged. This is not collective, but every rank must make the same grid.
@@ -114,6 +122,11 @@ impl<const D: usize> Grid<D> {
     #[inline]
     pub fn block(&self) -> [Range<usize>; D] {
         std::array::from_fn(|axis| self.starts[axis]..self.starts[axis] + self.lens[axis])
+    }
+
+    /// The cells that another rank owns.
+    pub(crate) fn block_of(&self, rank: Rank) -> [Range<usize>; D] {
+        self.clone().cut(rank as usize, self.ranks).block()
     }
 
     /// The dimensions of this rank's arrays, with their ghosts.

@@ -1,6 +1,6 @@
 //! Which elements of an array go to which rank, and which come from it.
 
-use crate::error;
+use super::grid::check_len;
 use crate::link::is_nobody;
 use dt_core::{Datatype, Layout, Order, Result};
 use mpi::Rank;
@@ -81,12 +81,7 @@ impl Halo {
 
     /// Checks the length of an array, if it knows what that must be.
     pub(super) fn check<T: Datatype>(&self, array: &[T]) -> Result<()> {
-        match self.len {
-            Some(len) if len != array.len() => {
-                Err(error!(Length, "it has {} elements, but with its ghosts it must have {len}", array.len()))
-            }
-            _ => Ok(()),
-        }
+        self.len.map_or(Ok(()), |len| check_len(array.len(), len))
     }
 }
 

@@ -5,11 +5,13 @@
 #![allow(unsafe_code)]
 
 mod comm;
+mod file;
 mod message;
 mod process;
 mod request;
 
 pub(crate) use comm::{Pattern, RawComm, Seat, attribute_key, max_tag};
+pub(crate) use file::{Access, RawFile};
 pub(crate) use message::{Envelope, Filter, Matched, Receipt, room};
 pub(crate) use process::{Entry, at_finalize, ended, enter, has_threads, is_running, running};
 pub(crate) use request::{Flight, Request};

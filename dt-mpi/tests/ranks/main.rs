@@ -8,6 +8,7 @@ mod containers;
 mod counts;
 mod datatypes;
 mod exchanges;
+mod files;
 mod guarantees;
 mod large;
 mod mix;
@@ -28,15 +29,18 @@ const IN_RANK: &str = "DT_TEST_RANK";
 
 /// Starts `count` ranks of the current test, and then `others`. It tells how they end, and what they print.
 fn start(count: u32, others: &[&str]) -> (ExitStatus, String) {
+    start_in(tempfile::tempdir().unwrap().path(), count, others)
+}
+
+fn start_in(folder: &std::path::Path, count: u32, others: &[&str]) -> (ExitStatus, String) {
     let test = std::thread::current().name().unwrap().to_owned();
     let mpirun = std::env::var("DT_MPIRUN").unwrap_or("mpirun".into());
-    let folder = tempfile::tempdir().unwrap();
     let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../tools/loopback"))
         .args(["timeout", "-k", "5", "120", &mpirun, "-n", &count.to_string()])
         .arg(std::env::current_exe().unwrap())
         .args([&test, "--exact", "--nocapture", "--include-ignored"])
         .args(others)
-        .env(IN_RANK, folder.path())
+        .env(IN_RANK, folder)
         .output()
         .unwrap();
     (
@@ -136,15 +140,19 @@ macro_rules! on_both {
 }
 use on_both;
 
+/// A path in the folder that the ranks share.
+fn shared(name: &str) -> std::path::PathBuf {
+    std::path::Path::new(&std::env::var_os(IN_RANK).unwrap()).join(name)
+}
+
 /// Tells another rank something with no MPI call.
 fn signal(name: &str) {
-    std::fs::write(std::path::Path::new(&std::env::var_os(IN_RANK).unwrap()).join(name), "").unwrap();
+    std::fs::write(shared(name), "").unwrap();
 }
 
 /// Waits for that, with no MPI call.
 fn await_signal(name: &str) {
-    let path = std::path::Path::new(&std::env::var_os(IN_RANK).unwrap()).join(name);
-    while std::fs::remove_file(&path).is_err() {
+    while std::fs::remove_file(shared(name)).is_err() {
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
 }

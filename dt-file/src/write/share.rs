@@ -1,0 +1,213 @@
+//! What one process has of each part of a [joint](super::joint) file.
+
+use super::output::Skeleton;
+use crate::types::Types;
+use crate::walk::{Open, Place};
+use dt_core::definition::{Length, Member, Node};
+use dt_core::transport::{self, Outgoing};
+use dt_core::type_map::Scalar;
+use dt_core::{ByteOrder, Config, Datatype, Definition, Error, Pack, Result, Source};
+use std::fmt;
+use std::io::{self, Write};
+
+/// How the shares of a part make it up.
+#[derive(Clone, Datatype, Debug, PartialEq)]
+pub(super) enum Role {
+    /// Each is the whole of it, with this checksum.
+    Value(u32),
+    /// Each has some elements, which follow those of the process before.
+    List,
+    /// An array of this shape, of which each writes any elements.
+    Array(Vec<u64>),
+}
+
+/// What the other processes must know of a [`Share`].
+#[derive(Clone, Datatype, Debug)]
+pub struct Outline {
+    pub(super) name: String,
+    pub(super) role: Role,
+    /// The fingerprint of its definition.
+    definition: u64,
+    is_big_endian: bool,
+    /// Of a list's elements.
+    pub(super) count: u64,
+    /// With no list's count.
+    pub(super) bytes: u64,
+    pub(super) lengths: u64,
+}
+
+type Packing<'a> = Box<dyn Fn(&mut dyn Write) -> Result<u64> + 'a>;
+
+/// What one process has of a part.
+pub struct Share<'a> {
+    pub(super) outline: Outline,
+    /// Those of the whole part.
+    pub(super) nodes: Vec<Node>,
+    /// With no list's count.
+    pub(super) skeleton: Vec<u64>,
+    pub(super) pack: Packing<'a>,
+}
+
+struct Summing(crc32fast::Hasher);
+
+impl Write for Summing {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Adds the nodes of another definition, and gives the index of its root.
+pub(super) fn graft(nodes: &mut Vec<Node>, others: &[Node]) -> usize {
+    let root = nodes.len();
+    for mut node in others.iter().cloned() {
+        node.children_mut().into_iter().for_each(|child| *child += root);
+        nodes.push(node);
+    }
+    root
+}
+
+/// Has an error's path start with a part's name, in place of `root`, the name of its type.
+fn in_part(name: &str, root: &str) -> impl Fn(Error) -> Error + use<> {
+    let (name, root) = (name.to_owned(), root.to_owned());
+    move |error| {
+        let path = format!("{name}{}", error.path().strip_prefix(&root).unwrap_or_default());
+        error.with_path(path)
+    }
+}
+
+pub(super) fn member(name: &str, len: &str, node: usize) -> Member {
+    Member { name: name.into(), len: len.into(), node }
+}
+
+impl<'a> Share<'a> {
+    /// A value that every process has, the same.
+    pub fn value(config: &Config, name: &str, source: impl Source + 'a) -> Result<Self> {
+        let source = Outgoing::new(source);
+        let mut sum = Summing(crc32fast::Hasher::new());
+        let root = source.definition().name().to_owned();
+        config.write(source.source(), &mut sum).map_err(in_part(name, &root))?;
+        let nodes = source.full_definition().nodes()?;
+        Self::new(config, name, &root, Role::Value(sum.0.finalize()), nodes, source)
+    }
+
+    /// Some elements of a `Vec<T>`.
+    pub fn list<T: Pack>(config: &Config, name: &str, elements: &'a [T]) -> Result<Self> {
+        let mut nodes = vec![Node::Buffer(Length::Counted, 1)];
+        let element = Definition::of::<T>();
+        graft(&mut nodes, &element.nodes()?);
+        let root = format!("[{}]", element.name());
+        Self::new(config, name, &root, Role::List, nodes, Outgoing::new(dt_core::items(elements)))
+    }
+
+    /// An array of fixed-size elements, as `ndarray` has it. They are written with [`Writer::write_elements`].
+    pub fn array<T: Pack>(config: &Config, name: &str, shape: &[u64]) -> Result<Self> {
+        let each = T::TYPE_MAP.packed_size();
+        let each = each.ok_or_else(|| {
+            error!(Layout, "the elements of an array must have a fixed size").with_path(name)
+        })?;
+        let count = shape.iter().try_fold(1_u64, |count, &len| count.checked_mul(len));
+        let count = count.filter(|count| count.saturating_mul(each) < 1 << 62);
+        let count = count.ok_or_else(|| error!(Length, "an array of {shape:?} is too large"))?;
+        let mut nodes = vec![
+            Node::Struct(vec![member("shape", "", 1), member("data", "product(shape)", 3)]),
+            Node::Array(shape.len() as u64, 2),
+            Node::Scalar(Scalar::U64),
+            Node::Buffer(Length::Computed, 4),
+        ];
+        graft(&mut nodes, &Definition::of::<T>().nodes()?);
+        let head = config.pack(dt_core::items(shape))?;
+        let mut share =
+            Self::new(config, name, "", Role::List, nodes, Outgoing::new(dt_core::items::<u8>(&[])))?;
+        share.outline.role = Role::Array(shape.to_vec());
+        share.outline.bytes = head.len() as u64 + count * each;
+        share.outline.lengths = 1;
+        share.skeleton = vec![count];
+        share.pack = Box::new(move |out| Ok(out.write_all(&head).map(|()| head.len() as u64)?));
+        Ok(share)
+    }
+
+    fn new<S: Source + 'a>(
+        config: &Config,
+        name: &str,
+        root: &str,
+        role: Role,
+        nodes: Vec<Node>,
+        source: Outgoing<S>,
+    ) -> Result<Self> {
+        if name.is_empty() || name != name.trim() || name.contains(['.', '[', ']', ':']) {
+            return Err(error!(
+                Layout,
+                "{name:?} cannot stand in a path; leave out `.`, `:`, brackets and spaces at its ends"
+            ));
+        }
+        let (bytes, skeleton) = source.skeleton(config).map_err(in_part(name, root))?;
+        let count = source.label().count;
+        let definition = Definition::from_nodes(name, &nodes)?;
+        let types = Types::new(nodes.clone(), 0)?;
+        let mut walker = Skeleton::walker(&types, &skeleton);
+        let start = Place::default();
+        let end = match (&role, types.element(0)) {
+            _ if skeleton.is_empty() || !types.has_computed_lengths() => start,
+            (Role::List, Some(_)) => {
+                walker.children(Open { node: 0, start, number: count, done: 0 }, start, count)?
+            }
+            _ => walker.value(0, start)?,
+        };
+        let is_big_endian = transport::byte_order(config) == ByteOrder::Big;
+        let definition = definition.fingerprint();
+        let outline = Outline {
+            name: name.into(),
+            role,
+            definition,
+            is_big_endian,
+            count,
+            bytes,
+            lengths: end.lengths,
+        };
+        let (config, in_part) = (*config, in_part(name, root));
+        let pack: Packing<'a> = Box::new(move |out| config.write(source.source(), out).map_err(&in_part));
+        Ok(Self { outline, nodes, skeleton, pack })
+    }
+
+    /// What the others must know of it.
+    pub fn outline(&self) -> Outline {
+        self.outline.clone()
+    }
+}
+
+impl fmt::Debug for Share<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Share").field(&self.outline).finish()
+    }
+}
+
+/// Checks that a process has the same parts as the first.
+pub(super) fn compare(rank: usize, ours: &[Outline], first: &[Outline]) -> Result<()> {
+    let names =
+        |outlines: &[Outline]| outlines.iter().map(|outline| outline.name.clone()).collect::<Vec<_>>();
+    if names(ours) != names(first) {
+        return Err(error!(
+            Mismatch,
+            "rank {rank} has the parts {:?}, and rank 0 has {:?}",
+            names(ours),
+            names(first)
+        ));
+    }
+    for (our, first) in ours.iter().zip(first) {
+        let difference = match (&our.role, &first.role) {
+            _ if our.definition != first.definition => "type",
+            _ if our.is_big_endian != first.is_big_endian => "byte order",
+            (Role::Array(_), Role::Array(_)) if our.role != first.role => "shape",
+            (Role::Value(_), Role::Value(_)) if our.role != first.role || our.bytes != first.bytes => "value",
+            _ if our.role != first.role => "kind of part",
+            _ => continue,
+        };
+        return Err(error!(Mismatch, "rank {rank} has another {difference} than rank 0").with_path(&our.name));
+    }
+    Ok(())
+}
