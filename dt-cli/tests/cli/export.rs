@@ -1,0 +1,65 @@
+//! `export`.
+
+use crate::*;
+use dt_core::{ByteOrder, Config};
+
+#[test]
+fn an_array_has_its_shape_and_the_file_s_bytes() {
+    let folder = Folder::new();
+    folder.dt(&["export", "state.dt", "heat[.., ..2]", "-o", "heat.NPY"], 0);
+    let bytes = std::fs::read(folder.path("heat.NPY")).unwrap();
+    let (header, data) = bytes.split_at(bytes.len() - 32);
+    assert_has(&String::from_utf8_lossy(header), &["NUMPY", "'>f8'", "False", "(2, 2, )"]);
+    assert_eq!(data, [1.0, 2.0, -4.0, 0.5].map(f64::to_be_bytes).as_flattened());
+}
+
+#[test]
+fn what_does_not_fit_the_format_is_refused() {
+    let folder = Folder::new();
+    let text = folder.dt(&["export", "state.dt", "grains[0]", "-o", "grain.npy"], 2);
+    assert_has(&text, &["has 5 (name, points, kind.tag, kind.Rock.mass, age.tag); write a .npz"]);
+    assert_has(&folder.dt(&["export", "state.dt", "-o", "state.csv"], 2), &["must end in .npy or .npz"]);
+    assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 1);
+}
+
+#[derive(Datatype, Clone, Copy)]
+struct Complex {
+    re: f32,
+    im: f32,
+}
+
+#[derive(Datatype)]
+struct Odd {
+    waves: Vec<Complex>,
+    block: [[u8; 3]; 2],
+    point: (char, i128, ()),
+    rows: Vec<Vec<Vec<u16>>>,
+    matrix: nalgebra::DMatrix<i32>,
+    nothing: String,
+    größe: Vec<(u8, Box<[u8; 1_100_000]>)>,
+}
+
+#[test]
+#[ignore = "needs numpy"]
+fn numpy_reads_what_is_exported() {
+    let odd = Odd {
+        waves: vec![Complex { re: 1.0, im: -2.0 }],
+        block: [[1, 2, 3], [4, 5, 6]],
+        point: ('é', -2, ()),
+        rows: vec![vec![vec![1, 2], vec![]], vec![], vec![vec![3]]],
+        matrix: nalgebra::DMatrix::from_row_slice(2, 3, &[1, 2, 3, 4, 5, 6]),
+        nothing: String::new(),
+        größe: vec![(1, vec![9; 1_100_000].try_into().unwrap())],
+    };
+    for order in [ByteOrder::Big, ByteOrder::Little] {
+        let (folder, config) = (Folder::new(), Config::new().byte_order(order));
+        dt_file::save_with(&config, &state(), folder.path("state.dt")).unwrap();
+        dt_file::save_with(&config, &odd, folder.path("odd.dt")).unwrap();
+        folder.dt(&["export", "state.dt", "-o", "state.npz"], 0);
+        folder.dt(&["export", "state.dt", "particles[3]", "-o", "particle.npy"], 0);
+        folder.dt(&["export", "odd.dt", "-o", "odd.npz"], 0);
+        let python = std::env::var("DT_PYTHON").unwrap_or("python3".into());
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/exported.py");
+        assert!(Command::new(python).arg(script).current_dir(folder.path("")).status().unwrap().success());
+    }
+}

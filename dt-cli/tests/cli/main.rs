@@ -1,0 +1,103 @@
+//! Runs the `dt` command on files that the tests save.
+
+mod commands;
+mod export;
+mod text;
+
+use dt_core::{Datatype, Source};
+use ndarray::Array2;
+use std::process::Command;
+
+#[derive(Datatype, Clone)]
+struct Particle {
+    id: u64,
+    position: [f32; 2],
+    is_free: bool,
+}
+
+#[derive(Datatype, Clone)]
+enum Kind {
+    Dust,
+    Rock { mass: f64 },
+}
+
+#[derive(Datatype, Clone)]
+struct Grain {
+    name: String,
+    points: Vec<[i16; 2]>,
+    kind: Kind,
+    age: Option<u8>,
+}
+
+#[derive(Datatype, Clone)]
+struct State {
+    step: u64,
+    title: String,
+    heat: Array2<f64>,
+    particles: Vec<Particle>,
+    grains: Vec<Grain>,
+    note: Option<i8>,
+}
+
+fn state() -> State {
+    State {
+        step: u64::MAX,
+        title: "größe".into(),
+        heat: ndarray::array![[1.0, 2.0, f64::NAN], [-4.0, 0.5, 8.0]],
+        particles: (0..20_000)
+            .map(|id| Particle { id, position: [id as f32, -1.5], is_free: id % 4 == 0 })
+            .collect(),
+        grains: vec![
+            Grain {
+                name: "a".into(),
+                points: vec![[1, 2], [3, 4]],
+                kind: Kind::Rock { mass: 2.5 },
+                age: None,
+            },
+            Grain { name: "éb".into(), points: vec![], kind: Kind::Dust, age: Some(7) },
+            Grain { name: String::new(), points: vec![[5, -6]], kind: Kind::Dust, age: None },
+        ],
+        note: None,
+    }
+}
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    /// It has `state.dt`.
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.save("state.dt", &state());
+        folder
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn save(&self, name: &str, source: impl Source) {
+        dt_file::save(source, self.path(name)).unwrap();
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dt"));
+        command.args(args).current_dir(self.0.path());
+        command
+    }
+
+    /// All that it prints, once it has ended with this code.
+    #[track_caller]
+    fn dt(&self, args: &[&str], code: i32) -> String {
+        let output = self.command(args).output().unwrap();
+        let text = String::from_utf8([&output.stdout[..], &output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(code), "{text}");
+        assert_eq!(output.stderr.is_empty(), code < 2, "{text}");
+        text
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, wanted: &[&str]) {
+    let squeezed = text.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    wanted.iter().for_each(|wanted| assert!(squeezed.contains(wanted), "{wanted:?} is not in:\n{text}"));
+}
