@@ -1,5 +1,7 @@
 //! What the fuzz targets share: a type with every kind of part, and limits that keep runs short.
 
+pub mod files;
+
 use dt_core::{ByteOrder, Config, Datatype, Proxy};
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
