@@ -82,7 +82,7 @@ pub fn records<T: Record>(rng: &mut Rng, count: usize) -> Vec<T> {
     (0..count).map(|_| T::random(rng)).collect()
 }
 
-fn count(bytes: &[u8]) -> usize {
+pub fn count(bytes: &[u8]) -> usize {
     u64::from_be_bytes(bytes[..8].try_into().unwrap()) as usize
 }
 
@@ -110,12 +110,13 @@ macro_rules! ragged {
                 self.iter().fold(put_all(&[self.len() as u64], out), |at, item| at + item.pack(&mut out[at..]))
             }
             fn unpack(&mut self, bytes: &[u8]) -> usize {
-                self.resize(count(bytes), $blank);
+                self.resize($crate::data::count(bytes), $blank);
                 self.iter_mut().fold(8, |at, item| at + item.unpack(&bytes[at..]))
             }
         }
     )*};
 }
+pub(crate) use ragged;
 ragged!(Vec<f32> = Vec::new(), String = String::new(), Event = Event::Idle);
 
 impl ByHand for Particle {

@@ -1,85 +1,228 @@
 //! The workloads that are run-time layouts. dt makes its view anew in every call.
 
-use crate::hand::{get_all, put_all};
+use crate::hand::Record;
 use crate::race::{Group, Race, Session};
-use dt_core::{Layout, Order};
+use crate::recipe::Recipe;
+use dt_core::{ByteOrder, Config, Pack};
 use fastrand::Rng;
+use std::hint::black_box;
 
-/// A layout of `count` copies over `len` doubles, and the starts of its blocks of `BLOCK`.
-struct Workload<const BLOCK: usize> {
-    name: String,
-    layout: Layout,
-    count: usize,
-    len: usize,
-    starts: Vec<usize>,
+pub const BUILD_PREFIX: &str = "building ";
+const NATIVE: Config = Config::new().byte_order(ByteOrder::NATIVE);
+
+/// A float, with the loops that move a run of them by hand.
+pub trait Float: Pack + Record + Copy + PartialEq + From<i8> + 'static {
+    fn put_run<const BIG: bool>(run: &[Self], out: &mut &mut [u8]);
+    fn get_run<const BIG: bool>(run: &mut [Self], bytes: &mut &[u8]);
 }
 
-impl<const BLOCK: usize> Workload<BLOCK> {
-    fn run(self, session: &mut Session) {
-        let Self { name, layout, count, len, starts } = self;
-        if !session.wants(&name) {
-            return;
+macro_rules! floats {
+    ($($float:ty)*) => {$(
+        impl Float for $float {
+            #[inline(always)]
+            fn put_run<const BIG: bool>(run: &[Self], out: &mut &mut [u8]) {
+                let words = out.split_off_mut(..size_of_val(run)).unwrap().as_chunks_mut().0;
+                for (word, number) in words.iter_mut().zip(run) {
+                    *word = if BIG { number.to_be_bytes() } else { number.to_ne_bytes() };
+                }
+            }
+
+            #[inline(always)]
+            fn get_run<const BIG: bool>(run: &mut [Self], bytes: &mut &[u8]) {
+                let words = bytes.split_off(..size_of_val(run)).unwrap().as_chunks().0;
+                for (&word, number) in words.iter().zip(run) {
+                    *number = if BIG { Self::from_be_bytes(word) } else { Self::from_ne_bytes(word) };
+                }
+            }
         }
-        let (mut rng, blank) = (Rng::with_seed(1), vec![-1.0_f64; len]);
-        let mut value = blank.clone();
-        starts.iter().for_each(|&start| value[start..start + BLOCK].fill_with(|| rng.f64()));
-        let picked: Vec<f64> =
-            starts.iter().flat_map(|&start| &value[start..start + BLOCK]).copied().collect();
-        let native: Vec<u8> = picked.iter().flat_map(|x| x.to_ne_bytes()).collect();
-        let mut race =
-            Race::new(&name, value, blank, picked.iter().flat_map(|x| x.to_be_bytes()).collect(), 0);
+    )*};
+}
+floats!(f32 f64);
+
+/// Is told the start and the length of each run that a hand loop moves.
+pub trait Runs {
+    fn run(&mut self, start: usize, len: usize);
+}
+
+impl Runs for Vec<usize> {
+    fn run(&mut self, start: usize, len: usize) {
+        self.extend(start..start + len);
+    }
+}
+
+struct Packing<'a, T, const BIG: bool>(&'a [T], &'a mut [u8]);
+struct Unpacking<'a, T, const BIG: bool>(&'a mut [T], &'a [u8]);
+
+impl<T: Float, const BIG: bool> Runs for Packing<'_, T, BIG> {
+    #[inline(always)]
+    fn run(&mut self, start: usize, len: usize) {
+        T::put_run::<BIG>(&self.0[start..start + len], &mut self.1);
+    }
+}
+
+impl<T: Float, const BIG: bool> Runs for Unpacking<'_, T, BIG> {
+    #[inline(always)]
+    fn run(&mut self, start: usize, len: usize) {
+        T::get_run::<BIG>(&mut self.0[start..start + len], &mut self.1);
+    }
+}
+
+/// Part of an array, both as a datatype and as the loops that a user would write.
+pub trait Pattern {
+    type Element: Float;
+
+    fn recipe(&self) -> Recipe;
+
+    /// How many copies of that are sent.
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn by_hand(&self, runs: &mut impl Runs);
+}
+
+fn enter_hand<'a, P: Pattern, const BIG: bool>(
+    race: &mut Race<'a, Vec<P::Element>>,
+    name: (&str, Group),
+    pattern: &'a P,
+) {
+    race.enter(
+        name,
+        |array, out| {
+            let (room, mut packing) = (out.len(), Packing::<_, BIG>(array, out));
+            pattern.by_hand(&mut packing);
+            room - packing.1.len()
+        },
+        |array, bytes| pattern.by_hand(&mut Unpacking::<_, BIG>(array, bytes)),
+    );
+}
+
+/// Times packing and unpacking in both byte orders, and the making of the layout.
+pub fn race<P: Pattern>(session: &mut Session, name: &str, pattern: P) {
+    let building = format!("{BUILD_PREFIX}{name}");
+    if !session.wants(name) && !session.wants(&building) {
+        return;
+    }
+    let (pattern, mut indices, mut rng) = (black_box(&pattern), Vec::new(), Rng::with_seed(1));
+    pattern.by_hand(&mut indices);
+    let blank = vec![P::Element::from(-1); indices.iter().max().unwrap() + 1];
+    let mut value = blank.clone();
+    indices.iter().for_each(|&index| value[index] = Record::random(&mut rng));
+    let new_race = |name: &str| {
+        let picked: Vec<_> = indices.iter().map(|&index| value[index]).collect();
+        let [mut big, mut native] = [(); 2].map(|()| vec![0; size_of_val(&picked[..])]);
+        Float::put_run::<true>(&picked, &mut &mut big[..]);
+        Float::put_run::<false>(&picked, &mut &mut native[..]);
+        let mut race = Race::new(name, value.clone(), blank.clone(), big, 0);
+        race.native = native;
+        race
+    };
+    let (recipe, count) = (pattern.recipe(), pattern.count());
+    let numbers = [vec![count as i32, size_of_val(&blank[..]) as i32], recipe.numbers()].concat();
+    let layout = &recipe.layout().unwrap();
+
+    if session.wants(name) {
+        let mut race = new_race(name);
         race.enter_memcpy();
-        race.enter(
-            ("hand loop", Group::Hand),
-            |grid, out| {
-                starts
-                    .iter()
-                    .zip(out.chunks_exact_mut(8 * BLOCK))
-                    .map(|(&at, out)| put_all(&grid[at..at + BLOCK], out))
-                    .sum()
-            },
-            |grid, bytes| {
-                starts
-                    .iter()
-                    .zip(bytes.chunks_exact(8 * BLOCK))
-                    .for_each(|(&at, bytes)| _ = get_all(&mut grid[at..at + BLOCK], bytes))
-            },
-        );
-        race.enter(
+        enter_hand::<P, true>(&mut race, ("hand loop", Group::Hand), pattern);
+        enter_hand::<P, false>(&mut race, ("hand loop, native", Group::HandNative), pattern);
+        for (name, config) in [(("dt", Group::Dt), Config::new()), (("dt, native", Group::DtNative), NATIVE)]
+        {
+            race.enter(
+                name,
+                move |array, out| config.pack_into(layout.view(array, count).unwrap(), out).unwrap(),
+                move |array, bytes| {
+                    _ = config.unpack_into(layout.view_mut(array, count).unwrap(), bytes).unwrap()
+                },
+            );
+        }
+        let mut forms = vec![("recipe".into(), "")];
+        forms.extend((count > 1).then(|| ("recipe-whole".into(), ", one contiguous type")));
+        race.enter_mpi(&session.libraries, &forms, &race.native.clone(), &numbers);
+        race.run(session);
+    }
+    if session.wants(&building) {
+        let mut race = new_race(&building);
+        race.enter_unchecked(
             ("dt", Group::Dt),
-            |grid, out| dt_core::pack_into(layout.view(grid, count).unwrap(), out).unwrap(),
-            |grid, bytes| _ = dt_core::unpack_into(layout.view_mut(grid, count).unwrap(), bytes).unwrap(),
+            |array, _| black_box(recipe.layout().unwrap().view(array, count)).map(|_| 0).unwrap(),
+            |array, _| _ = black_box(recipe.layout().unwrap().view_mut(array, count)).unwrap(),
         );
-        let indices: Vec<i32> = starts.iter().map(|&start| start as i32).collect();
-        let mut forms = vec![(name.clone(), "")];
-        forms.extend((count > 1).then(|| (format!("{name}-whole"), ", one contiguous type")));
-        race.enter_mpi(&session.libraries, &forms, &native, &indices);
+        race.enter_mpi_builds(&session.libraries, &numbers);
         race.run(session);
     }
 }
 
-fn face<const BLOCK: usize>(name: &str, axis: usize, starts: impl Iterator<Item = usize>) -> Workload<BLOCK> {
-    let (mut subsizes, mut corner) = ([128; 3], [0; 3]);
-    (subsizes[axis], corner[axis]) = (1, 1);
-    let layout =
-        Layout::subarray(&[128; 3], &subsizes, &corner, Order::C, &Layout::of::<f64>().unwrap()).unwrap();
-    Workload { name: name.into(), layout, count: 1, len: 1 << 21, starts: starts.collect() }
+/// The second plane across an axis of a cube of 128.
+struct Face(usize);
+
+impl Pattern for Face {
+    type Element = f64;
+
+    fn recipe(&self) -> Recipe {
+        let (mut subsizes, mut corner) = ([128; 3], [0; 3]);
+        (subsizes[self.0], corner[self.0]) = (1, 1);
+        Recipe::Double.subarray(&[128; 3], &subsizes, &corner)
+    }
+
+    #[inline(always)]
+    fn by_hand(&self, runs: &mut impl Runs) {
+        match self.0 {
+            2 => (0..128 * 128).for_each(|row| runs.run(row * 128 + 1, 1)),
+            1 => (0..128).for_each(|plane| runs.run(plane * 128 * 128 + 128, 128)),
+            _ => runs.run(128 * 128, 128 * 128),
+        }
+    }
+}
+
+/// Where blocks of three start.
+struct Gather(Vec<usize>);
+
+impl Pattern for Gather {
+    type Element = f64;
+
+    fn recipe(&self) -> Recipe {
+        Recipe::Double.indexed(3, self.0.iter().copied())
+    }
+
+    #[inline(always)]
+    fn by_hand(&self, runs: &mut impl Runs) {
+        self.0.iter().for_each(|&start| runs.run(start, 3));
+    }
+}
+
+/// The first rows and columns of a square matrix of complex numbers, column by column.
+pub struct Transpose {
+    pub side: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Pattern for Transpose {
+    type Element = f64;
+
+    fn recipe(&self) -> Recipe {
+        Recipe::Double.hvector(self.rows, 2, 16 * self.side).resized(16)
+    }
+
+    fn count(&self) -> usize {
+        self.columns
+    }
+
+    #[inline(always)]
+    fn by_hand(&self, runs: &mut impl Runs) {
+        for column in 0..self.columns {
+            (0..self.rows).for_each(|row| runs.run(2 * (row * self.side + column), 2));
+        }
+    }
 }
 
 pub fn run(session: &mut Session) {
-    face::<1>("face x", 2, (0..128 * 128).map(|row| row * 128 + 1)).run(session);
-    face::<128>("face y", 1, (0..128).map(|plane| plane * 128 * 128 + 128)).run(session);
-    face::<{ 128 * 128 }>("face z", 0, [128 * 128].into_iter()).run(session);
-
+    for (name, axis) in [("face x", 2), ("face y", 1), ("face z", 0)] {
+        race(session, name, Face(axis));
+    }
     let mut rng = Rng::with_seed(1);
-    let starts: Vec<usize> =
-        (0..).filter(|_| rng.u8(..8) == 0).map(|block| 3 * block).take((1 << 20) / 24).collect();
-    let layout = Layout::indexed_block(3, &starts, &Layout::of::<f64>().unwrap()).unwrap();
-    Workload::<3> { name: "gather".into(), layout, count: 1, len: starts[starts.len() - 1] + 3, starts }
-        .run(session);
-
-    let column = Layout::vector(256, 1, 256, &Layout::of::<[f64; 2]>().unwrap()).unwrap();
-    let starts = (0..256 * 256).map(|nth| 2 * (nth % 256 * 256 + nth / 256)).collect();
-    let layout = Layout::resized(&column, 0, 16).unwrap();
-    Workload::<2> { name: "transpose".into(), layout, count: 256, len: 2 * 256 * 256, starts }.run(session);
+    let starts = (0..).filter(|_| rng.u8(..8) == 0).map(|block| 3 * block).take((1 << 20) / 24);
+    race(session, "gather", Gather(starts.collect()));
+    race(session, "transpose", Transpose { side: 256, rows: 256, columns: 256 });
 }

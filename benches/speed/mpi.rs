@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
+/// Asks a server to time the making of its datatype, where 0 is packing and 1 unpacking.
+pub const BUILD: usize = 2;
+
 pub struct Library {
     pub name: String,
     program: PathBuf,
@@ -54,14 +57,14 @@ impl Server {
         workload: &str,
         external: bool,
         [external32, native]: [&[u8]; 2],
-        indices: &[i32],
+        recipe: &[i32],
     ) -> Result<Self, String> {
         let mut command = loopback(&library.program);
         command.args([
             workload,
             if external { "external32" } else { "native" },
             &native.len().to_string(),
-            &indices.len().to_string(),
+            &recipe.len().to_string(),
         ]);
         let mut child = command
             .stdin(Stdio::piped())
@@ -70,9 +73,9 @@ impl Server {
             .map_err(|error| error.to_string())?;
         let answers = BufReader::new(child.stdout.take().unwrap());
         let mut server = Self { child, answers };
-        let indices: Vec<u8> = indices.iter().flat_map(|index| index.to_ne_bytes()).collect();
+        let recipe: Vec<u8> = recipe.iter().flat_map(|index| index.to_ne_bytes()).collect();
         match server
-            .ask(&[&indices[..], native, if external { external32 } else { native }].concat())?
+            .ask(&[&recipe[..], native, if external { external32 } else { native }].concat())?
             .as_str()
         {
             "ok" => Ok(server),

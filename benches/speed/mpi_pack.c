@@ -1,7 +1,8 @@
-/* Times MPI's packing of one workload: mpi_pack WORKLOAD external32|native BYTES INDICES.
+/* Times MPI's packing of one workload: mpi_pack WORKLOAD external32|native BYTES NUMBERS.
  *
- * Standard input has the indices, the native packed bytes that fill memory, and the bytes that
- * packing must give. Then each line "DIRECTION TIMES" is answered with seconds.
+ * Standard input has the numbers of a recipe (see recipe.rs), the native packed bytes that fill memory, and the bytes that
+ * packing must give. Then each line "DIRECTION TIMES" is answered with seconds:
+ * direction 0 packs, 1 unpacks, and 2 makes, commits and frees the recipe's datatype.
  * With no argument it prints the library's name. */
 #include <mpi.h>
 #include <stddef.h>
@@ -38,7 +39,46 @@ static void commit_tile(void) {
     MPI_Type_commit(&type);
 }
 
-static void describe(const char *name, int *indices, int index_count) {
+static void release(MPI_Datatype old) {
+    if (old != MPI_FLOAT && old != MPI_DOUBLE) MPI_Type_free(&old);
+}
+
+/* Makes the datatype of the recipe at *next, and moves that past it. */
+static MPI_Datatype follow(int **next) {
+    enum { FLOAT, DOUBLE, HVECTOR, INDEXED_BLOCK, SUBARRAY, RESIZED, STRUCT, CONTIGUOUS };
+    int kind = *(*next)++, len = *(*next)++, *args = *next;
+    *next += len;
+    if (kind <= DOUBLE) return kind == FLOAT ? MPI_FLOAT : MPI_DOUBLE;
+    MPI_Datatype made;
+    if (kind == STRUCT) {
+        MPI_Datatype types[len];
+        MPI_Aint offsets[len];
+        int ones[len];
+        for (int i = 0; i < len; i++) types[i] = follow(next), offsets[i] = args[i], ones[i] = 1;
+        MPI_Type_create_struct(len, ones, offsets, types, &made);
+        for (int i = 0; i < len; i++) release(types[i]);
+        return made;
+    }
+    MPI_Datatype of = follow(next);
+    int axes = len / 3;
+    if (kind == HVECTOR) MPI_Type_create_hvector(args[0], args[1], args[2], of, &made);
+    if (kind == INDEXED_BLOCK) MPI_Type_create_indexed_block(len - 1, args[0], args + 1, of, &made);
+    if (kind == SUBARRAY) MPI_Type_create_subarray(axes, args, args + axes, args + 2 * axes, MPI_ORDER_C, of, &made);
+    if (kind == RESIZED) MPI_Type_create_resized(of, 0, args[0], &made);
+    if (kind == CONTIGUOUS) MPI_Type_contiguous(args[0], of, &made);
+    release(of);
+    return made;
+}
+
+/* A recipe starts with how many copies are packed, and the size of their memory. */
+static void build(int *recipe) {
+    int *next = recipe + 2;
+    MPI_Datatype made = follow(&next);
+    MPI_Type_commit(&made);
+    MPI_Type_free(&made);
+}
+
+static void describe(const char *name, int *recipe) {
     count = 1;
     if (!strncmp(name, "tile", 4)) {
         memory_size = 16, memory = malloc(16), fresh_type = !strcmp(name, "tile");
@@ -57,20 +97,9 @@ static void describe(const char *name, int *indices, int index_count) {
         type = record(4, (int[]){1, 1, 1, 1}, (MPI_Aint[]){0, 8, 16, 20},
                       (MPI_Datatype[]){MPI_UINT8_T, MPI_DOUBLE, MPI_UINT16_T, MPI_UINT32_T}, sizeof(struct mixed));
         count = size / 15, memory_size = count * sizeof(struct mixed);
-    } else if (!strncmp(name, "face", 4)) {
-        int subsizes[3] = {128, 128, 128}, starts[3] = {0};
-        subsizes['z' - name[5]] = 1, starts['z' - name[5]] = 1;
-        MPI_Type_create_subarray(3, (int[]){128, 128, 128}, subsizes, starts, MPI_ORDER_C, MPI_DOUBLE, &type);
-        memory_size = 8 << 21;
-    } else if (!strcmp(name, "gather")) {
-        MPI_Type_create_indexed_block(index_count, 3, indices, MPI_DOUBLE, &type);
-        memory_size = 8 * (indices[index_count - 1] + 3);
     } else {
-        MPI_Datatype complex, column;
-        MPI_Type_contiguous(2, MPI_DOUBLE, &complex);
-        MPI_Type_vector(256, 1, 256, complex, &column);
-        MPI_Type_create_resized(column, 0, 16, &type);
-        count = 256, memory_size = size;
+        count = *recipe++, memory_size = *recipe++;
+        type = follow(&recipe);
     }
     if (strstr(name, "-whole")) MPI_Type_contiguous(count, type, &type), count = 1;
     MPI_Type_commit(&type);
@@ -110,10 +139,10 @@ int main(int argc, char **argv) {
         return MPI_Finalize();
     }
     external = !strcmp(argv[2], "external32"), size = atoi(argv[3]);
-    int *indices = input(4 * atoi(argv[4]));
+    int *recipe = input(4 * atoi(argv[4]));
     char *native = input(size), *expected = input(size);
     packed = aligned_alloc(64, size / 64 * 64 + 64);
-    describe(argv[1], indices, atoi(argv[4]));
+    describe(argv[1], recipe);
 
     clear(), memcpy(packed, native, size), convert(1, 0);
     memset(packed, 1, size), convert(0, external);
@@ -122,10 +151,10 @@ int main(int argc, char **argv) {
     puts(right && !memcmp(packed, native, size) ? "ok" : "gives wrong bytes");
     fflush(stdout);
 
-    for (int unpack, times; scanf("%d %d", &unpack, &times) == 2; fflush(stdout)) {
+    for (int direction, times; scanf("%d %d", &direction, &times) == 2; fflush(stdout)) {
         convert(0, external), convert(1, external);
         double start = MPI_Wtime();
-        for (int i = 0; i < times; i++) convert(unpack, external);
+        for (int i = 0; i < times; i++) direction == 2 ? build(recipe) : convert(direction, external);
         printf("%.9f\n", MPI_Wtime() - start);
     }
     return MPI_Finalize();

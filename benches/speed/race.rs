@@ -1,6 +1,6 @@
 //! Times contestants in turn, on the same buffers, and keeps the best of many short rounds.
 
-use crate::mpi::{Library, Server};
+use crate::mpi::{BUILD, Library, Server};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
@@ -15,14 +15,29 @@ pub enum Group {
     Windows1500,
     Memcpy,
     Hand,
+    /// The same two in the machine's own byte order.
+    DtNative,
+    HandNative,
     External32,
     MpiNative,
     RustBig,
     RustOther,
     /// dt on the `Vec<f64>` that has the same numbers.
     DtOnVec,
+    /// `dt-file`, with the type that was saved, and with one that has changed.
+    Indexed,
+    Changed,
     /// A crate that sorts a hash table's keys, as dt does.
     RustSorted,
+}
+
+impl Group {
+    fn is_external32(self) -> bool {
+        !matches!(
+            self,
+            Self::RustBig | Self::RustOther | Self::RustSorted | Self::DtNative | Self::HandNative
+        )
+    }
 }
 
 /// A contestant's seconds for one pack and for one unpack, or why it has none.
@@ -46,11 +61,13 @@ pub struct Session {
 }
 
 impl Session {
-    /// A filter is part of a name, or with `$` after it, a whole name.
+    /// A filter is part of a name. With `^` before it, it is its start, and with `$` after it, a whole name.
     pub fn wants(&self, name: &str) -> bool {
         self.filters.is_empty()
-            || self.filters.iter().any(|filter| {
-                filter.strip_suffix('$').map_or_else(|| name.contains(filter), |whole| name == whole)
+            || self.filters.iter().any(|filter| match (filter.strip_prefix('^'), filter.strip_suffix('$')) {
+                (Some(start), _) => name.starts_with(start),
+                (_, Some(whole)) => name == whole,
+                _ => name.contains(filter),
             })
     }
 }
@@ -74,6 +91,8 @@ pub struct Race<'a, T> {
     blank: T,
     /// The external32 bytes, from a hand-written loop.
     expected: Vec<u8>,
+    /// The same in the machine's order, if any contestant packs that.
+    pub native: Vec<u8>,
     entries: Vec<(String, Group, Lap<'a, T>)>,
 }
 
@@ -90,7 +109,7 @@ impl<'a, T: Clone + PartialEq> Race<'a, T> {
         let buffer = vec![1; 2 * expected.len() + 4096];
         let start = buffer.as_ptr().align_offset(64) + skew;
         let track = Track { value, target: blank.clone(), buffer, start };
-        Self { name: name.into(), track, blank, expected, entries: Vec::new() }
+        Self { name: name.into(), track, blank, expected, native: Vec::new(), entries: Vec::new() }
     }
 
     pub fn value(&self) -> &T {
@@ -111,12 +130,11 @@ impl<'a, T: Clone + PartialEq> Race<'a, T> {
         let len = pack(value, &mut buffer[*start..]);
         unpack(target, &buffer[*start..][..len]);
         assert!(target == value, "{name} does not restore {}", self.name);
-        let same_format = !matches!(group, Group::RustBig | Group::RustOther | Group::RustSorted);
-        assert!(
-            !same_format || buffer[*start..][..len] == self.expected,
-            "{name} packs {} wrongly",
-            self.name
-        );
+        let is_right = match (group, &buffer[*start..][..len]) {
+            (Group::DtNative | Group::HandNative, bytes) => bytes == self.native,
+            (_, bytes) => !group.is_external32() || bytes == self.expected,
+        };
+        assert!(is_right, "{name} packs {} wrongly", self.name);
         self.enter_unchecked((name, group), pack, unpack);
     }
 
@@ -138,6 +156,29 @@ impl<'a, T: Clone + PartialEq> Race<'a, T> {
         self.entries.push((name.into(), group, Box::new(lap)));
     }
 
+    /// Adds a contestant that has one step, once that has turned the blank into the value.
+    pub fn enter_step(&mut self, (name, group): (&str, Group), mut step: impl FnMut(&T, &mut T) + 'a) {
+        let Track { value, target, .. } = &mut self.track;
+        target.clone_from(&self.blank);
+        step(value, target);
+        assert!(target == value, "{name} does not give {}", self.name);
+        let lap = move |Track { value, target, .. }: &mut Track<T>, _, times| {
+            Ok(repeat(times, || step(black_box(value), black_box(target))))
+        };
+        self.entries.push((name.into(), group, Box::new(lap)));
+    }
+
+    /// Adds each MPI library's making, committing and freeing of a datatype.
+    pub fn enter_mpi_builds(&mut self, libraries: &[Library], recipe: &[i32]) {
+        for library in libraries {
+            let mut server = Server::start(library, "recipe", false, [&self.native; 2], recipe);
+            let lap = move |_: &mut Track<T>, _, times| {
+                server.as_mut().map_err(|why| why.clone())?.time(BUILD, times)
+            };
+            self.entries.push((library.name.clone(), Group::MpiNative, Box::new(lap)));
+        }
+    }
+
     /// Adds a copy of as many bytes as dt packs.
     pub fn enter_memcpy(&mut self) {
         let mut other = self.expected.clone();
@@ -156,7 +197,7 @@ impl<'a, T: Clone + PartialEq> Race<'a, T> {
         libraries: &[Library],
         workloads: &[(String, &str)],
         native: &[u8],
-        indices: &[i32],
+        recipe: &[i32],
     ) {
         for library in libraries {
             for (workload, label) in workloads {
@@ -166,7 +207,7 @@ impl<'a, T: Clone + PartialEq> Race<'a, T> {
                         workload,
                         external,
                         [&self.expected[self.expected.len() - native.len()..], native],
-                        indices,
+                        recipe,
                     );
                     let lap = move |_: &mut Track<T>, direction, times| {
                         server.as_mut().map_err(|why| why.clone())?.time(direction, times)

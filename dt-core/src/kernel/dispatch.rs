@@ -72,6 +72,17 @@ mod host {
         }};
     }
 
+    /// `DT_KERNELS` lets a benchmark or a test run as on an older processor.
+    fn highest_allowed() -> u8 {
+        #[cfg(feature = "std")]
+        match std::env::var_os("DT_KERNELS") {
+            Some(name) if name.eq_ignore_ascii_case("avx2") => return AVX2,
+            Some(name) if name.eq_ignore_ascii_case("portable") => return PORTABLE,
+            _ => {}
+        }
+        AVX512
+    }
+
     #[cold]
     fn detect() -> u8 {
         let level = match [
@@ -85,6 +96,7 @@ mod host {
             [false, ..] => PORTABLE,
         };
         prefetch::HELPS_BLOCKS.store(level != AVX512, Relaxed);
+        let level = level.min(highest_allowed());
         LEVEL.store(level, Relaxed);
         level
     }
