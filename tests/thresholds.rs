@@ -119,3 +119,59 @@ fn huge_runs() {
     vecs::<u64>([(4 << 20) - 1, (4 << 20) + 9]);
     vecs::<u16>([(16 << 20) + 1]);
 }
+
+/// Numbers are cast 512 at a time, and a batch with a doubtful one is done again with care.
+#[test]
+fn casts_to_the_wire() {
+    #[derive(dt_core::Datatype)]
+    struct Narrow(#[datatype(wire = f32)] Vec<f64>, #[datatype(wire = i16)] Vec<i64>);
+
+    for at in [0, 511, 512, 1029] {
+        let mut value = Narrow((0..1030).map(f64::from).collect(), (-500..530).collect());
+        value.0[at] = f64::NAN;
+        let mut bytes = 1030_u64.to_be_bytes().to_vec();
+        bytes.extend((0..1030).flat_map(|nth| if nth == at { f32::NAN } else { nth as f32 }.to_be_bytes()));
+        bytes.extend(1030_u64.to_be_bytes());
+        bytes.extend((-500..530_i16).flat_map(i16::to_be_bytes));
+        assert!(dt_core::pack(&value).unwrap() == bytes);
+
+        value.1[at] = 1 << 15;
+        assert_eq!(dt_core::pack(&value).unwrap_err().offset(), (8 + 4 * 1030 + 8 + 2 * at) as u64);
+        value.0[at] = 0.1;
+        assert_eq!(dt_core::pack(&value).unwrap_err().offset(), (8 + 4 * at) as u64);
+    }
+}
+
+/// Up to 512 bytes, a value goes through the stack.
+#[test]
+fn streams_that_end_early() {
+    fn check<const N: usize>() {
+        let error = dt_core::write(&[7_u8; N], &mut [0; 100][..]).unwrap_err();
+        assert_eq!((error.kind(), error.offset()), (dt_core::ErrorKind::Io, 100));
+        let error = dt_core::read::<[u8; N]>(&[7; 100][..]).unwrap_err();
+        assert_eq!((error.kind(), error.offset()), (dt_core::ErrorKind::Truncated, 100));
+    }
+    check::<512>();
+    check::<513>();
+}
+
+/// A fragment of up to 4 KiB is joined with the ends of its neighbours before it is written.
+#[test]
+fn lengths_of_fragments() {
+    let mut rng = Rng::with_seed(1);
+    let rows: Vec<Vec<u64>> = (0..600).map(|_| (0..rng.usize(..12)).map(|_| rng.u64(..)).collect()).collect();
+    let (bytes, shape) = (rows.encode(dt_core::ByteOrder::Big), dt_core::shape(&rows).unwrap());
+    for len in [3, 1501, 4095, 4096, 4097] {
+        let in_order: Vec<_> = bytes.chunks(len).enumerate().collect();
+        let (mut backwards, mut shuffled) = (in_order.clone(), in_order.clone());
+        backwards.reverse();
+        rng.shuffle(&mut shuffled);
+        for fragments in [in_order, backwards, shuffled] {
+            let mut target = Vec::<Vec<u64>>::new();
+            let mut assembler = dt_core::assembler(&mut target).with_shape(&shape).unwrap();
+            fragments.into_iter().for_each(|(nth, piece)| assembler.put((nth * len) as u64, piece).unwrap());
+            assembler.finish().unwrap();
+            assert!(target == rows, "in fragments of {len}");
+        }
+    }
+}

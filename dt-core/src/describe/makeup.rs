@@ -18,6 +18,10 @@ pub enum Makeup {
 }
 
 impl Makeup {
+    pub(crate) fn run_of(scalar: Scalar, count: u64) -> Self {
+        if count == 1 { Self::Scalar(scalar) } else { Self::Scalar(scalar).repeated(count) }
+    }
+
     /// The parts one after another, with neighbouring runs of one scalar joined.
     pub(crate) fn list(parts: impl Iterator<Item = Self>) -> Self {
         let mut list = Vec::<Self>::new();

@@ -52,6 +52,11 @@ impl Budget {
         self.input = self.input.max(bytes);
     }
 
+    #[inline(always)]
+    pub(crate) fn input(&self) -> u64 {
+        self.input
+    }
+
     /// Prepares for another walk over the same value, whose buffers have been paid for.
     pub(crate) fn rewind(&mut self) {
         self.spent -= core::mem::take(&mut self.for_visits);

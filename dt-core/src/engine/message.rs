@@ -4,6 +4,7 @@ use super::prefix::Prefix;
 use super::resume::Failure;
 use crate::describe::{Makeup, Signature, Step, TypeMap, Upkeep, field_path};
 use crate::error::{Error, Result};
+use crate::memory::numbers::Numbers;
 use crate::memory::out::Out;
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
@@ -55,6 +56,15 @@ impl Outline {
             Self::Items(map, count) => map.facts.least.saturating_mul(count as u64),
             Self::Flat(_, size) => size,
             Self::Refused => 0,
+        }
+    }
+
+    /// An upper bound on it.
+    #[inline]
+    pub(crate) fn most(self) -> u64 {
+        match self {
+            Self::Value(map) => map.facts.most,
+            _ => self.size().unwrap_or(u64::MAX),
         }
     }
 
@@ -128,9 +138,21 @@ pub trait Message: Sealed {
         self.outline().has(&[Upkeep::Filled]) || self.has_staged_blocks()
     }
 
+    /// An upper bound on its packed size.
+    #[inline(always)]
+    fn most(&self) -> u64 {
+        self.outline().most()
+    }
+
     /// Packs it by its shortcut, if it fits and is valid, and tells its size. It has then written all of that.
     #[inline(always)]
     fn pack_at_once<const SWAP: bool>(&self, _: &mut Out) -> Option<usize> {
+        None
+    }
+
+    /// Where its numbers are, if it is nothing but those, all of one type.
+    #[inline(always)]
+    fn numbers(&self) -> Option<Numbers<'_, false>> {
         None
     }
 
@@ -167,6 +189,12 @@ pub trait MessageMut: Message {
     #[inline]
     fn judged<R>(&self, outcome: Result<R>) -> Result<R> {
         outcome.inspect_err(|_| self.conclude(Verdict::Incomplete))
+    }
+
+    /// Its [`numbers`](Message::numbers), to be written.
+    #[inline(always)]
+    fn numbers_mut(&mut self) -> Option<Numbers<'_, true>> {
+        None
     }
 
     /// Unpacks it by its shortcut, if its bytes are there and valid.

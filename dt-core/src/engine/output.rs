@@ -1,4 +1,4 @@
-//! Packs into a `Vec`'s spare capacity.
+//! Packs into memory that is not initialised: a `Vec`'s spare capacity, or the stack.
 //!
 //! Invariant: a packing walk that does not fail has written every byte of its window up to its new
 //! position. Each piece that it splits off a sink is given to a `put`, which fills it.
@@ -8,10 +8,12 @@ use super::message::Message;
 use super::pack::sink::Bytes;
 use super::pack::{Packing, Staging, Subject, Writes};
 use super::resume::{Outcome, Resume};
+use super::stash::Stash;
 use crate::config::Config;
 use crate::error::Result;
-use crate::memory::out::spare;
+use crate::memory::out::{Out, spare};
 use alloc::vec::Vec;
+use core::mem::MaybeUninit;
 
 /// Appends the next `len` bytes of the message to `vec`, or fewer if it ends.
 pub(crate) fn append<const SWAP: bool>(
@@ -31,10 +33,60 @@ pub(crate) fn append<const SWAP: bool>(
     Ok(outcome)
 }
 
+/// Room for `N` packed bytes on the stack, which is never zeroed.
+pub(crate) struct Window<const N: usize>([MaybeUninit<u8>; N]);
+
+impl<const N: usize> Window<N> {
+    #[inline(always)]
+    pub(crate) fn new() -> Self {
+        Self([const { MaybeUninit::uninit() }; N])
+    }
+
+    /// # Safety
+    ///
+    /// `fill` must write as many bytes from the start as it tells.
+    #[inline(always)]
+    unsafe fn filled<E>(&mut self, fill: impl FnOnce(&mut Out) -> Result<usize, E>) -> Result<&[u8], E> {
+        let len = fill(Out::wrap(&mut self.0))?;
+        // SAFETY: the caller's promise.
+        Ok(unsafe { core::slice::from_raw_parts(self.0[..len].as_ptr().cast(), len) })
+    }
+
+    /// The bytes of a message, if it has a shortcut and that can be taken.
+    #[inline(always)]
+    pub(crate) fn at_once<M: Message, const SWAP: bool>(&mut self, message: &M) -> Option<&[u8]> {
+        let fill = |out: &mut Out| {
+            if M::HAS_SHORTCUT { message.pack_at_once::<SWAP>(out).ok_or(()) } else { Err(()) }
+        };
+        // SAFETY: a shortcut that does not fail has written all of its bytes, which is how many it tells.
+        unsafe { self.filled(fill).ok() }
+    }
+
+    /// The next bytes of a message, and whether they are its last.
+    #[inline(always)]
+    pub(crate) fn next<const SWAP: bool>(
+        &mut self,
+        message: Writes<'_, SWAP>,
+        resume: &mut Resume,
+        stash: &mut Stash,
+        config: &Config,
+    ) -> Result<(&[u8], bool)> {
+        let (start, mut is_done) = (resume.place.position, false);
+        let fill = |out: &mut Out| -> Result<usize> {
+            let packing = Packing::new(resume, config.max_depth, Subject::Source, Staging::Kept(stash));
+            is_done = packing.run(message, Bytes::<SWAP>(out))? == Outcome::Done;
+            Ok((resume.place.position - start) as usize)
+        };
+        // SAFETY: the module's invariant.
+        let bytes = unsafe { self.filled(fill)? };
+        Ok((bytes, is_done))
+    }
+}
+
 /// The bytes of a message that has a shortcut, if that can be taken.
 #[inline]
 pub(crate) fn at_once<M: Message, const SWAP: bool>(message: &M) -> Option<Vec<u8>> {
-    let size = message.outline().least();
+    let size = message.most();
     let mut vec = Vec::with_capacity(if size <= 4096 { size as usize } else { 0 });
     let len = message.pack_at_once::<SWAP>(spare(&mut vec, size).ok()?)?;
     // SAFETY: a shortcut that does not fail has written all of its bytes, which is how many it tells.

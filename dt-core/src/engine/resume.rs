@@ -26,6 +26,15 @@ pub(crate) struct Place {
     pub(crate) stages: u64,
 }
 
+impl Place {
+    #[inline]
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        self.position = other.position;
+        self.steps.clone_from(&other.steps);
+        self.stages = other.stages;
+    }
+}
+
 /// All that one walk leaves for the next.
 #[derive(Debug, Default)]
 pub(crate) struct Resume {

@@ -182,10 +182,12 @@ unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for Box<T> {
         blank::boxed::<T, F::Content>()
     }
 
+    #[inline]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         v.structure().boxed::<T, F::Content>(at, self, lens)
     }
 
+    #[inline]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         v.structure().boxed::<T, F::Content>(at, self, lens)
     }

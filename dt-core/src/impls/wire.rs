@@ -3,9 +3,11 @@
 use crate::describe::{Kind, Repr, Scalar, TypeMap};
 use crate::error::{Error, Result, error};
 use crate::memory::bulk::codec;
+use crate::memory::out::Out;
 use crate::number::f128::F128;
+use crate::walk::atom;
 use crate::walk::convert::{read_as, write_as};
-use crate::walk::form::Wire;
+use crate::walk::form::{Plain, Wire};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Visit, VisitMut, Walked};
 use core::any::type_name;
@@ -23,6 +25,8 @@ use core::fmt::Display;
 #[derive(Clone, Copy, Debug)]
 pub enum CChar {}
 
+type Cast<T, Number> = fn(T) -> (Number, bool);
+
 /// A type that can follow `wire =` on scalars of type `T`.
 #[diagnostic::on_unimplemented(
     message = "`{T}` cannot be sent with `wire = {Self}`",
@@ -37,6 +41,8 @@ pub trait WireFor<T> {
     fn write(value: T) -> Result<Self::Number>;
     /// Converts after receiving.
     fn read(number: Self::Number) -> Result<T>;
+    /// Converts for sending with no branch, and tells whether `write` is sure to give the same.
+    const CAST: Option<Cast<T, Self::Number>> = None;
 }
 
 #[cold]
@@ -50,11 +56,12 @@ fn exactly<A: Copy + Display, B: TryFrom<A>>(value: A) -> Result<B> {
 }
 
 macro_rules! wire_for {
-    ($wire:ty, $type:ty, $number:ty, $same:expr, $write:expr, $read:expr) => {
+    ($wire:ty, $type:ty, $number:ty, $same:expr, $write:expr, $read:expr $(, $cast:expr)?) => {
         #[diagnostic::do_not_recommend]
         impl WireFor<$type> for $wire {
             type Number = $number;
             const SAME_BITS: bool = $same;
+            $(const CAST: Option<Cast<$type, $number>> = Some($cast);)?
 
             #[inline(always)]
             fn write(value: $type) -> Result<$number> {
@@ -79,7 +86,9 @@ macro_rules! integers {
         });
     )*};
     ($wire:ty: $($type:ty)*) => {$(
-        wire_for!($wire, $type, $wire, same_scalar(<$wire as Walk>::MAP, <$type as Walk>::MAP), exactly, exactly);
+        wire_for!($wire, $type, $wire, same_scalar(<$wire as Walk>::MAP, <$type as Walk>::MAP), exactly, exactly, |value| {
+            (value as $wire, <$wire>::try_from(value).is_ok())
+        });
     )*};
 }
 
@@ -118,8 +127,8 @@ wire_for!(CChar, u8, u8, true, Ok, Ok);
 wire_for!(CChar, i8, u8, true, |c| Ok(c as u8), |byte| Ok(byte as i8));
 wire_for!(f32, f32, f32, true, Ok, Ok);
 wire_for!(f64, f64, f64, true, Ok, Ok);
-wire_for!(f64, f32, f64, false, |x| Ok(widen(x)), narrow);
-wire_for!(f32, f64, f32, false, narrow, |x| Ok(widen(x)));
+wire_for!(f64, f32, f64, false, |x| Ok(widen(x)), narrow, |x| (x.into(), !x.is_nan()));
+wire_for!(f32, f64, f32, false, narrow, |x| Ok(widen(x)), |x| (x as f32, f64::from(x as f32) == x));
 wire_for!(F128, f64, F128, false, |x| Ok(F128::from(x)), from_quad);
 wire_for!(F128, f32, F128, false, |x| Ok(F128::from(widen(x))), |x| narrow(from_quad(x)?));
 
@@ -147,6 +156,14 @@ macro_rules! convertible {
             #[inline(always)]
             fn blank() -> Self {
                 Self::default()
+            }
+
+            const CASTS_TO_WIRE: bool = W::CAST.is_some();
+
+            #[inline(always)]
+            fn cast_to_wire<const SWAP: bool>(&self, out: &mut Out) -> bool {
+                let Some((number, is_sure)) = W::CAST.map(|cast| cast(*self)) else { return false };
+                atom::encode::<W::Number, Plain, SWAP>(&number, out).is_ok() & is_sure
             }
 
             #[inline(always)]

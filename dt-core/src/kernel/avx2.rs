@@ -1,7 +1,7 @@
 //! Kernels for AVX2.
 
 use super::Places;
-use super::blocks::{Lanes, Single, reversal};
+use super::lanes::{Lanes, Single, reversal};
 use super::plan::{Plan, Step};
 use super::prefetch;
 use core::arch::asm;
@@ -84,12 +84,23 @@ pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
 /// That of [`super::blocks`], on a processor with AVX2.
 #[target_feature(enable = "avx2")]
 pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
-    // SAFETY: the caller's promise.
+    /// Up to this length, aligning the stores of a block costs more than it gains.
+    const MEDIUM: usize = 512;
+    let lanes = Reversal::new(width);
+    // SAFETY: the caller's promise. Each move lies inside its block, and starts on a scalar.
     unsafe {
-        if len <= 64 {
-            Reversal::new(width).short_blocks(places, len);
-        } else {
-            places.each(|src, dst| super::reverse(src, dst, len, width));
+        let line = |src: *const u8, dst: *mut u8, at: usize| {
+            lanes.convert::<32>(src.add(at), dst.add(at));
+            lanes.convert::<32>(src.add(at + 32), dst.add(at + 32));
+        };
+        match len {
+            ..=64 => lanes.short_blocks(places, len),
+            65..=128 => places.each(|src, dst| [0, len - 64].into_iter().for_each(|at| line(src, dst, at))),
+            129..=MEDIUM => places.each(|src, dst| {
+                (0..(len - 1) / 64).for_each(|nth| line(src, dst, 64 * nth));
+                line(src, dst, len - 64);
+            }),
+            _ => places.each(|src, dst| super::reverse(src, dst, len, width)),
         }
     }
 }

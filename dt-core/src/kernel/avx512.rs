@@ -1,7 +1,7 @@
 //! Kernels for AVX-512, most with VBMI. Masks keep every load and store to the bytes that are meant.
 
 use super::Places;
-use super::blocks::reversal;
+use super::lanes::reversal;
 use super::plan::{Plan, Step};
 use super::prefetch;
 use core::arch::x86_64::*;

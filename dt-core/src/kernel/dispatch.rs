@@ -1,6 +1,7 @@
 //! Chooses a kernel for this processor.
 
-use super::{Direction, Places, portable};
+use super::places::Tiled;
+use super::{Direction, Lattice, Places, portable};
 use crate::describe::TypeMap;
 
 /// Copies `len` bytes, reversing each group of `width`.
@@ -44,11 +45,24 @@ pub(crate) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
     unsafe { host::blocks(places, len, width) }
 }
 
+/// [`blocks`] in the order that suits the caches.
+///
+/// # Safety
+///
+/// That of [`blocks`]. No two blocks of the destination overlap.
+#[inline]
+pub(crate) unsafe fn lattice(lattice: &Lattice, len: usize, width: usize) {
+    // SAFETY: the caller's promise, and each order has the same blocks.
+    unsafe {
+        if lattice.transposes() { blocks(Tiled(lattice), len, width) } else { blocks(lattice, len, width) }
+    }
+}
+
 pub(crate) use host::vectorized;
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod host {
-    use super::super::{avx2, avx512, blocks::reversal, cache, prefetch};
+    use super::super::{avx2, avx512, cache, lanes::reversal, prefetch};
     use super::{Direction, Places, TypeMap, portable};
     use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 

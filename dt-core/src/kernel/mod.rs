@@ -8,15 +8,16 @@
 mod avx2;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod avx512;
-mod blocks;
 #[cfg(any(
     all(target_arch = "x86_64", target_feature = "sse2"),
     all(target_arch = "aarch64", target_endian = "little", target_feature = "neon")
 ))]
 mod cache;
 mod dispatch;
+mod lanes;
 #[cfg(all(target_arch = "aarch64", target_endian = "little", target_feature = "neon"))]
 mod neon;
+mod places;
 #[cfg(any(
     all(target_arch = "x86_64", target_feature = "sse2"),
     all(target_arch = "aarch64", target_endian = "little", target_feature = "neon")
@@ -27,8 +28,8 @@ pub(crate) mod prefetch;
 #[cfg(all(test, unix))]
 mod tests;
 
-pub(crate) use blocks::{Gather, Places, Rows, Scatter, Strided, Tiled};
-pub(crate) use dispatch::{blocks, permute, reverse, vectorized};
+pub(crate) use dispatch::{blocks, lattice, permute, reverse, vectorized};
+pub(crate) use places::{Gather, Lattice, Loop, Paired, Places, Scatter};
 
 /// Which side of a permutation is memory, and which is the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Kernels for NEON, which the targets that compile this always have.
 
 use super::Places;
-use super::blocks::{Lanes, Single, reversal};
+use super::lanes::{Lanes, Single, reversal};
 use super::plan::Plan;
 use core::arch::aarch64::*;
 use core::arch::asm;

@@ -1,7 +1,8 @@
 //! Each kernel that this processor has, against a byte-by-byte loop: at every length and alignment
 //! near its vector width, and with pages that fault on both sides.
 
-use super::{Direction, Gather, Rows, Scatter, Strided, Tiled, portable};
+use super::places::Tiled;
+use super::{Direction, Gather, Lattice, Loop, Paired, Scatter, portable};
 use crate::describe::{Kind, Scalar, TypeMap};
 use crate::walk::traits::Walk;
 use std::vec::Vec;
@@ -91,7 +92,7 @@ fn has_masks() -> bool {
 #[cfg(target_arch = "x86_64")]
 unsafe fn halves(src: *const u8, dst: *mut u8, len: usize, width: usize) {
     for at in (0..=len).step_by(64) {
-        let row = super::blocks::reversal(width);
+        let row = super::lanes::reversal(width);
         // SAFETY: the caller's promise.
         unsafe { super::avx512::reverse_halves(src.add(at), dst.add(at), (len - at).min(64), row) };
     }
@@ -156,12 +157,12 @@ fn blocks_leave_their_gaps() {
         .into_iter()
         .flat_map(|width| (width..=80).step_by(width).map(move |len| (width, len)))
         // Several lines each, a far step, and one that is a multiple of 512.
-        .chain([(8, 128), (4, 132), (16, 272), (1, 509), (2, 706)])
+        .chain([(8, 128), (1, 129), (8, 192), (16, 272), (1, 509), (4, 512), (1, 513), (2, 706)])
     {
         // Nine blocks by ten, with three bytes between them, transposed or not.
         let (step, input) = (len + 3, noise(90 * (len + 3) - 3));
         let offsets: Vec<i64> = (0..90).map(|nth| (nth % 10 * 9 + nth / 10) * step as i64).collect();
-        for order in 0..7 {
+        for order in 0..8 {
             let mut expected = std::vec![Some(FILL); input.len()];
             for (nth, &offset) in offsets.iter().enumerate() {
                 let (straight, turned) = (nth * step, offset as usize);
@@ -173,22 +174,20 @@ fn blocks_leave_their_gaps() {
                     (straight, turned),
                     (straight, straight),
                     (straight, straight),
+                    (turned, turned),
                 ][order];
                 (0..len).for_each(|byte| expected[to + byte] = Some(input[from + (byte ^ (width - 1))]));
             }
             trial(&mut pages, &[0, 5], &input, input.len(), |src, dst| {
                 let (gather, by) = (Gather { src, dst, offsets: &offsets, step }, step as isize);
-                let strided = Strided { src, dst, count: 90, steps: (by, by) };
-                let rows = Rows {
-                    outer: Strided { count: 9, steps: (10 * by, 10 * by), ..strided },
-                    count: 10,
-                    steps: (by, by),
+                let lattice = |loops: [(usize, isize, isize); 3]| Lattice {
+                    src,
+                    dst,
+                    loops: loops.map(|(count, src, dst)| Loop { count, src: src * by, dst: dst * by }),
                 };
-                let tiled = Rows {
-                    outer: Strided { count: 9, steps: (by, 10 * by), ..strided },
-                    count: 10,
-                    steps: (9 * by, by),
-                };
+                let strided = &lattice([(90, 1, 1), (1, 0, 0), (1, 0, 0)]);
+                let rows = &lattice([(10, 1, 1), (3, 10, 10), (3, 30, 30)]);
+                let tiled = &lattice([(10, 9, 1), (9, 1, 10), (1, 0, 0)]);
                 // SAFETY: all 90 blocks are inside both sides.
                 unsafe {
                     match order {
@@ -201,6 +200,7 @@ fn blocks_leave_their_gaps() {
                         5 if has_avx2() => super::avx2::blocks(strided, len, width),
                         #[cfg(target_arch = "x86_64")]
                         6 if has_masks() && len > 64 => super::avx512::blocks(strided, len, width),
+                        7 => super::blocks(Paired { src: (src, &offsets), dst: (dst, &offsets) }, len, width),
                         _ => super::blocks(strided, len, width),
                     }
                 }

@@ -2,6 +2,7 @@
 //! quick to make again.
 #![allow(unsafe_code)]
 
+use super::entries::{Bound, Entries};
 use super::handle::Layout;
 use super::node::Placed;
 use super::{fit, overlap};
@@ -48,10 +49,106 @@ fn outside(start: i128, end: i128, size: usize, len: usize) -> Error {
 }
 
 impl Layout {
-    /// The tree of `count` copies from the slice's start, once it is known to lie inside a slice of
-    /// `len` elements, and on fields of its own types.
-    #[inline]
+    /// `count` copies with their origin at element `origin`, once they are known to lie inside a slice of
+    /// `len` elements, and on fields of their own types.
+    #[inline(always)]
     pub(super) fn bind(
+        &self,
+        element: &'static TypeMap,
+        len: usize,
+        count: usize,
+        origin: usize,
+    ) -> Result<Bound> {
+        match self.known(element, len, count, origin) {
+            Some(bound) => Ok(bound),
+            None => self.checked(element, len, count, origin).map(Entries::of),
+        }
+    }
+
+    /// [`bind`](Self::bind), once no byte is known to be touched twice either.
+    #[inline(always)]
+    pub(crate) fn bind_disjoint(
+        &self,
+        element: &'static TypeMap,
+        len: usize,
+        count: usize,
+        origin: usize,
+    ) -> Result<Bound> {
+        match self.known_disjoint(element, len, count, origin) {
+            Some(bound) => Ok(bound),
+            None => self.checked_disjoint(element, len, count, origin).map(Entries::of),
+        }
+    }
+
+    /// One copy of each of two layouts, each with its origin, once they are known to share no byte.
+    #[inline(always)]
+    pub(super) fn bind_apart(
+        element: &'static TypeMap,
+        len: usize,
+        source: (&Self, usize),
+        target: (&Self, usize),
+    ) -> Result<(Bound, Bound)> {
+        let name = source.0.0.findings.name.load(Relaxed);
+        if name > 0
+            && source.1 == target.1
+            && target.0.0.findings.apart_from.load(Relaxed) == name
+            && let Some(from) = source.0.known_disjoint(element, len, 1, source.1)
+            && let Some(to) = target.0.known_disjoint(element, len, 1, target.1)
+        {
+            return Ok((from, to));
+        }
+        Self::checked_apart(element, len, source, target)
+            .map(|(from, to)| (Entries::of(from), Entries::of(to)))
+    }
+
+    /// What [`checked`](Self::checked) would give, if the findings and the bounds tell.
+    #[inline(always)]
+    fn known(&self, element: &'static TypeMap, len: usize, count: usize, origin: usize) -> Option<Bound> {
+        let (tree, unit) = (self.tree()?, fit::unit(element));
+        let origin = i64::try_from(origin.checked_mul(element.extent)?).ok()?;
+        let last = match count {
+            1 => 0,
+            _ if self.extent() < 0 || self.extent().checked_rem(unit.extent as i64) != Some(0) => {
+                return None;
+            }
+            _ => i64::try_from(count.checked_sub(1)?).ok()?.checked_mul(self.extent())?,
+        };
+        let start = origin.checked_add(self.true_lb())?;
+        let end = start.checked_add(self.true_extent())?.checked_add(last)?;
+        if start < 0
+            || end as u64 > (len * element.extent) as u64
+            || len * element.extent == 0
+            || !self.0.findings.fits(unit)
+        {
+            return None;
+        }
+        let offset = origin.checked_add(tree.offset)? as isize;
+        let entries = match (self.0.nest, count) {
+            (Some(nest), 1) => Entries::Nest(nest, Some(tree.node.signature)),
+            (Some(nest), _) => Entries::Nest(nest.repeated(count, self.extent() as isize)?, None),
+            (None, 1) => Entries::Tree(tree.node.clone()),
+            (None, _) => return None,
+        };
+        Some((offset, entries))
+    }
+
+    #[inline(always)]
+    fn known_disjoint(
+        &self,
+        element: &'static TypeMap,
+        len: usize,
+        count: usize,
+        origin: usize,
+    ) -> Option<Bound> {
+        if count <= self.0.findings.disjoint_copies.load(Relaxed) {
+            self.known(element, len, count, origin)
+        } else {
+            None
+        }
+    }
+
+    #[inline(never)]
+    fn checked(
         &self,
         element: &'static TypeMap,
         len: usize,
@@ -78,16 +175,15 @@ impl Layout {
         Ok(Some(tree))
     }
 
-    /// [`bind`](Self::bind), once no byte is known to be touched twice either.
-    #[inline]
-    pub(crate) fn bind_disjoint(
+    #[inline(never)]
+    fn checked_disjoint(
         &self,
         element: &'static TypeMap,
         len: usize,
         count: usize,
         origin: usize,
     ) -> Result<Option<Placed>> {
-        let tree = self.bind(element, len, count, origin)?;
+        let tree = self.checked(element, len, count, origin)?;
         if let Some(tree) = &tree
             && count > self.0.findings.disjoint_copies.load(Relaxed)
         {
@@ -99,16 +195,15 @@ impl Layout {
         Ok(tree)
     }
 
-    /// One copy of each of two layouts, each with its origin, once they are known to share no byte.
-    #[inline]
-    pub(super) fn bind_apart(
+    #[inline(never)]
+    fn checked_apart(
         element: &'static TypeMap,
         len: usize,
         (source, source_origin): (&Self, usize),
         (target, target_origin): (&Self, usize),
     ) -> Result<(Option<Placed>, Option<Placed>)> {
-        let from = source.bind_disjoint(element, len, 1, source_origin)?;
-        let to = target.bind_disjoint(element, len, 1, target_origin)?;
+        let from = source.checked_disjoint(element, len, 1, source_origin)?;
+        let to = target.checked_disjoint(element, len, 1, target_origin)?;
         let (apart_from, name) = (&target.0.findings.apart_from, source.0.findings.name());
         let can_remember = source_origin == target_origin && name > 0;
         if let (Some(from), Some(to)) = (&from, &to)

@@ -5,9 +5,18 @@ use super::node::overflow;
 use crate::error::{Result, error};
 use alloc::collections::BTreeMap;
 use alloc::collections::btree_map::Entry;
+use alloc::vec::Vec;
 
 pub(super) fn signed(value: impl TryInto<i64>) -> Result<i64> {
     value.try_into().map_err(|_| overflow())
+}
+
+fn all_signed(values: &[impl TryInto<i64> + Copy]) -> Result<Vec<i64>> {
+    // With no way out of the loop, it is vectorised.
+    let mut all_fit = true;
+    let all =
+        values.iter().map(|&value| value.try_into().inspect_err(|_| all_fit = false).unwrap_or(0)).collect();
+    if all_fit { Ok(all) } else { Err(overflow()) }
 }
 
 pub(super) fn unsigned(value: impl TryInto<i64>) -> Result<u64> {
@@ -29,19 +38,27 @@ impl Layout {
         self.0.draft.repeat(count, self.extent().into())
     }
 
-    /// Blocks of copies, each given as a length and a displacement in `unit` bytes.
-    fn blocks(&self, blocks: &mut dyn Iterator<Item = Result<(u64, i64)>>, unit: i64) -> Result<Self> {
+    /// Blocks of `len` copies, at displacements in `unit` bytes.
+    fn equal_blocks(&self, len: u64, displacements: Vec<i64>, unit: i64) -> Result<Self> {
+        self.copies(if displacements.is_empty() { 0 } else { len })?.gather(displacements, unit)?.finish()
+    }
+
+    /// The same, each with its own length.
+    fn blocks(&self, lens: Vec<i64>, displacements: Vec<i64>, unit: i64) -> Result<Self> {
+        same_len(&[lens.len(), displacements.len()])?;
+        if let Some(&len) = lens.first().filter(|first| lens.iter().all(|len| len == *first)) {
+            return self.equal_blocks(unsigned(len)?, displacements, unit);
+        }
         // Blocks of one length share one tree.
         let mut by_len = BTreeMap::new();
-        let place = |block: Result<(u64, i64)>| {
-            let (len, displacement) = block?;
+        let place = |(len, displacement): (i64, i64)| {
             let block = match by_len.entry(len) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(self.copies(len)?),
+                Entry::Vacant(new) => new.insert(self.copies(unsigned(len)?)?),
             };
             block.moved(i128::from(displacement) * i128::from(unit))
         };
-        Draft::list(blocks.map(place))?.finish()
+        Draft::list(lens.into_iter().zip(displacements).map(place))?.finish()
     }
 
     fn strided(&self, count: u64, block_len: u64, stride: i128) -> Result<Self> {
@@ -83,11 +100,7 @@ impl Layout {
         displacements: &[impl TryInto<i64> + Copy],
         of: &Self,
     ) -> Result<Self> {
-        same_len(&[block_lens.len(), displacements.len()])?;
-        of.blocks(
-            &mut block_lens.iter().zip(displacements).map(|(&len, &at)| Ok((unsigned(len)?, signed(at)?))),
-            of.extent(),
-        )
+        of.blocks(all_signed(block_lens)?, all_signed(displacements)?, of.extent())
     }
 
     /// `MPI_Type_create_hindexed`: [`indexed`](Self::indexed), with displacements in bytes.
@@ -96,11 +109,7 @@ impl Layout {
         displacements: &[impl TryInto<i64> + Copy],
         of: &Self,
     ) -> Result<Self> {
-        same_len(&[block_lens.len(), displacements.len()])?;
-        of.blocks(
-            &mut block_lens.iter().zip(displacements).map(|(&len, &at)| Ok((unsigned(len)?, signed(at)?))),
-            1,
-        )
+        of.blocks(all_signed(block_lens)?, all_signed(displacements)?, 1)
     }
 
     /// `MPI_Type_create_indexed_block`: [`indexed`](Self::indexed), with one length for all blocks.
@@ -109,8 +118,7 @@ impl Layout {
         displacements: &[impl TryInto<i64> + Copy],
         of: &Self,
     ) -> Result<Self> {
-        let len = unsigned(block_len)?;
-        of.blocks(&mut displacements.iter().map(|&at| Ok((len, signed(at)?))), of.extent())
+        of.equal_blocks(unsigned(block_len)?, all_signed(displacements)?, of.extent())
     }
 
     /// `MPI_Type_create_hindexed_block`: the same, with displacements in bytes.
@@ -119,8 +127,7 @@ impl Layout {
         displacements: &[impl TryInto<i64> + Copy],
         of: &Self,
     ) -> Result<Self> {
-        let len = unsigned(block_len)?;
-        of.blocks(&mut displacements.iter().map(|&at| Ok((len, signed(at)?))), 1)
+        of.equal_blocks(unsigned(block_len)?, all_signed(displacements)?, 1)
     }
 
     /// `MPI_Type_create_struct`: blocks of their own layouts, at displacements in bytes.

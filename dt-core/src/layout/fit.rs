@@ -6,7 +6,7 @@
 use super::node::{Node, Part, Placed};
 use crate::describe::{Kind, Scalar, TypeMap};
 use crate::error::{Result, error};
-use alloc::collections::BTreeSet;
+use alloc::vec::Vec;
 
 /// What a slice of `map` is an array of, with any inner arrays opened.
 #[inline]
@@ -23,7 +23,7 @@ pub(super) fn check(tree: &Placed, unit: &'static TypeMap) -> Result<()> {
         return Ok(());
     }
     let fit = Fit { unit, period: unit.extent as i64 };
-    fit.node(&tree.node, &fit.shifted(&BTreeSet::from([0]), [tree.offset]))
+    fit.at(&tree.node, &[0], tree.offset)
 }
 
 fn is_number(map: &TypeMap, scalar: Scalar) -> bool {
@@ -36,13 +36,25 @@ struct Fit {
 }
 
 impl Fit {
-    fn shifted(&self, starts: &BTreeSet<i64>, offsets: impl IntoIterator<Item = i64>) -> BTreeSet<i64> {
-        let mut shifts = BTreeSet::new();
-        shifts.extend(offsets.into_iter().map(|offset| offset.rem_euclid(self.period)));
-        shifts
-            .iter()
-            .flat_map(|shift| starts.iter().map(move |start| (start + shift) % self.period))
-            .collect()
+    fn shifted(&self, starts: &[i64], offsets: impl IntoIterator<Item = i64>) -> Vec<i64> {
+        let distinct = |mut all: Vec<i64>| {
+            all.sort_unstable();
+            all.dedup();
+            all
+        };
+        let shifts = distinct(offsets.into_iter().map(|offset| offset.rem_euclid(self.period)).collect());
+        let sums =
+            shifts.iter().flat_map(|shift| starts.iter().map(move |start| (start + shift) % self.period));
+        distinct(sums.collect())
+    }
+
+    /// Checks a node at one offset from each start.
+    fn at(&self, node: &Node, starts: &[i64], offset: i64) -> Result<()> {
+        if offset % self.period == 0 {
+            self.node(node, starts)
+        } else {
+            self.node(node, &self.shifted(starts, [offset]))
+        }
     }
 
     /// A leaf with no memory may lie at the very end of an element, which is the next one's start.
@@ -51,7 +63,7 @@ impl Fit {
             || (leaf.extent == 0 && start == 0 && has(self.unit, leaf, self.unit.extent))
     }
 
-    fn node(&self, node: &Node, starts: &BTreeSet<i64>) -> Result<()> {
+    fn node(&self, node: &Node, starts: &[i64]) -> Result<()> {
         let misfit = |what: &dyn core::fmt::Display, start: &i64| {
             Err(error!(
                 Layout,
@@ -68,6 +80,7 @@ impl Fit {
                 .iter()
                 .find(|&&start| !self.has_leaf(leaf, start as usize))
                 .map_or(Ok(()), |start| misfit(&leaf.name(), start)),
+            Part::Repeat(_, stride, of) if stride % self.period == 0 => self.node(of, starts),
             Part::Repeat(count, stride, of) => {
                 let step = stride.rem_euclid(self.period);
                 let cycle = core::iter::successors(Some(0), |at| {
@@ -78,10 +91,13 @@ impl Fit {
                     &self.shifted(starts, cycle.take(usize::try_from(*count).unwrap_or(usize::MAX))),
                 )
             }
+            Part::Gather(offsets, of) if node.grain.is_multiple_of(self.period as u64) => {
+                self.at(of, starts, offsets[0])
+            }
             Part::Gather(offsets, of) => self.node(of, &self.shifted(starts, offsets.iter().copied())),
-            Part::List(entries) => entries
-                .iter()
-                .try_for_each(|(_, entry)| self.node(&entry.node, &self.shifted(starts, [entry.offset]))),
+            Part::List(entries) => {
+                entries.iter().try_for_each(|(_, entry)| self.at(&entry.node, starts, entry.offset))
+            }
         }
     }
 }

@@ -1,10 +1,12 @@
 //! The layout itself: a tree, and the bounds that MPI's formulas give it.
 
 use super::bind::Findings;
-use super::node::{Placed, hull, narrow, overflow, spread};
+use super::node::{Offsets, Placed, hull, narrow, overflow, spread};
 use crate::describe::Signature;
 use crate::error::Result;
+use crate::memory::nest::Nest;
 use alloc::sync::Arc;
+use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
 
@@ -29,6 +31,8 @@ pub(super) struct Shared {
     pub(super) draft: Draft,
     bounds: Range<i64>,
     true_bounds: Range<i64>,
+    /// The tree, if it is one.
+    pub(super) nest: Option<Nest>,
     pub(super) findings: Findings,
 }
 
@@ -55,6 +59,21 @@ impl Draft {
         self.spread(tree, 0, i128::from(count - 1) * i128::from(stride))
     }
 
+    /// A copy at each displacement, counted in `unit` bytes.
+    pub(super) fn gather(&self, displacements: Vec<i64>, unit: i64) -> Result<Self> {
+        if displacements.is_empty() || (self.entries.is_none() && self.markers.is_none()) {
+            return Ok(Self::default());
+        }
+        let origin = self.tree.as_ref().map_or(0, |tree| tree.offset);
+        let offsets = Offsets::new(displacements, unit, origin)?;
+        let [low, high] = [offsets.low, offsets.high].map(|bound| i128::from(bound) - i128::from(origin));
+        self.spread(
+            self.tree.as_ref().map(|tree| Placed::gather(&tree.node, offsets)).transpose()?,
+            low,
+            high,
+        )
+    }
+
     pub(super) fn moved(&self, by: i128) -> Result<Self> {
         self.spread(self.tree.clone().map(|tree| tree.moved(by)).transpose()?, by, by)
     }
@@ -69,7 +88,7 @@ impl Draft {
     /// The parts one after another.
     pub(super) fn list(parts: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
         let join = |a: Option<Range<i64>>, b: Option<Range<i64>>| a.into_iter().chain(b).reduce(hull);
-        let (mut all, mut trees) = (Self::default(), alloc::vec::Vec::new());
+        let (mut all, mut trees) = (Self::default(), Vec::new());
         for part in parts {
             let part = part?;
             trees.extend(part.tree);
@@ -96,7 +115,8 @@ impl Draft {
         };
         bounds.end.checked_sub(bounds.start).ok_or_else(overflow)?;
         let true_bounds = self.tree.as_ref().map_or(Ok(0..0), Placed::span)?;
-        Ok(Layout(Arc::new(Shared { draft: self, bounds, true_bounds, findings: Findings::default() })))
+        let nest = self.tree.as_ref().and_then(|tree| tree.node.nest());
+        Ok(Layout(Arc::new(Shared { draft: self, bounds, true_bounds, nest, findings: Findings::default() })))
     }
 }
 
@@ -107,26 +127,31 @@ impl Layout {
     }
 
     /// The packed size of one copy, in bytes.
+    #[inline]
     pub fn size(&self) -> u64 {
         self.0.draft.tree.as_ref().map_or(0, |tree| tree.node.size)
     }
 
     /// The lower bound, in bytes from the origin.
+    #[inline]
     pub fn lb(&self) -> i64 {
         self.0.bounds.start
     }
 
     /// The distance from one copy to the next, in bytes. It may be zero or negative.
+    #[inline]
     pub fn extent(&self) -> i64 {
         self.0.bounds.end - self.0.bounds.start
     }
 
     /// The displacement of the first byte that is touched.
+    #[inline]
     pub fn true_lb(&self) -> i64 {
         self.0.true_bounds.start
     }
 
     /// The distance from the first byte that is touched to the end of the last.
+    #[inline]
     pub fn true_extent(&self) -> i64 {
         self.0.true_bounds.end - self.0.true_bounds.start
     }

@@ -3,6 +3,7 @@
 pub(crate) mod arrays;
 mod bind;
 pub(crate) mod constructors;
+mod entries;
 mod fit;
 pub(crate) mod handle;
 mod leaves;

@@ -3,11 +3,13 @@
 //! Invariant: a view's strides lead to its own elements, which it lends for its lifetime.
 #![allow(unsafe_code)]
 
+use super::entries::{Bound, Entries};
 use super::leaves::tree_of;
 use super::node::{Placed, narrow};
 use super::view::Viewed;
 use crate::describe::TypeMap;
 use crate::error::Result;
+use crate::memory::nest::Nest;
 use crate::message::source::{IntoMessage, Source, Target, messages, permit};
 use crate::walk::traits::{Datatype, Walk};
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
@@ -22,14 +24,29 @@ fn tree(element: &'static TypeMap, shape: &[usize], strides: &[isize]) -> Result
     { axes }.try_fold(tree, repeat).map(Some)
 }
 
-pub(crate) fn source<'a, T: Walk, D: Dimension>(view: ArrayView<'a, T, D>) -> Viewed<&'a [T]> {
-    // SAFETY: the tree is of the view's own elements, which it lends for `'a`.
-    unsafe { Viewed::new(tree(T::MAP, view.shape(), view.strides()), view.as_ptr().cast_mut().cast()) }
+#[inline]
+fn entries<T: Walk>(shape: &[usize], strides: &[isize]) -> Bound {
+    let repeat = |nest: Nest, (&len, &stride): (&usize, &isize)| {
+        nest.repeated(len, stride.checked_mul(size_of::<T>() as isize)?)
+    };
+    match const { Nest::of_type(T::MAP) }
+        .and_then(|nest| shape.iter().zip(strides).rev().try_fold(nest, repeat))
+    {
+        Some(nest) => (0, Entries::Nest(nest, None)),
+        None => tree(T::MAP, shape, strides).map_or_else(|error| (0, Entries::Refused(error)), Entries::of),
+    }
 }
 
+#[inline]
+pub(crate) fn source<'a, T: Walk, D: Dimension>(view: ArrayView<'a, T, D>) -> Viewed<&'a [T]> {
+    // SAFETY: the tree is of the view's own elements, which it lends for `'a`.
+    unsafe { Viewed::new(entries::<T>(view.shape(), view.strides()), view.as_ptr().cast_mut().cast()) }
+}
+
+#[inline]
 pub(crate) fn target<'a, T: Walk, D: Dimension>(mut view: ArrayViewMut<'a, T, D>) -> Viewed<&'a mut [T]> {
     // SAFETY: the tree is of the view's own elements, which are distinct and ours alone for `'a`.
-    unsafe { Viewed::new(tree(T::MAP, view.shape(), view.strides()), view.as_mut_ptr().cast()) }
+    unsafe { Viewed::new(entries::<T>(view.shape(), view.strides()), view.as_mut_ptr().cast()) }
 }
 
 messages! {

@@ -1,11 +1,12 @@
 //! The normalised tree behind a layout. Its size follows the description, not the element count.
 
-use super::overlap;
 use crate::describe::{Makeup, Scalar, Signature, TypeMap};
 use crate::error::{Error, Result, error};
+use crate::memory::nest::Nest;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::ops::Range;
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// Trees are walked by recursion, so their depth is limited.
 const MAX_DEPTH: u32 = 256;
@@ -38,12 +39,6 @@ impl Part {
             Self::List(entries) => entries.len() as u64,
         }
     }
-
-    /// The width of the scalars of a run, and 1 for any other part.
-    #[inline]
-    pub(super) fn width(&self) -> usize {
-        if let Self::Run(scalar) = self { scalar.width() } else { 1 }
-    }
 }
 
 /// A tree with at least one packed byte.
@@ -54,13 +49,31 @@ pub struct Node {
     pub(super) signature: Signature,
     /// The true bounds. Their distance fits in an `i64`.
     pub(super) span: Range<i64>,
-    /// Whether its structure proves that no byte is touched twice.
-    pub(super) disjoint: bool,
+    /// Whether its structure proves that no byte is touched twice, once that has been asked.
+    pub(super) disjoint: Proof,
+    /// In a `Gather`, a number that divides the distance of any two offsets.
+    pub(super) grain: u64,
     /// Whether it has no `Leaf`.
     pub(crate) numbers: bool,
     /// Whether a `Leaf` goes through a proxy.
     pub(super) proxied: bool,
     depth: u32,
+}
+
+/// An answer that is worked out when it is first wanted. It is the same on any thread.
+#[derive(Debug, Default)]
+pub(super) struct Proof(AtomicU8);
+
+impl Proof {
+    pub(super) fn get_or(&self, prove: impl FnOnce() -> bool) -> bool {
+        const OPEN: u8 = 0;
+        const HOLDS: u8 = 1;
+        const FAILS: u8 = 2;
+        if self.0.load(Relaxed) == OPEN {
+            self.0.store(if prove() { HOLDS } else { FAILS }, Relaxed);
+        }
+        self.0.load(Relaxed) == HOLDS
+    }
 }
 
 /// A node at a displacement.
@@ -93,6 +106,10 @@ pub(super) fn hull(a: Range<i64>, b: Range<i64>) -> Range<i64> {
 
 impl Node {
     fn build(part: Part, size: i128, signature: Signature, span: Range<i64>) -> Result<Placed> {
+        Self::new(part, size, signature, span).map(Placed::from)
+    }
+
+    fn new(part: Part, size: i128, signature: Signature, span: Range<i64>) -> Result<Self> {
         narrow(i128::from(span.end) - i128::from(span.start))?;
         let (numbers, depth) = match &part {
             Part::Run(_) => (true, 0),
@@ -114,11 +131,30 @@ impl Node {
                 "the layout nests more than {MAX_DEPTH} levels; list the parts in one constructor"
             ));
         }
-        let (size, disjoint) = (narrow(size)? as u64, overlap::proves_disjoint(&part));
-        Ok(Placed {
-            offset: 0,
-            node: Arc::new(Self { part, size, signature, span, disjoint, numbers, proxied, depth }),
+        let size = narrow(size)? as u64;
+        Ok(Self {
+            part,
+            size,
+            signature,
+            span,
+            disjoint: Proof::default(),
+            grain: 1,
+            numbers,
+            proxied,
+            depth,
         })
+    }
+
+    /// The same entries as a nest, if they are one.
+    #[inline]
+    pub(super) fn nest(&self) -> Option<Nest> {
+        match &self.part {
+            Part::Run(scalar) => Some(Nest::run(*scalar, self.size.try_into().ok()?)),
+            Part::Repeat(count, stride, of) if self.numbers && self.depth <= 3 => {
+                of.nest()?.repeated((*count).try_into().ok()?, (*stride).try_into().ok()?)
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn run(scalar: Scalar, len: i128) -> Result<Placed> {
@@ -165,8 +201,7 @@ impl Node {
 
     pub(super) fn makeup(&self) -> Makeup {
         match &self.part {
-            Part::Run(scalar) if self.signature.len == 1 => Makeup::Scalar(*scalar),
-            Part::Run(scalar) => Makeup::Scalar(*scalar).repeated(self.signature.len),
+            Part::Run(scalar) => Makeup::run_of(*scalar, self.signature.len),
             Part::Leaf(map) => Makeup::Value(map),
             Part::Repeat(.., of) | Part::Gather(_, of) => of.makeup().repeated(self.part.len()),
             Part::List(entries) => Makeup::list(entries.iter().map(|(_, entry)| entry.node.makeup())),
@@ -190,6 +225,36 @@ impl Node {
                 .map(|(start, entry)| entry.node.scalars_in(bytes - start))
                 .sum(),
         }
+    }
+}
+
+impl From<Node> for Placed {
+    fn from(node: Node) -> Self {
+        Self { offset: 0, node: Arc::new(node) }
+    }
+}
+
+/// Some offsets, with their bounds and a number that divides the distance of any two.
+pub(super) struct Offsets {
+    all: Vec<i64>,
+    pub(super) low: i64,
+    pub(super) high: i64,
+    grain: u64,
+}
+
+impl Offsets {
+    /// Each displacement, times `unit`, from `origin`. There is at least one.
+    pub(super) fn new(mut all: Vec<i64>, unit: i64, origin: i64) -> Result<Self> {
+        let (first, mut bounds, mut differences) = (all[0], [i64::MAX, i64::MIN], 0);
+        for at in &mut all {
+            bounds = [bounds[0].min(*at), bounds[1].max(*at)];
+            differences |= *at ^ first;
+            // None wraps around unless a bound does.
+            *at = at.wrapping_mul(unit).wrapping_add(origin);
+        }
+        let [a, b] = bounds.map(|bound| i128::from(bound) * i128::from(unit) + i128::from(origin));
+        let grain = unit.unsigned_abs().checked_mul(1 << differences.trailing_zeros().min(63)).unwrap_or(1);
+        Ok(Self { all, low: narrow(a.min(b))?, high: narrow(a.max(b))?, grain: grain.max(1) })
     }
 }
 
@@ -231,7 +296,8 @@ impl Placed {
     pub(super) fn list(entries: Vec<Self>) -> Result<Option<Self>> {
         let Some(first) = entries.first() else { return Ok(None) };
         if entries.iter().all(|entry| entry.node.same_as(&first.node)) {
-            return first.gather(entries.iter().map(|entry| entry.offset).collect()).map(Some);
+            let offsets = Offsets::new(entries.iter().map(|entry| entry.offset).collect(), 1, 0)?;
+            return Self::gather(&first.node, offsets).map(Some);
         }
         let mut merged: Vec<Self> = Vec::with_capacity(entries.len());
         for entry in entries {
@@ -272,19 +338,18 @@ impl Placed {
         Ok(())
     }
 
-    /// This node at each of `offsets`, the first of which is its own.
-    fn gather(&self, offsets: Vec<i64>) -> Result<Self> {
-        let count = offsets.len() as u64;
-        let stride = offsets.get(1).map_or(Some(0), |second| second.checked_sub(self.offset));
+    /// A node at each of some offsets.
+    pub(super) fn gather(node: &Arc<Node>, Offsets { all, low, high, grain }: Offsets) -> Result<Self> {
+        let count = all.len() as u64;
+        let stride = all.get(1).map_or(Some(0), |second| second.checked_sub(all[0]));
         if let Some(stride) = stride
-            && offsets.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(stride))
+            && all.windows(2).all(|pair| pair[1].checked_sub(pair[0]) == Some(stride))
         {
-            return self.repeat(count, stride);
+            return Self { offset: all[0], node: node.clone() }.repeat(count, stride);
         }
-        let (low, high) =
-            offsets.iter().fold((i64::MAX, i64::MIN), |(low, high), &at| (low.min(at), high.max(at)));
-        let Node { size, signature, span, .. } = &*self.node;
+        let Node { size, signature, span, .. } = &**node;
         let (size, span) = (i128::from(count) * i128::from(*size), spread(span, low.into(), high.into())?);
-        Node::build(Part::Gather(offsets, self.node.clone()), size, signature.repeated(count), span)
+        let gather = Node::new(Part::Gather(all, node.clone()), size, signature.repeated(count), span)?;
+        Ok(Node { grain, ..gather }.into())
     }
 }

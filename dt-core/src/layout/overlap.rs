@@ -29,9 +29,39 @@ fn span_at(node: &Node, offset: i64) -> Range<i128> {
     i128::from(offset) + i128::from(node.span.start)..i128::from(offset) + i128::from(node.span.end)
 }
 
+/// Whether stretches of `width` bytes at each offset of a `Gather` are apart.
+fn are_spaced(gather: &Node, offsets: &[i64], width: u64) -> bool {
+    let is_spaced = |sorted: &[i64]| {
+        sorted.windows(2).all(|pair| pair[0] <= pair[1] && pair[0].abs_diff(pair[1]) >= width)
+    };
+    if offsets.is_sorted() {
+        return is_spaced(offsets);
+    }
+    // Cells are the largest power of two that all start on. Marking those is quicker than sorting, unless they are many.
+    let low = offsets.iter().copied().min().unwrap_or(0);
+    let shift = gather.grain.trailing_zeros();
+    let cells = (gather.span.end - gather.span.start) as u64 >> shift;
+    // Within one grain, only equal offsets clash.
+    let covered = if width <= gather.grain { 1 } else { width.div_ceil(1 << shift) };
+    if covered > 8 || cells / 512 > offsets.len() as u64 {
+        let mut sorted = offsets.to_vec();
+        sorted.sort_unstable();
+        return is_spaced(&sorted);
+    }
+    let (mut taken, mut clashes) = (alloc::vec![0_u8; (cells / 8) as usize + 2], 0);
+    for offset in offsets {
+        let cell = offset.abs_diff(low) >> shift;
+        let (at, bits) = ((cell / 8) as usize, ((1_u16 << covered) - 1) << (cell % 8));
+        let old = u16::from_le_bytes([taken[at], taken[at + 1]]);
+        clashes |= old & bits;
+        taken[at..at + 2].copy_from_slice(&(old | bits).to_le_bytes());
+    }
+    clashes == 0
+}
+
 /// Whether the structure alone rules out overlap.
-pub(super) fn proves_disjoint(part: &Part) -> bool {
-    match part {
+fn proves_disjoint(node: &Node) -> bool {
+    node.disjoint.get_or(|| match &node.part {
         Part::Run(_) | Part::Leaf(_) => true,
         // In any order of nesting, each stride must clear all that the shorter ones cover.
         Part::Repeat(count, stride, of) => {
@@ -41,16 +71,14 @@ pub(super) fn proves_disjoint(part: &Part) -> bool {
             let clear = |covered: i128, &(stride, count): &(i128, i128)| {
                 (stride.abs() >= covered).then(|| covered.saturating_add(stride.abs() * (count - 1)))
             };
-            inner.disjoint && axes.iter().try_fold(width(inner), clear).is_some()
+            proves_disjoint(inner) && axes.iter().try_fold(width(inner), clear).is_some()
         }
-        Part::Gather(offsets, of) => {
-            of.disjoint && apart(offsets.iter().map(|&at| span_at(of, at)).collect())
-        }
+        Part::Gather(offsets, of) => proves_disjoint(of) && are_spaced(node, offsets, width(of) as u64),
         Part::List(entries) => {
-            entries.iter().all(|(_, entry)| entry.node.disjoint)
+            entries.iter().all(|(_, entry)| proves_disjoint(&entry.node))
                 && apart(entries.iter().map(|(_, entry)| span_at(&entry.node, entry.offset)).collect())
         }
-    }
+    })
 }
 
 /// Whether the structure alone shows that two trees share no byte.
@@ -125,7 +153,7 @@ impl Marks {
 
 /// Whether a tree that lies inside a slice touches each byte once at most.
 pub(super) fn is_disjoint(tree: &Placed) -> Result<bool> {
-    Ok(tree.node.disjoint || Marks::new(tree.span()?)?.claim(&tree.node, tree.offset))
+    Ok(proves_disjoint(&tree.node) || Marks::new(tree.span()?)?.claim(&tree.node, tree.offset))
 }
 
 /// Whether two trees that lie inside one slice share no byte. Both are disjoint in themselves.

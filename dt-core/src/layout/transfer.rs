@@ -6,9 +6,10 @@
 #![allow(unsafe_code)]
 
 use super::node::{Node, Part};
-use crate::describe::TypeMap;
+use crate::describe::{Kind, Scalar, TypeMap};
 use crate::error::Result;
-use crate::kernel::{self, Gather, Rows, Scatter, Strided, Tiled};
+use crate::kernel::{self, Gather, Lattice, Loop, Places, Scatter};
+use crate::memory::nest::Nest;
 use core::ops::Range;
 
 /// Records are converted one field at a time, this many at once: few enough to stay in the cache,
@@ -117,6 +118,56 @@ impl<const PACK: bool> Transfer<PACK> {
         unsafe { self.whole(node, Copies::one(memory, self.wire)) }
     }
 
+    /// Moves all of a nest.
+    ///
+    /// # Safety
+    ///
+    /// That of [`range`](Self::range).
+    #[inline(always)]
+    pub(super) unsafe fn nest(&self, nest: &Nest, memory: *mut u8, wire: *mut u8) {
+        let ((src, dst), width) = (self.ends(memory, wire), self.width(nest.scalar.width()));
+        // SAFETY: the caller's promise. On the wire the runs follow each other, and in a target they do not overlap.
+        unsafe {
+            if nest.is_run() {
+                return kernel::reverse(src, dst, nest.run, width);
+            }
+            let lattice =
+                if PACK { nest.onto(&nest.packed(), src, dst) } else { nest.packed().onto(nest, src, dst) };
+            kernel::lattice(&lattice, nest.run, width);
+        }
+    }
+
+    /// Moves the packed bytes `range` of a nest, which start at `wire` and cut no scalar.
+    ///
+    /// # Safety
+    ///
+    /// That of [`range`](Self::range).
+    pub(super) unsafe fn nest_range(&self, nest: &Nest, memory: *mut u8, range: Range<usize>, wire: *mut u8) {
+        let Some((axis, inner)) = nest.peeled() else {
+            // SAFETY: it is part of the one run.
+            return unsafe {
+                self.nest(&Nest::run(nest.scalar, range.len()), memory.wrapping_add(range.start), wire)
+            };
+        };
+        let mut at = range.start;
+        while at < range.end {
+            let (index, within) = (at / inner.size, at % inner.size);
+            let memory = memory.wrapping_offset(axis.stride.wrapping_mul(index as isize));
+            let wire = wire.wrapping_add(at - range.start);
+            let whole =
+                if within == 0 { inner.repeated((range.end - at) / inner.size, axis.stride) } else { None };
+            let len = whole.map_or((inner.size - within).min(range.end - at), |whole| whole.size);
+            // SAFETY: each call gets a part of the nest at its own address, and its part of the wire.
+            unsafe {
+                match whole {
+                    Some(whole) => self.nest(&whole, memory, wire),
+                    None => self.nest_range(&inner, memory, within..within + len, wire),
+                }
+            }
+            at += len;
+        }
+    }
+
     /// Moves the packed bytes `range` of a node, which start at `wire` and cut no leaf.
     ///
     /// # Safety
@@ -191,6 +242,10 @@ impl<const PACK: bool> Transfer<PACK> {
                     self.runs(copies, node.size as usize, self.width(scalar.width()));
                     Ok(())
                 }
+                (Part::Leaf(map), _) if map.facts.bools && matches!(map.kind, Kind::Scalar(Scalar::Bool)) => {
+                    self.bools(copies);
+                    Ok(())
+                }
                 (Part::Leaf(map), _) => {
                     (0..copies.count).try_for_each(|index| self.leaf(map, copies.nth(index)))
                 }
@@ -211,23 +266,16 @@ impl<const PACK: bool> Transfer<PACK> {
                         })
                     })
                 }
-                (&Part::Repeat(count, stride, ref of), Spread::Every(step))
-                    if matches!(of.part, Part::Run(_)) =>
-                {
-                    let steps = self.steps(stride as isize, of.size as usize);
-                    let rows = Rows { outer: self.strided(copies, step), count: count as usize, steps };
-                    let (len, width) = (of.size as usize, self.width(of.part.width()));
-                    if copies.count > 1 && step.unsigned_abs() < 64.min(stride.unsigned_abs() as usize) {
-                        kernel::blocks(Tiled(rows), len, width);
-                    } else {
-                        kernel::blocks(rows, len, width);
+                (Part::Repeat(.., of) | Part::Gather(_, of), _) => {
+                    if let Some(nest) = node.nest() {
+                        self.nests(&nest, copies);
+                        return Ok(());
                     }
-                    Ok(())
+                    (0..copies.count).try_for_each(|index| {
+                        let (memory, wire) = copies.nth(index);
+                        self.whole(of, Copies::within(&node.part, 0..node.part.len(), memory, wire).1)
+                    })
                 }
-                (Part::Repeat(.., of) | Part::Gather(_, of), _) => (0..copies.count).try_for_each(|index| {
-                    let (memory, wire) = copies.nth(index);
-                    self.whole(of, Copies::within(&node.part, 0..node.part.len(), memory, wire).1)
-                }),
             }
         }
     }
@@ -243,7 +291,7 @@ impl<const PACK: bool> Transfer<PACK> {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
                     kernel::reverse(src, dst, len, width);
                 }
-                Spread::Every(step) => kernel::blocks(self.strided(copies, step).row(), len, width),
+                Spread::Every(step) => kernel::blocks(&self.strided(copies, step), len, width),
                 Spread::At(offsets) => {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
                     let places = Gather { src, dst, offsets, step: copies.wire_step };
@@ -253,6 +301,40 @@ impl<const PACK: bool> Transfer<PACK> {
                         kernel::blocks(Scatter(places), len, width)
                     }
                 }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That of [`range`](Self::range), for a nest at each copy.
+    #[inline(always)]
+    unsafe fn nests(&self, nest: &Nest, copies: Copies<'_>) {
+        let all = match copies.spread {
+            Spread::Every(step) if copies.count == 1 || copies.wire_step == nest.size => {
+                nest.repeated(copies.count, step)
+            }
+            _ => None,
+        };
+        let (nest, count) = all.as_ref().map_or((nest, copies.count), |all| (all, 1));
+        for (memory, wire) in (0..count).map(|index| copies.nth(index)) {
+            // SAFETY: the caller's promise. Copies that follow each other on the wire are one larger nest.
+            unsafe { self.nest(nest, memory, wire) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// That of [`range`](Self::range), for a `bool` at each copy.
+    unsafe fn bools(&self, copies: Copies<'_>) {
+        // SAFETY: each side has one byte there, and 0 and 1 are valid on both.
+        let convert = |src: *const u8, dst: *mut u8| unsafe { dst.write(u8::from(src.read() != 0)) };
+        let (src, dst) = self.ends(copies.memory, copies.wire);
+        match copies.spread {
+            Spread::Every(step) => self.strided(copies, step).each(convert),
+            Spread::At(offsets) if PACK => Gather { src, dst, offsets, step: copies.wire_step }.each(convert),
+            Spread::At(offsets) => {
+                Scatter(Gather { src, dst, offsets, step: copies.wire_step }).each(convert)
             }
         }
     }
@@ -274,21 +356,23 @@ impl<const PACK: bool> Transfer<PACK> {
         outcome.map_err(|error| error.after((wire.addr() - self.wire.addr()) as u64))
     }
 
+    #[inline(always)]
     fn width(&self, scalar_width: usize) -> usize {
         if self.swap { scalar_width } else { 1 }
     }
 
     /// The source and the destination.
+    #[inline(always)]
     fn ends(&self, memory: *mut u8, wire: *mut u8) -> (*const u8, *mut u8) {
         if PACK { (memory, wire) } else { (wire, memory) }
     }
 
-    fn steps(&self, memory: isize, wire: usize) -> (isize, isize) {
-        if PACK { (memory, wire as isize) } else { (wire as isize, memory) }
-    }
-
-    fn strided(&self, copies: Copies<'_>, step: isize) -> Strided {
-        let (src, dst) = self.ends(copies.memory, copies.wire);
-        Strided { src, dst, count: copies.count, steps: self.steps(step, copies.wire_step) }
+    #[inline(always)]
+    fn strided(&self, copies: Copies<'_>, step: isize) -> Lattice {
+        let ((src, dst), count, wire) =
+            (self.ends(copies.memory, copies.wire), copies.count, copies.wire_step as isize);
+        let inner =
+            if PACK { Loop { count, src: step, dst: wire } } else { Loop { count, src: wire, dst: step } };
+        Lattice { src, dst, loops: [inner, Loop::ONCE, Loop::ONCE] }
     }
 }

@@ -3,13 +3,15 @@
 //! Invariant: that of [`Viewed`], which `Layout::bind` checks and `transfer` relies on.
 #![allow(unsafe_code)]
 
+use super::entries::{Bound, Entries};
 use super::handle::Layout;
-use super::node::Placed;
+use super::node::Part;
 use super::transfer::Transfer;
-use crate::describe::{Makeup, Signature};
+use crate::describe::Makeup;
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::engine::prefix::Prefix;
 use crate::error::Result;
+use crate::memory::numbers::Numbers;
 use crate::memory::out::Out;
 use crate::message::source::{IntoMessage, Source, Target, messages, permit};
 use crate::walk::storage::{Flat, FlatMut};
@@ -19,13 +21,12 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
 
-/// A tree over memory that is borrowed as `B` says.
+/// Entries over memory that is borrowed as `B` says.
 ///
 /// Each entry lies on a valid value of its type. If `B` is a `&mut`, no two overlap, and nothing
 /// else uses them.
 pub struct Viewed<B> {
-    /// An error waits here when the memory has no tree, since making a source cannot fail.
-    tree: Result<Option<Placed>>,
+    entries: Entries,
     origin: *mut u8,
     borrow: PhantomData<B>,
 }
@@ -39,13 +40,9 @@ impl<B> Viewed<B> {
     /// # Safety
     ///
     /// The type's invariant must hold for as long as `B` lasts.
-    pub(super) unsafe fn new(tree: Result<Option<Placed>>, origin: *mut u8) -> Self {
-        Self { tree, origin, borrow: PhantomData }
-    }
-
-    #[inline]
-    fn tree(&self) -> Option<&Placed> {
-        self.tree.as_ref().ok()?.as_ref()
+    #[inline(always)]
+    pub(super) unsafe fn new((offset, entries): Bound, start: *mut u8) -> Self {
+        Self { entries, origin: start.wrapping_offset(offset), borrow: PhantomData }
     }
 
     /// # Safety
@@ -58,47 +55,73 @@ impl<B> Viewed<B> {
         wire: *mut u8,
         len: usize,
     ) -> Result<()> {
-        let Some(Placed { offset: start, node }) = self.tree() else { return Ok(()) };
-        let range = offset..offset + len as u64;
-        assert!(range.end <= node.size);
+        let (transfer, end) = (Transfer::<PACK> { swap, wire }, offset + len as u64);
+        assert!(end <= self.entries.size());
         // SAFETY: the type's invariant, and the caller's promise.
         unsafe {
-            Transfer::<PACK> { swap, wire }.range(
-                node,
-                self.origin.wrapping_offset(*start as isize),
-                range,
-                wire,
-            )
+            match &self.entries {
+                Entries::Nest(nest, _) => {
+                    transfer.nest_range(nest, self.origin, offset as usize..end as usize, wire)
+                }
+                Entries::Tree(node) => transfer.range(node, self.origin, offset..end, wire)?,
+                Entries::None | Entries::Refused(_) => {}
+            }
         }
+        Ok(())
     }
-}
 
-impl<B> Viewed<B> {
-    /// Moves all of it, if it is all numbers and `len` bytes are enough, and tells its size.
+    /// Moves all of it, if `len` bytes are enough and all is valid, and tells its size. It calls no proxy, since
+    /// the careful walk that follows a failure would call them again.
     ///
     /// # Safety
     ///
     /// That of [`transfer`](Self::transfer).
-    #[inline]
+    #[inline(always)]
     unsafe fn transfer_all<const PACK: bool>(&self, swap: bool, wire: *mut u8, len: usize) -> Option<usize> {
-        let Placed { offset, node } =
-            self.tree().filter(|tree| tree.node.numbers && tree.node.size <= len as u64)?;
+        let transfer = Transfer::<PACK> { swap, wire };
         // SAFETY: the type's invariant, and the caller's promise.
-        let moved = unsafe {
-            Transfer::<PACK> { swap, wire }.all(node, self.origin.wrapping_offset(*offset as isize))
+        unsafe {
+            match &self.entries {
+                Entries::Nest(nest, _) if nest.size <= len => {
+                    transfer.nest(nest, self.origin, wire);
+                    Some(nest.size)
+                }
+                Entries::Tree(node) if !node.proxied && node.size <= len as u64 => {
+                    transfer.all(node, self.origin).ok().map(|()| node.size as usize)
+                }
+                _ => None,
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// If it `WRITES`, `B` must be a `&mut`, and the caller must have `self` alone while the result lasts.
+    #[inline(always)]
+    unsafe fn as_numbers<const WRITES: bool>(&self) -> Option<Numbers<'_, WRITES>> {
+        let (nest, offsets) = match &self.entries {
+            Entries::Nest(nest, _) => (*nest, None),
+            Entries::Tree(node) => match &node.part {
+                Part::Gather(offsets, of) if matches!(of.part, Part::Run(_)) => {
+                    (of.nest()?, Some(&offsets[..]))
+                }
+                _ => return None,
+            },
+            Entries::None | Entries::Refused(_) => return None,
         };
-        moved.ok().map(|()| node.size as usize)
+        // SAFETY: by the type's invariant the runs lie on numbers, and in a `&mut` no two overlap.
+        Some(unsafe { Numbers::new(self.origin, nest, offsets) })
     }
 }
 
 impl<B> Flat for Viewed<B> {
     #[inline]
     fn size(&self) -> u64 {
-        self.tree().map_or(0, |tree| tree.node.size)
+        self.entries.size()
     }
 
     fn leaf_at(&self, offset: u64) -> Range<u64> {
-        self.tree().map_or(0..0, |tree| tree.node.leaf_at(offset))
+        self.entries.leaf_at(offset)
     }
 
     fn encode(&self, offset: u64, out: &mut Out, swap: bool) -> Result<()> {
@@ -109,7 +132,7 @@ impl<B> Flat for Viewed<B> {
 
 impl<T> FlatMut for Viewed<&mut [T]> {
     fn is_proxied(&self) -> bool {
-        self.tree().is_some_and(|tree| tree.node.proxied)
+        matches!(&self.entries, Entries::Tree(node) if node.proxied)
     }
 
     fn decode(&mut self, offset: u64, bytes: &[u8], swap: bool) -> Result<()> {
@@ -124,7 +147,7 @@ impl<B> Message for Viewed<B> {
     const HAS_SHORTCUT: bool = true;
     type Sent = ();
 
-    #[inline]
+    #[inline(always)]
     fn pack_at_once<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
         // SAFETY: the wire is `out`, and packing only reads the memory.
         unsafe { self.transfer_all::<true>(SWAP, out.as_mut_ptr(), out.len()) }
@@ -132,33 +155,47 @@ impl<B> Message for Viewed<B> {
 
     #[inline]
     fn outline(&self) -> Outline {
-        if self.tree.is_err() {
-            return Outline::Refused;
-        }
-        Outline::Flat(self.tree().map_or(Signature::EMPTY, |tree| tree.node.signature), self.size())
+        self.entries.signature().map_or(Outline::Refused, |signature| Outline::Flat(signature, self.size()))
+    }
+
+    #[inline(always)]
+    fn most(&self) -> u64 {
+        self.size()
+    }
+
+    #[inline(always)]
+    fn numbers(&self) -> Option<Numbers<'_, false>> {
+        // SAFETY: it only reads.
+        unsafe { self.as_numbers() }
     }
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
-        match &self.tree {
-            Ok(_) => v.structure().flat(at, self),
-            Err(error) => Err(v.fail(at, 0, error.clone())),
+        match &self.entries {
+            Entries::Refused(error) => Err(v.fail(at, 0, error.clone())),
+            _ => v.structure().flat(at, self),
         }
     }
 
     fn makeup(&self) -> Makeup {
-        self.tree().map_or(Makeup::List(alloc::vec::Vec::new()), |tree| tree.node.makeup())
+        self.entries.makeup()
     }
 
     fn scalars_in(&self, bytes: u64) -> Option<u64> {
-        self.tree().map_or(Some(0), |tree| tree.node.scalars_in(bytes))
+        self.entries.scalars_in(bytes)
     }
 }
 
 impl<T> MessageMut for Viewed<&mut [T]> {
-    #[inline]
+    #[inline(always)]
     fn unpack_at_once<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
         // SAFETY: the wire is `bytes`, which unpacking only reads, and the borrow is a `&mut`.
         unsafe { self.transfer_all::<false>(SWAP, bytes.as_ptr().cast_mut(), bytes.len()) }
+    }
+
+    #[inline(always)]
+    fn numbers_mut(&mut self) -> Option<Numbers<'_, true>> {
+        // SAFETY: the borrow is a `&mut`, and so is that of `self`.
+        unsafe { self.as_numbers() }
     }
 
     fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
@@ -167,9 +204,9 @@ impl<T> MessageMut for Viewed<&mut [T]> {
     }
 
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
-        match &self.tree {
-            Ok(_) => v.structure().flat(at, self),
-            Err(error) => Err(v.fail(at, 0, error.clone())),
+        match &self.entries {
+            Entries::Refused(error) => Err(v.fail(at, 0, error.clone())),
+            _ => v.structure().flat(at, self),
         }
     }
 }
@@ -192,9 +229,10 @@ impl<B> Viewed<B> {
     /// # Safety
     ///
     /// The borrow `C` must allow no more, and last no longer, than the caller's borrow of `self`.
+    #[inline]
     unsafe fn lend<C>(&self) -> Viewed<C> {
         // SAFETY: the caller's promise.
-        unsafe { Viewed::new(self.tree.clone(), self.origin) }
+        unsafe { Viewed::new((0, self.entries.clone()), self.origin) }
     }
 }
 
@@ -225,28 +263,28 @@ impl Layout {
     ///
     /// It is an error if an entry is outside the slice, or on anything but a field of its own type.
     /// Numbers may also lie on bytes, and bytes on numbers. Entries may overlap.
-    #[inline]
+    #[inline(always)]
     pub fn view<'a, T: Datatype + 'static>(&self, slice: &'a [T], count: usize) -> Result<View<'a, T>> {
         self.view_at(slice, 0, count)
     }
 
     /// [`view`](Self::view), with the origin at element `origin`, so displacements may be negative.
-    #[inline]
+    #[inline(always)]
     pub fn view_at<'a, T: Datatype + 'static>(
         &self,
         slice: &'a [T],
         origin: usize,
         count: usize,
     ) -> Result<View<'a, T>> {
-        let tree = self.bind(T::TYPE_MAP, slice.len(), count, origin)?;
+        let bound = self.bind(T::TYPE_MAP, slice.len(), count, origin)?;
         // SAFETY: `bind` has checked the entries, and the view borrows the slice.
-        Ok(View(unsafe { Viewed::new(Ok(tree), slice.as_ptr().cast_mut().cast()) }))
+        Ok(View(unsafe { Viewed::new(bound, slice.as_ptr().cast_mut().cast()) }))
     }
 
     /// [`view`](Self::view) as a target. Overlap is an error, and gaps are never written.
     ///
     /// The elements must hold no raw pointer, whose length a message could otherwise change.
-    #[inline]
+    #[inline(always)]
     pub fn view_mut<'a, T: Pack + 'static>(
         &self,
         slice: &'a mut [T],
@@ -256,16 +294,16 @@ impl Layout {
     }
 
     /// [`view_mut`](Self::view_mut), with the origin at element `origin`.
-    #[inline]
+    #[inline(always)]
     pub fn view_mut_at<'a, T: Pack + 'static>(
         &self,
         slice: &'a mut [T],
         origin: usize,
         count: usize,
     ) -> Result<ViewMut<'a, T>> {
-        let tree = self.bind_disjoint(T::TYPE_MAP, slice.len(), count, origin)?;
+        let bound = self.bind_disjoint(T::TYPE_MAP, slice.len(), count, origin)?;
         // SAFETY: `bind_disjoint` has checked the entries, and the view borrows the slice alone.
-        Ok(ViewMut(unsafe { Viewed::new(Ok(tree), slice.as_mut_ptr().cast()) }))
+        Ok(ViewMut(unsafe { Viewed::new(bound, slice.as_mut_ptr().cast()) }))
     }
 
     /// A source and a target in one slice, such as two faces of a grid. Each is one copy from the
@@ -281,7 +319,7 @@ impl Layout {
     /// assert_eq!(row, [3, 1, 2, 3, 0]);
     /// # Ok::<(), dt_core::Error>(())
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn view_pair<'a, T: Pack + 'static>(
         slice: &'a mut [T],
         source: &Self,
@@ -291,7 +329,7 @@ impl Layout {
     }
 
     /// [`view_pair`](Self::view_pair), with each layout's origin at an element.
-    #[inline]
+    #[inline(always)]
     pub fn view_pair_at<'a, T: Pack + 'static>(
         slice: &'a mut [T],
         source: (&Self, usize),
@@ -300,6 +338,6 @@ impl Layout {
         let (from, to) = Self::bind_apart(T::TYPE_MAP, slice.len(), source, target)?;
         let origin = slice.as_mut_ptr().cast();
         // SAFETY: the entries are checked, the two share no byte, and both borrow the slice.
-        Ok(unsafe { (View(Viewed::new(Ok(from), origin)), ViewMut(Viewed::new(Ok(to), origin))) })
+        Ok(unsafe { (View(Viewed::new(from, origin)), ViewMut(Viewed::new(to, origin))) })
     }
 }

@@ -32,9 +32,40 @@ pub(crate) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &m
         // SAFETY: the type is dense, so the items are `out.len()` initialised bytes.
         unsafe { kernel::reverse(items.as_ptr().cast(), out.as_mut_ptr(), out.len(), width::<T, F, SWAP>()) };
         Ok(())
+    } else if const { T::CASTS_TO_WIRE } {
+        encode_casts::<T, F, SWAP>(items, out)
     } else {
         encode_records::<T, F, SWAP>(items, out)
     }
+}
+
+/// A loop that may stop at any number is not vectorised. So this casts many, and then asks whether all were right.
+fn encode_casts<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], mut out: &mut Out) -> Result<()> {
+    const BATCH: usize = 512;
+    for (nth, batch) in items.chunks(BATCH).enumerate() {
+        let (head, rest) = out.split(batch.len() * size::<T, F>());
+        let are_sure = kernel::vectorized(
+            batch,
+            head,
+            #[inline(always)]
+            |batch, head| {
+                let mut are_sure = true;
+                for (index, item) in batch.iter().enumerate() {
+                    // SAFETY: `head` has the packed size of the batch.
+                    are_sure &= item.cast_to_wire::<SWAP>(unsafe {
+                        Out::from_raw(head.as_mut_ptr().add(index * size::<T, F>()), size::<T, F>())
+                    });
+                }
+                are_sure
+            },
+        );
+        if !are_sure {
+            encode_records::<T, F, SWAP>(batch, head)
+                .map_err(|error| error.after((nth * BATCH * size::<T, F>()) as u64))?;
+        }
+        out = rest;
+    }
+    Ok(())
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]

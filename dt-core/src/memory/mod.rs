@@ -5,6 +5,8 @@
 pub(crate) mod blank;
 pub(crate) mod bulk;
 pub(crate) mod ledger;
+pub(crate) mod nest;
+pub(crate) mod numbers;
 pub(crate) mod out;
 pub(crate) mod slot;
 pub(crate) mod unaligned;

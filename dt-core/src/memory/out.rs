@@ -14,7 +14,7 @@ pub struct Out([MaybeUninit<u8>]);
 
 impl Out {
     #[inline(always)]
-    fn wrap(bytes: &mut [MaybeUninit<u8>]) -> &mut Self {
+    pub(crate) fn wrap(bytes: &mut [MaybeUninit<u8>]) -> &mut Self {
         // SAFETY: `Out` is transparent.
         unsafe { &mut *(core::ptr::from_mut(bytes) as *mut Self) }
     }

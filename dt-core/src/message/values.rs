@@ -5,6 +5,7 @@ use crate::engine::message::{Message, MessageMut, Outline, Verdict};
 use crate::engine::prefix::Prefix;
 use crate::error::Result;
 use crate::memory::bulk;
+use crate::memory::numbers::Numbers;
 use crate::memory::out::Out;
 use crate::walk::atom;
 use crate::walk::form::Plain;
@@ -21,7 +22,7 @@ pub struct Value<P>(pub(crate) P);
 impl<P> Sealed for Value<P> {}
 
 impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
-    const HAS_SHORTCUT: bool = T::MAP.is_atom();
+    const HAS_SHORTCUT: bool = T::MAP.is_atom() || T::MAP.is_small();
     type Sent = T;
 
     #[inline(always)]
@@ -42,8 +43,16 @@ impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
 
     #[inline(always)]
     fn pack_at_once<const SWAP: bool>(&self, out: &mut Out) -> Option<usize> {
+        if const { T::MAP.is_small() } {
+            return atom::encode_small::<T, Plain, SWAP>(&self.0, out);
+        }
         let out = out.try_split(T::MAP.facts.least as usize)?.0;
         atom::encode::<T, Plain, SWAP>(&self.0, out).ok().map(|()| out.len())
+    }
+
+    #[inline(always)]
+    fn numbers(&self) -> Option<Numbers<'_, false>> {
+        Numbers::of_value(&self.0)
     }
 }
 
@@ -59,8 +68,16 @@ impl<T: Walk, P: DerefMut<Target = T>> MessageMut for Value<P> {
 
     #[inline(always)]
     fn unpack_at_once<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
+        if const { T::MAP.is_small() } {
+            return atom::decode_small::<T, Plain, SWAP>(&mut self.0, bytes);
+        }
         let bytes = bytes.get(..T::MAP.facts.least as usize)?;
         atom::decode::<T, Plain, SWAP>(&mut self.0, bytes).ok().map(|()| bytes.len())
+    }
+
+    #[inline(always)]
+    fn numbers_mut(&mut self) -> Option<Numbers<'_, true>> {
+        Numbers::of_value_mut(&mut self.0)
     }
 }
 
@@ -107,6 +124,11 @@ impl<T: Walk, S: Deref<Target = [T]>> Message for Elements<Items<S>> {
     }
 
     #[inline(always)]
+    fn numbers(&self) -> Option<Numbers<'_, false>> {
+        Numbers::of_items(&self.0.0)
+    }
+
+    #[inline(always)]
     fn outline(&self) -> Outline {
         Outline::Items(T::MAP, self.0.0.len())
     }
@@ -123,6 +145,11 @@ impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Elements<Items<S>> {
         let items = &mut *self.0.0;
         let bytes = bytes.get(..items.len() * bulk::size::<T, Plain>())?;
         bulk::decode::<T, Plain, SWAP>(items, bytes).ok().map(|()| bytes.len())
+    }
+
+    #[inline(always)]
+    fn numbers_mut(&mut self) -> Option<Numbers<'_, true>> {
+        Numbers::of_items_mut(&mut self.0.0)
     }
 
     #[inline(always)]

@@ -32,6 +32,9 @@ impl Definition {
     /// Against a view, only the signatures count.
     fn compare_nodes(&self, peer: &Self, who: &str) -> Result<()> {
         self.validate().and_then(|()| peer.validate())?;
+        if self.nodes == peer.nodes && self.nodes[0].kind != SIGNATURE {
+            return Ok(());
+        }
         let differ = |path: String, (theirs, ours): (String, String)| -> Error {
             error!(Mismatch, "{who} has {theirs}, we have {ours}").in_field(path)
         };

@@ -1,39 +1,72 @@
-//! Copies from a source to a target through a small window.
+//! Copies from a source to a target: directly if both are plain numbers, and else through a small window.
 
 use crate::config::{ByteOrder, Config};
-use crate::engine::message::{Message, MessageMut};
-use crate::engine::whole::trailing;
+use crate::engine::message::{Message, MessageMut, Outline};
+use crate::engine::output::Window;
+use crate::engine::resume::Resume;
+use crate::engine::stash::Stash;
+use crate::engine::whole::{from_slice, trailing};
 use crate::error::Result;
 use crate::message::source::{Source, Target};
 use crate::message::values::Again;
 use crate::schema::definition::Definition;
 use crate::verbs::pieces::unpacker::Unpacker;
 
+const WINDOW: usize = 8192;
+
+#[inline]
+fn check_types(from: Outline, to: Outline) -> Result<()> {
+    match (from, to) {
+        (Outline::Value(a), Outline::Value(b)) if core::ptr::eq(a, b) => Ok(()),
+        _ => compare_types(from, to),
+    }
+}
+
+#[inline(never)]
+fn compare_types(from: Outline, to: Outline) -> Result<()> {
+    match (from, to) {
+        // One type may have its map at several addresses.
+        (Outline::Value(a), Outline::Value(b)) if a.id() == b.id() => Ok(()),
+        (Outline::Items(a, count), Outline::Items(b, other)) if a.id() == b.id() && count == other => Ok(()),
+        _ if from.signature().is_some_and(|signature| Some(signature) == to.signature()) => Ok(()),
+        _ => Definition::of_outline(to).compare_as(&Definition::of_outline(from), "the source"),
+    }
+}
+
+fn check_used(used: usize, bytes: &[u8]) -> Result<()> {
+    if used < bytes.len() { Err(trailing(used, bytes.len())) } else { Ok(()) }
+}
+
 impl Config {
     /// [`copy`] with these limits.
+    #[inline]
     pub fn copy(&self, source: impl Source, target: impl Target) -> Result<()> {
-        let mut to = target.into_message();
-        let outcome = self.copy_message(&source.into_message(), &mut to);
+        let (from, mut to) = (source.into_message(), target.into_message());
+        if from.numbers().zip(to.numbers_mut()).is_some_and(|(from, to)| to.copy_from(from)) {
+            return Ok(());
+        }
+        let outcome = self.copy_by_window(&from, &mut to);
         to.judged(outcome)
     }
 
-    fn copy_message(&self, from: &impl Message, to: &mut impl MessageMut) -> Result<()> {
-        let signature = from.outline().signature();
-        if signature.is_none() || signature != to.outline().signature() {
-            Definition::of_outline(to.outline())
-                .compare_as(&Definition::of_outline(from.outline()), "the source")?;
-        }
+    #[inline(never)]
+    fn copy_by_window(&self, from: &impl Message, to: &mut impl MessageMut) -> Result<()> {
+        check_types(from.outline(), to.outline())?;
         let config = self.byte_order(ByteOrder::NATIVE);
-        let mut packer = config.packer(Again(from));
+        let (mut window, mut resume, mut stash) =
+            (Window::<WINDOW>::new(), Resume::default(), Stash::default());
+        let (bytes, mut is_done) = window.next::<false>(from, &mut resume, &mut stash, &config)?;
+        if is_done {
+            return check_used(from_slice::<_, false>(to, &config, bytes)?, bytes);
+        }
         let mut unpacker = Unpacker::one_way(Again(to), &config, 0);
         let mut measure = |_| config.packed_size(Again(from)).unwrap_or(0);
-        let mut window = [0; 8192];
-        while !packer.is_done() {
-            let len = packer.pack(&mut window)?;
-            match unpacker.unpack_ahead(&window[..len], Some(&mut measure))? {
-                used if used < len => return Err(trailing(used, len)),
-                _ => {}
-            }
+        let mut feed = |bytes: &[u8]| check_used(unpacker.unpack_ahead(bytes, Some(&mut measure))?, bytes);
+        feed(bytes)?;
+        while !is_done {
+            let bytes;
+            (bytes, is_done) = window.next::<false>(from, &mut resume, &mut stash, &config)?;
+            feed(bytes)?;
         }
         unpacker.finish()
     }
@@ -50,6 +83,7 @@ impl Config {
 /// assert_eq!(row, [1, 3, 5]);
 /// # Ok::<(), dt_core::Error>(())
 /// ```
+#[inline]
 pub fn copy(source: impl Source, target: impl Target) -> Result<()> {
     Config::new().copy(source, target)
 }

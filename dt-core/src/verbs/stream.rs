@@ -1,12 +1,13 @@
 //! Packs to writers and unpacks from readers, through one small buffer.
 
 use crate::config::Config;
-use crate::engine::message::Message;
-use crate::engine::output;
+use crate::engine::message::{Message, MessageMut};
+use crate::engine::output::{self, Window};
 use crate::engine::pack::{Staging, Subject};
-use crate::engine::whole::in_order;
+use crate::engine::whole::{from_slice, in_order};
 use crate::error::{Error, Result};
 use crate::message::source::{Source, Target, blank};
+use crate::message::values::Again;
 use crate::verbs::pieces::packer::Packer;
 use crate::verbs::pieces::unpacker::Unpacker;
 use crate::walk::traits::Unpack;
@@ -14,8 +15,11 @@ use std::io::{self, Read, Write};
 use std::vec::Vec;
 
 const BUFFER: u64 = 64 << 10;
+/// A message with a shortcut goes through the stack, up to this size.
+const SMALL: usize = 512;
 
 /// Repeats a call that a signal has interrupted.
+#[inline]
 fn uninterrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
     loop {
         match call() {
@@ -23,6 +27,44 @@ fn uninterrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usiz
             outcome => return outcome,
         }
     }
+}
+
+/// Writes all the bytes, or tells how many it could.
+#[inline]
+fn send(writer: &mut impl Write, bytes: &[u8]) -> Result<(), (usize, io::Error)> {
+    let mut sent = 0;
+    while sent < bytes.len() {
+        match uninterrupted(|| writer.write(&bytes[sent..])) {
+            Ok(0) => return Err((sent, io::ErrorKind::WriteZero.into())),
+            Ok(len) => sent += len,
+            Err(error) => return Err((sent, error)),
+        }
+    }
+    Ok(())
+}
+
+/// Fills `bytes` unless the stream ends, and tells how many came.
+#[inline]
+fn fetch(reader: &mut impl Read, bytes: &mut [u8]) -> Result<usize, (usize, io::Error)> {
+    let mut got = 0;
+    while got < bytes.len() {
+        match uninterrupted(|| reader.read(&mut bytes[got..])) {
+            Ok(0) => break,
+            Ok(len) => got += len,
+            Err(error) => return Err((got, error)),
+        }
+    }
+    Ok(got)
+}
+
+#[inline(always)]
+fn size_by_shortcut<M: Message>(message: &M) -> Option<u64> {
+    if M::HAS_SHORTCUT { message.outline().size() } else { None }
+}
+
+#[cold]
+fn after((offset, error): (usize, io::Error)) -> Error {
+    Error::from(error).after(offset as u64)
 }
 
 impl<S: Source> Packer<S> {
@@ -52,16 +94,7 @@ impl<S: Source> Packer<S> {
                     )
                 })
                 .inspect_err(|_| resume.place.position = start)?;
-            let mut sent = 0;
-            while sent < buffer.len() {
-                let error = match uninterrupted(|| writer.write(&buffer[sent..])) {
-                    Ok(0) => io::ErrorKind::WriteZero.into(),
-                    Ok(len) => {
-                        sent += len;
-                        continue;
-                    }
-                    Err(error) => error,
-                };
+            if let Err((sent, error)) = send(&mut writer, &buffer) {
                 self.seek(start + sent as u64)?;
                 return Err(Error::from(error).after(self.position()));
             }
@@ -110,20 +143,63 @@ impl<T: Target, R> Unpacker<T, R> {
 
 impl Config {
     /// [`write()`] with these settings.
-    pub fn write(&self, source: impl Source, writer: impl Write) -> Result<u64> {
-        let mut packer = self.packer(source);
+    #[inline]
+    pub fn write(&self, source: impl Source, mut writer: impl Write) -> Result<u64> {
+        let (message, mut window) = (source.into_message(), Window::<SMALL>::new());
+        let bytes = if self.swaps() {
+            window.at_once::<_, true>(&message)
+        } else {
+            window.at_once::<_, false>(&message)
+        };
+        match bytes {
+            Some(bytes) => send(&mut writer, bytes).map(|()| bytes.len() as u64).map_err(after),
+            None => self.write_in_pieces(&message, writer),
+        }
+    }
+
+    #[inline(never)]
+    fn write_in_pieces(&self, message: &impl Message, writer: impl Write) -> Result<u64> {
+        let mut packer = self.packer(Again(message));
         packer.write_to(writer).map(|()| packer.position())
     }
 
     /// [`read`] with these settings.
+    #[inline]
     pub fn read<T: Unpack>(&self, reader: impl Read) -> Result<T> {
+        // Each branch is its own function, so that a large value has no slot in this frame.
+        if const { size_of::<T>() <= SMALL } { self.read_on_stack(reader) } else { self.read_on_heap(reader) }
+    }
+
+    #[inline]
+    fn read_on_stack<T: Unpack>(&self, reader: impl Read) -> Result<T> {
+        let mut value = T::blank();
+        self.read_into(&mut value, reader).map(|_| value)
+    }
+
+    fn read_on_heap<T: Unpack>(&self, reader: impl Read) -> Result<T> {
         let mut value = blank::<T>();
         self.read_into(&mut *value, reader).map(|_| *value)
     }
 
     /// [`read_into`] with these settings.
-    pub fn read_into(&self, target: impl Target, reader: impl Read) -> Result<u64> {
-        let mut unpacker = Unpacker::one_way(target, self, 0);
+    #[inline]
+    pub fn read_into(&self, target: impl Target, mut reader: impl Read) -> Result<u64> {
+        let mut message = target.into_message();
+        let size = size_by_shortcut(&message);
+        let Some(size) = size.filter(|&size| size <= SMALL as u64) else {
+            return self.read_in_pieces(&mut message, reader);
+        };
+        let bytes = &mut [0; SMALL][..size as usize];
+        let got = fetch(&mut reader, bytes).map_err(after)?;
+        if got < bytes.len() {
+            return self.read_in_pieces(&mut message, &bytes[..got]);
+        }
+        in_order!(self, from_slice<_>(&mut message, self, bytes)).map(|len| len as u64)
+    }
+
+    #[inline(never)]
+    fn read_in_pieces(&self, message: &mut impl MessageMut, reader: impl Read) -> Result<u64> {
+        let mut unpacker = Unpacker::one_way(Again(message), self, 0);
         unpacker.read_from(reader).map(|()| unpacker.position())
     }
 }
@@ -138,6 +214,7 @@ impl Config {
 /// assert_eq!(stream, [0, 7]);
 /// # Ok::<(), dt_core::Error>(())
 /// ```
+#[inline]
 pub fn write(source: impl Source, writer: impl Write) -> Result<u64> {
     Config::new().write(source, writer)
 }
@@ -153,6 +230,7 @@ pub fn write(source: impl Source, writer: impl Write) -> Result<u64> {
 /// assert!(dt_core::read::<bool>(&mut stream)?);
 /// # Ok::<(), dt_core::Error>(())
 /// ```
+#[inline]
 pub fn read<T: Unpack>(reader: impl Read) -> Result<T> {
     Config::new().read(reader)
 }
@@ -164,6 +242,7 @@ pub fn read<T: Unpack>(reader: impl Read) -> Result<T> {
 /// assert_eq!(dt_core::read_into(&mut value, &[0, 7, 1][..])?, 2);
 /// # Ok::<(), dt_core::Error>(())
 /// ```
+#[inline]
 pub fn read_into(target: impl Target, reader: impl Read) -> Result<u64> {
     Config::new().read_into(target, reader)
 }

@@ -18,7 +18,7 @@ fn new_value<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Resu
     // Each branch is its own function, so that a large value has no slot in this frame.
     if const { size_of::<T>() > 4096 } {
         on_heap::<T, SWAP>(config, bytes)
-    } else if const { T::MAP.is_atom() } {
+    } else if const { T::MAP.is_atom() || T::MAP.is_small() } {
         in_registers::<T, SWAP>(config, bytes)
     } else {
         on_stack::<T, SWAP>(config, bytes)
@@ -28,7 +28,9 @@ fn new_value<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Resu
 #[inline]
 fn in_registers<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = T::blank();
-    if bytes.len() as u64 == T::MAP.facts.least && Value(&mut value).unpack_at_once::<SWAP>(bytes).is_some() {
+    if bytes.len() as u64 <= T::MAP.facts.most
+        && Value(&mut value).unpack_at_once::<SWAP>(bytes) == Some(bytes.len())
+    {
         return Ok(value);
     }
     on_stack::<T, SWAP>(config, bytes)

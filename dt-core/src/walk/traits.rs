@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::describe::TypeMap;
+use crate::memory::out::Out;
 use crate::walk::capability::{Owned, Safe, Writable};
 use crate::walk::form::{Form, Plain};
 use crate::walk::visit::{Structure, Visit, VisitMut, Walked};
@@ -62,6 +63,15 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
 
     /// Lets `v` overwrite each part.
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
+
+    /// Whether it is a number that travels as another by a [cast](Self::cast_to_wire).
+    const CASTS_TO_WIRE: bool = false;
+
+    /// Fills `out` with no branch, and tells whether the walk is sure to give the same.
+    #[inline(always)]
+    fn cast_to_wire<const SWAP: bool>(&self, _out: &mut Out) -> bool {
+        false
+    }
 
     /// The walk of `&Self`.
     #[inline]

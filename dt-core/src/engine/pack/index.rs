@@ -20,6 +20,8 @@ const FREE_MARKS: usize = 64;
 pub(crate) struct Index {
     /// In the order of the walk.
     marks: Vec<Place>,
+    /// Where the last seek ended, since the next is often just after it.
+    last: Place,
 }
 
 impl Index {
@@ -52,12 +54,15 @@ impl Index {
                 error!(Position, "the message has only {} bytes", resume.place.position).after(offset)
             );
         }
+        if outcome == Outcome::Paused && !self.marks.is_empty() {
+            self.last.copy_from(&resume.place);
+        }
         Ok(outcome)
     }
 
     /// A new index with only the mark from which to seek `offset`.
     pub(crate) fn near(&self, offset: u64) -> Self {
-        Self { marks: self.before(offset).last().cloned().into_iter().collect() }
+        Self { marks: self.before(offset).last().cloned().into_iter().collect(), ..Self::default() }
     }
 
     fn before(&self, offset: u64) -> &[Place] {
@@ -76,11 +81,11 @@ impl Index {
     ) -> Result<Outcome> {
         let before = self.before(offset);
         let is_past_the_marks = before.len() == self.marks.len();
-        resume.place.position = before.last().map_or(0, |mark| mark.position);
-        resume.place.stages = before.last().map_or(0, |mark| mark.stages);
+        let first = Place::default();
+        let mark = before.last().unwrap_or(&first);
+        let is_nearer = (mark.position + 1..offset).contains(&self.last.position);
+        resume.place.copy_from(if is_nearer { &self.last } else { mark });
         resume.carry.clear();
-        resume.place.steps.clear();
-        resume.place.steps.extend(before.last().iter().flat_map(|mark| &mark.steps));
         loop {
             let marks_from = self.marks.len().saturating_sub(FREE_MARKS) as u64 * BYTES_PER_MARK;
             let room = Sought(offset - resume.place.position);

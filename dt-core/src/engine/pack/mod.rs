@@ -297,8 +297,8 @@ impl<S: Sink> Visit for Packing<'_, S> {
                 return Err(self.walker.fail_in_field(rest.room(), size, index, error));
             }
             Ok(rest)
-        } else if const { T::MAP.has_given_len() } {
-            // Inlined, so that planes which share a `len` share its checks.
+        } else if const { T::MAP.is_thin() } {
+            // A call would cost as much as the field, and planes that share a `len` share its checks too.
             self.part(
                 at,
                 index,
@@ -353,6 +353,7 @@ impl<S: Sink> Structure<S> for Packing<'_, S> {
         self.send_sequence::<T, F>(at, items, rule, lens)
     }
 
+    #[inline]
     fn boxed<T: Walk<F>, F: Form>(&mut self, mut at: S, value: &T, lens: F::Lens) -> Walked<S> {
         if Self::SEEKS && self.walker.peek() == Some(Step::Count) {
             self.walker.pop();

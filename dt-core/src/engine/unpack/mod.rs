@@ -362,8 +362,8 @@ impl<'a, const SWAP: bool, M: Mode> VisitMut for Unpacking<'_, 'a, SWAP, M> {
                 self.note(true, bytes, rest);
             }
             Ok(rest)
-        } else if const { T::MAP.has_given_len() } {
-            // Inlined, so that planes which share a `len` share its checks.
+        } else if const { T::MAP.is_thin() } {
+            // A call would cost as much as the field, and planes that share a `len` share its checks too.
             self.part(
                 at,
                 index,
@@ -428,6 +428,7 @@ impl<'a, const SWAP: bool, M: Mode> StructureMut<&'a [u8]> for Unpacking<'_, 'a,
         self.take_text(at, text, rule)
     }
 
+    #[inline]
     fn boxed<T: Walk<F>, F: Form>(&mut self, at: &'a [u8], value: &mut T, lens: F::Lens) -> Walked<&'a [u8]> {
         self.walker.enter(&at)?;
         // The box came with a blank value, which nothing has paid for.

@@ -122,7 +122,7 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
     }
 
     /// Adds the elements that the window holds, and a blank for the next. The capacity doubles, but
-    /// never past the count.
+    /// never past the count, which it takes at once if all their bytes are known to exist.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn grow<T: Walk<F>, F: Form>(
         &mut self,
@@ -138,7 +138,10 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
             None => 0,
         };
         let wanted = progress.index + here.saturating_add(1).min(left);
-        let doubled = wanted.max(2 * progress.index).min(progress.count);
+        let known = self.notes.budget.input().saturating_sub(self.walker.position(&at));
+        let is_sure = const { T::MAP.goes_in_runs() } && left.saturating_mul(T::MAP.facts.least) <= known;
+        let doubled =
+            if is_sure { progress.count } else { wanted.max(2 * progress.index).min(progress.count) };
         let Growth::Vec(vec) = storage.growth() else {
             let resized = self.account().resize_storage::<T, F>(storage, doubled);
             return self.check(at, 0, resized).map(|()| (at, progress));

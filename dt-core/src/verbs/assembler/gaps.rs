@@ -1,12 +1,12 @@
 //! The ranges of a message that have not arrived.
 
 use alloc::collections::BTreeMap;
-use core::ops::Range;
+use core::ops::{Bound, Range};
 
 #[derive(Debug, Default)]
 pub(super) struct Gaps {
-    /// The end of each, by its start. No two touch.
-    ends: BTreeMap<u64, u64>,
+    /// The start of each, by its end, which stays while fragments come in order. No two touch.
+    starts: BTreeMap<u64, u64>,
     bytes: u64,
 }
 
@@ -19,7 +19,7 @@ impl Gaps {
     }
 
     pub(super) fn count(&self) -> usize {
-        self.ends.len()
+        self.starts.len()
     }
 
     pub(super) fn bytes(&self) -> u64 {
@@ -27,20 +27,24 @@ impl Gaps {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = Range<u64>> {
-        self.ends.iter().map(|(&start, &end)| start..end)
+        self.starts.iter().map(|(&end, &start)| start..end)
     }
 
     /// The first that ends after `offset`.
     pub(super) fn after(&self, offset: u64) -> Option<Range<u64>> {
-        let around = self.ends.range(..=offset).next_back().filter(|&(_, &end)| end > offset);
-        around.or_else(|| self.ends.range(offset..).next()).map(|(&start, &end)| start..end)
+        self.starts.range((Bound::Excluded(offset), Bound::Unbounded)).next().map(|(&end, &start)| start..end)
     }
 
     /// Notes that `part` of `gap` has arrived.
     pub(super) fn close(&mut self, gap: &Range<u64>, part: &Range<u64>) {
-        self.ends.remove(&gap.start);
-        let sides = [(gap.start, part.start), (part.end, gap.end)];
-        self.ends.extend(sides.into_iter().filter(|(start, end)| start < end));
+        if part.end < gap.end {
+            self.starts.insert(gap.end, part.end);
+        } else {
+            self.starts.remove(&gap.end);
+        }
+        if gap.start < part.start {
+            self.starts.insert(part.start, gap.start);
+        }
         self.bytes -= part.end - part.start;
     }
 
@@ -49,10 +53,10 @@ impl Gaps {
         if range.is_empty() {
             return;
         }
-        let before = self.ends.range(..range.start).next_back().filter(|&(_, &end)| end == range.start);
-        let start = before.map_or(range.start, |(&start, _)| start);
-        let end = self.ends.remove(&range.end).unwrap_or(range.end);
-        self.ends.insert(start, end);
+        let start = self.starts.remove(&range.start).unwrap_or(range.start);
+        let end =
+            self.after(range.end).filter(|next| next.start == range.end).map_or(range.end, |next| next.end);
+        self.starts.insert(end, start);
         self.bytes += range.end - range.start;
     }
 }

@@ -6,6 +6,8 @@
 mod fragments;
 mod gaps;
 pub(crate) mod shape;
+mod waiting;
+mod write;
 
 use crate::config::Config;
 use crate::describe::Upkeep;
@@ -17,18 +19,18 @@ use crate::engine::pack::{Staging, Subject};
 use crate::engine::resume::{Resume, changed};
 use crate::engine::stash::Stash;
 use crate::engine::unpack::settle::settle;
-use crate::engine::unpack::{Input, Intake, Notes, Shaped, Unpacks};
+use crate::engine::unpack::{Intake, Notes};
 use crate::engine::whole::{in_order, measure_with};
 use crate::error::{Error, Result, error};
 use crate::message::source::Target;
 use crate::verbs::pieces::panicked;
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
 use fragments::Fragments;
 use gaps::Gaps;
 use shape::{Applied, Shape};
+use waiting::Waiting;
 
 /// Takes the fragments of a message in any order, cut anywhere. Made by [`assembler`].
 pub struct Assembler<T: Target> {
@@ -39,8 +41,9 @@ pub struct Assembler<T: Target> {
     index: Index,
     intake: Intake,
     missing: Gaps,
-    /// Bytes that have arrived and hold no whole leaf, by offset. No two touch.
-    waiting: BTreeMap<u64, Vec<u8>>,
+    waiting: Waiting,
+    /// Room to join a fragment with the pieces at its ends.
+    joined: Vec<u8>,
 }
 
 enum Phase {
@@ -71,15 +74,6 @@ fn stash(notes: &Notes) -> &Stash {
     notes.journal.as_ref().map_or(&EMPTY, |journal| &journal.stash)
 }
 
-fn overwrite<const SWAP: bool>(
-    message: &mut dyn Unpacks<SWAP, Shaped>,
-    intake: &mut Intake,
-    config: &Config,
-    bytes: &[u8],
-) -> Result<()> {
-    intake.run(message, config, bytes, Input::Piece(None)).map(drop)
-}
-
 impl<T: Target> Assembler<T> {
     fn closed(message: T::Message, config: Config) -> Self {
         Self {
@@ -90,7 +84,8 @@ impl<T: Target> Assembler<T> {
             index: Index::default(),
             intake: Intake::new(&config),
             missing: Gaps::default(),
-            waiting: BTreeMap::new(),
+            waiting: Waiting::default(),
+            joined: Vec::new(),
         }
     }
 
@@ -187,7 +182,7 @@ impl<T: Target> Assembler<T> {
     /// during a later [`put`](Self::put), and until then fragments are kept.
     pub fn with_shape(mut self, shape: &Shape) -> Result<Self> {
         let mut budget = Budget::new(&self.config);
-        self.waiting.clear();
+        self.waiting = Waiting::default();
         self.message.conclude(Verdict::Incomplete);
         if self.message.refuses_shapes() {
             shape.dialects(self.message.outline())?;
@@ -249,7 +244,9 @@ impl<T: Target> Assembler<T> {
     fn take(&mut self, offset: u64, fragment: &[u8], mut kept: Option<&mut Fragments>) -> Result<()> {
         let end = offset + fragment.len() as u64;
         let mut at = offset;
-        while let Some(gap) = self.missing.after(at).filter(|gap| gap.start.max(at) < end) {
+        while at < end
+            && let Some(gap) = self.missing.after(at).filter(|gap| gap.start < end)
+        {
             let new = gap.start.max(at)..gap.end.min(end);
             if gap.start < new.start && new.end < gap.end && self.missing.count() >= self.config.max_gaps {
                 return Err(error!(Limit, "too many separate ranges are missing; raise Config::max_gaps")
@@ -257,16 +254,13 @@ impl<T: Target> Assembler<T> {
             }
             at = new.end;
             let bytes = &fragment[(new.start - offset) as usize..(new.end - offset) as usize];
-            if let Some(kept) = &mut kept {
-                kept.keep(new.start, bytes);
-                self.missing.close(&gap, &new);
-                continue;
+            match &mut kept {
+                Some(kept) => {
+                    kept.keep(new.start, bytes);
+                    self.missing.close(&gap, &new);
+                }
+                None => self.fill(&gap, &new, bytes)?,
             }
-            let used = self.write(new.start, bytes)?;
-            self.missing.close(&gap, &new);
-            let [head, tail] =
-                leftovers(new.start, bytes, used).map(|(offset, piece)| self.join(offset, piece));
-            head.and(tail)?;
         }
         Ok(())
     }
@@ -323,7 +317,7 @@ impl<T: Target> Assembler<T> {
                 self.place(error!(Truncated, "{bytes} bytes are missing, in {ranges} ranges"), first.start)
             );
         }
-        if let Some((&offset, _)) = self.waiting.first_key_value() {
+        if let Some(offset) = self.waiting.first_offset() {
             return Err(self.place(error!(InvalidText, "the text is not UTF-8"), offset));
         }
         measure_with(&self.message, &self.config, Staging::Given(stash(&self.intake.notes))).map(drop)
@@ -344,59 +338,6 @@ impl<T: Target> Assembler<T> {
         }
         self.message.outline().place(error.after(offset), &resume.place.steps)
     }
-
-    /// Writes the whole leaves of `bytes`, and tells which of the bytes those are.
-    fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<Range<usize>> {
-        let Self { message, config, index, intake, .. } = self;
-        if offset == 0 {
-            // A seek would pass the values with no bytes that lead the message.
-            intake.resume = Resume::default();
-        } else {
-            index.seek(
-                message,
-                config,
-                Subject::Target,
-                Staging::Given(stash(&intake.notes)),
-                &mut intake.resume,
-                offset,
-            )?;
-        }
-        intake.notes.orphans = 0;
-        in_order!(config, overwrite(message, intake, config, bytes))?;
-        Ok(intake.notes.orphans..bytes.len() - intake.resume.carry.len())
-    }
-
-    /// Adds a piece to the table, and writes the leaves that it completes with its neighbours.
-    fn join(&mut self, offset: u64, piece: &[u8]) -> Result<()> {
-        if piece.is_empty() {
-            return Ok(());
-        }
-        let before = self
-            .waiting
-            .range(..offset)
-            .next_back()
-            .filter(|(start, bytes)| **start + bytes.len() as u64 == offset);
-        let start = before.map_or(offset, |(&start, _)| start);
-        let mut joined = self.waiting.remove(&start).unwrap_or_default();
-        joined.extend_from_slice(piece);
-        joined.extend(self.waiting.remove(&(offset + piece.len() as u64)).unwrap_or_default());
-        if joined.len() == piece.len() {
-            self.waiting.insert(start, joined);
-            return Ok(());
-        }
-        let used = self
-            .write(start, &joined)
-            .inspect_err(|_| self.missing.open(start..start + joined.len() as u64))?;
-        let pieces = leftovers(start, &joined, used).into_iter().filter(|(_, piece)| !piece.is_empty());
-        self.waiting.extend(pieces.map(|(offset, piece)| (offset, piece.to_vec())));
-        Ok(())
-    }
-}
-
-/// The pieces of `bytes` before and after the part that was `used`, with their offsets.
-fn leftovers(offset: u64, bytes: &[u8], used: Range<usize>) -> [(u64, &[u8]); 2] {
-    let used = if used.is_empty() { 0..0 } else { used };
-    [(offset, &bytes[..used.start]), (offset + used.end as u64, &bytes[used.end..])]
 }
 
 impl<T: Target> fmt::Debug for Assembler<T> {

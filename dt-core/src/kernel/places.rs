@@ -1,0 +1,243 @@
+//! The orders in which equal blocks are visited.
+
+use super::prefetch::{self, BLOCKS_AHEAD};
+
+/// Pairs of source and destination addresses. Computing one is safe; using it is the caller's risk.
+pub(crate) trait Places: Copy {
+    fn each(self, visit: impl FnMut(*const u8, *mut u8));
+}
+
+/// One loop: so many blocks, a fixed number of bytes apart on each side.
+#[derive(Clone, Copy)]
+pub(crate) struct Loop {
+    pub(crate) count: usize,
+    pub(crate) src: isize,
+    pub(crate) dst: isize,
+}
+
+impl Loop {
+    pub(crate) const ONCE: Self = Self { count: 1, src: 0, dst: 0 };
+
+    #[inline(always)]
+    fn run(self, mut src: *const u8, mut dst: *mut u8, mut visit: impl FnMut(*const u8, *mut u8)) {
+        for _ in 0..self.count {
+            visit(src, dst);
+            src = src.wrapping_offset(self.src);
+            dst = dst.wrapping_offset(self.dst);
+        }
+    }
+
+    /// Runs `visit` on stretches of at most `len` blocks.
+    #[inline(always)]
+    fn in_stretches(
+        self,
+        len: usize,
+        src: *const u8,
+        dst: *mut u8,
+        mut visit: impl FnMut(Self, *const u8, *mut u8),
+    ) {
+        let (mut left, by) = (self.count, len as isize);
+        let starts = Self {
+            count: left.div_ceil(len),
+            src: self.src.wrapping_mul(by),
+            dst: self.dst.wrapping_mul(by),
+        };
+        starts.run(
+            src,
+            dst,
+            #[inline(always)]
+            |src, dst| {
+                visit(Self { count: left.min(len), ..self }, src, dst);
+                left = left.saturating_sub(len);
+            },
+        );
+    }
+}
+
+/// Three loops, the innermost first.
+#[derive(Clone, Copy)]
+pub(crate) struct Lattice {
+    pub(crate) src: *const u8,
+    pub(crate) dst: *mut u8,
+    pub(crate) loops: [Loop; 3],
+}
+
+/// Fewer blocks than this are in the first cache, or are over before a prefetch would help.
+const MANY: usize = 256;
+
+impl Lattice {
+    #[inline(always)]
+    fn in_order(&self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        let [inner, middle, outer] = self.loops;
+        outer.run(
+            self.src,
+            self.dst,
+            #[inline(always)]
+            |src, dst| {
+                middle.run(
+                    src,
+                    dst,
+                    #[inline(always)]
+                    |src, dst| inner.run(src, dst, &mut visit),
+                );
+            },
+        );
+    }
+
+    /// Whether the inner loop leaves each cache line of one side at once, and the middle one comes back to it.
+    #[inline(always)]
+    pub(crate) fn transposes(&self) -> bool {
+        let [inner, middle, _] = self.loops;
+        let crosses = |inner: isize, middle: isize| middle.unsigned_abs() < 64 && inner.unsigned_abs() > 64;
+        middle.count > 1
+            && inner.count * middle.count >= MANY
+            && (crosses(inner.src, middle.src) || crosses(inner.dst, middle.dst))
+    }
+}
+
+impl Places for &Lattice {
+    #[inline(always)]
+    fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        let [inner, middle, _] = self.loops;
+        // The processor does not foresee steps this long.
+        let is_far = |step: isize| step.unsigned_abs() >= 256;
+        if inner.count * middle.count < MANY || !(is_far(inner.src) || is_far(inner.dst)) {
+            return self.in_order(visit);
+        }
+        let (asks, asks_for_dst) = (prefetch::helps_blocks(), is_far(inner.dst));
+        let ahead = if asks_for_dst { inner.dst } else { inner.src }.wrapping_mul(BLOCKS_AHEAD as isize);
+        // Stores that are a multiple of 512 bytes apart fall in a few sets of the cache, and a queue full
+        // of them evicts its own lines before they are written. Stores to one near line thin the queue out.
+        let (is_spaced, mut spacer) = (inner.dst % 512 == 0, 0_u8);
+        if !asks && !is_spaced {
+            return self.in_order(visit);
+        }
+        self.in_order(
+            #[inline(always)]
+            |src, dst| {
+                if asks {
+                    prefetch::line(if asks_for_dst { dst } else { src }.wrapping_offset(ahead));
+                }
+                if is_spaced {
+                    // SAFETY: a local variable.
+                    (0..2).for_each(|_| unsafe { (&raw mut spacer).write_volatile(0) });
+                }
+                visit(src, dst);
+            },
+        );
+    }
+}
+
+/// A lattice that [transposes](Lattice::transposes). It goes by square tiles, which use all of each cache line on both
+/// sides while it is near.
+#[derive(Clone, Copy)]
+pub(crate) struct Tiled<'a>(pub(crate) &'a Lattice);
+
+impl Places for Tiled<'_> {
+    #[inline(always)]
+    fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        const SIDE: usize = 8;
+        let [mut inner, mut middle, outer] = self.0.loops;
+        // The destination's contiguous way goes innermost, so each of its lines is written at once.
+        if middle.dst.unsigned_abs() < inner.dst.unsigned_abs() {
+            core::mem::swap(&mut inner, &mut middle);
+        }
+        outer.run(
+            self.0.src,
+            self.0.dst,
+            #[inline(always)]
+            |src, dst| {
+                middle.in_stretches(
+                    SIDE,
+                    src,
+                    dst,
+                    #[inline(always)]
+                    |rows, src, dst| {
+                        inner.in_stretches(
+                            SIDE,
+                            src,
+                            dst,
+                            #[inline(always)]
+                            |row, src, dst| {
+                                if row.count == SIDE {
+                                    rows.run(
+                                        src,
+                                        dst,
+                                        #[inline(always)]
+                                        |src, dst| Loop { count: SIDE, ..row }.run(src, dst, &mut visit),
+                                    );
+                                } else {
+                                    rows.run(
+                                        src,
+                                        dst,
+                                        #[inline(always)]
+                                        |src, dst| row.run(src, dst, &mut visit),
+                                    );
+                                }
+                            },
+                        );
+                    },
+                );
+            },
+        );
+    }
+}
+
+/// From blocks at `offsets` to blocks `step` apart.
+#[derive(Clone, Copy)]
+pub(crate) struct Gather<'a> {
+    pub(crate) src: *const u8,
+    pub(crate) dst: *mut u8,
+    pub(crate) offsets: &'a [i64],
+    pub(crate) step: usize,
+}
+
+impl Places for Gather<'_> {
+    #[inline(always)]
+    fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        for (index, &offset) in self.offsets.iter().enumerate() {
+            visit(self.src.wrapping_offset(offset as isize), self.dst.wrapping_add(index * self.step));
+        }
+    }
+}
+
+/// From blocks `step` apart to blocks at `offsets`.
+#[derive(Clone, Copy)]
+pub(crate) struct Scatter<'a>(pub(crate) Gather<'a>);
+
+impl Places for Scatter<'_> {
+    #[inline(always)]
+    fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        let Gather { mut src, dst, offsets, step } = self.0;
+        let later = if offsets.len() >= MANY && prefetch::helps_blocks() {
+            &offsets[2 * BLOCKS_AHEAD..]
+        } else {
+            &[]
+        };
+        for (&offset, &later) in offsets.iter().zip(later) {
+            prefetch::line(dst.wrapping_offset(later as isize));
+            visit(src, dst.wrapping_offset(offset as isize));
+            src = src.wrapping_add(step);
+        }
+        for &offset in &offsets[later.len()..] {
+            visit(src, dst.wrapping_offset(offset as isize));
+            src = src.wrapping_add(step);
+        }
+    }
+}
+
+/// From blocks at some offsets to blocks at others.
+#[derive(Clone, Copy)]
+pub(crate) struct Paired<'a> {
+    pub(crate) src: (*const u8, &'a [i64]),
+    pub(crate) dst: (*mut u8, &'a [i64]),
+}
+
+impl Places for Paired<'_> {
+    #[inline(always)]
+    fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        for (&from, &to) in self.src.1.iter().zip(self.dst.1) {
+            visit(self.src.0.wrapping_offset(from as isize), self.dst.0.wrapping_offset(to as isize));
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! What a view has, around its origin.
+
+use super::node::{Node, Placed};
+use crate::describe::{Makeup, Signature};
+use crate::error::{Error, Result};
+use crate::memory::nest::Nest;
+use alloc::sync::Arc;
+use core::ops::Range;
+
+#[derive(Clone)]
+pub(crate) enum Entries {
+    None,
+    /// With its signature, if that is at hand. Most views are this, which takes no allocation and no count of owners.
+    Nest(Nest, Option<Signature>),
+    Tree(Arc<Node>),
+    /// The memory has no tree. The error waits here, since making a source cannot fail.
+    Refused(Error),
+}
+
+/// Entries, and the offset of their origin in a slice.
+pub(crate) type Bound = (isize, Entries);
+
+impl Entries {
+    pub(super) fn of(tree: Option<Placed>) -> Bound {
+        let Some(Placed { offset, node }) = tree else { return (0, Self::None) };
+        let signature = Some(node.signature);
+        (offset as isize, node.nest().map_or(Self::Tree(node), |nest| Self::Nest(nest, signature)))
+    }
+
+    #[inline]
+    pub(super) fn size(&self) -> u64 {
+        match self {
+            Self::Nest(nest, _) => nest.size as u64,
+            Self::Tree(node) => node.size,
+            Self::None | Self::Refused(_) => 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn signature(&self) -> Result<Signature, &Error> {
+        match self {
+            Self::None => Ok(Signature::EMPTY),
+            Self::Nest(nest, signature) => Ok(signature.unwrap_or_else(|| nest.signature())),
+            Self::Tree(node) => Ok(node.signature),
+            Self::Refused(error) => Err(error),
+        }
+    }
+
+    /// The packed range of the scalar or leaf that holds `offset`.
+    pub(super) fn leaf_at(&self, offset: u64) -> Range<u64> {
+        match self {
+            Self::Nest(nest, _) => {
+                let start = offset & !(nest.scalar.width() as u64 - 1);
+                start..start + nest.scalar.width() as u64
+            }
+            Self::Tree(node) => node.leaf_at(offset),
+            Self::None | Self::Refused(_) => 0..0,
+        }
+    }
+
+    pub(super) fn makeup(&self) -> Makeup {
+        match self {
+            Self::Nest(nest, _) => Makeup::run_of(nest.scalar, nest.scalars()),
+            Self::Tree(node) => node.makeup(),
+            Self::None | Self::Refused(_) => Makeup::List(alloc::vec::Vec::new()),
+        }
+    }
+
+    /// How many scalars the first `bytes` packed bytes hold, if they end between two.
+    pub(super) fn scalars_in(&self, bytes: u64) -> Option<u64> {
+        match self {
+            Self::Nest(nest, _) => {
+                let (bytes, width) = (bytes.min(nest.size as u64), nest.scalar.width() as u64);
+                bytes.is_multiple_of(width).then(|| bytes / width)
+            }
+            Self::Tree(node) => node.scalars_in(bytes),
+            Self::None | Self::Refused(_) => Some(0),
+        }
+    }
+}
