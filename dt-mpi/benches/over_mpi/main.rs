@@ -7,6 +7,7 @@
 
 mod collectives;
 mod faces;
+mod files;
 mod ping_pong;
 mod race;
 mod simulation;
@@ -87,6 +88,7 @@ fn main() -> dt_core::Result<()> {
     race.table(&["plain MPI", "`Comm`"]);
     faces::by_a_plan(&race)?;
     simulation::run(&race);
+    files::run(&race);
     race.table(&["`Comm`", "rsmpi's derive", "bincode"]);
     ping_pong::with_other_crates(&race);
     race.table(&["packed", "no copy"]);
