@@ -1,4 +1,4 @@
-/* The C side of tests/c_mpi.rs: external32 pack|check CASE.
+/* The C side of tests/suite/c_mpi.rs: external32 pack|check CASE.
  *
  * "pack" writes a value with MPI_Pack_external to standard output. "check" reads standard input with
  * MPI_Unpack_external, and fails unless it is that value, with no byte left. */

@@ -1,8 +1,7 @@
 //! Values that travel as another type arrive as that type gives them, by every way.
 
-mod common;
-
-use common::{failure, hex, kind};
+use crate::common;
+use crate::common::{failure, hex, kind};
 use dt_core::{Datatype, ErrorKind, Layout, Proxy};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,15 +1,12 @@
 //! The same bytes as a C program's `MPI_Pack_external`, in both directions.
 //!
-//! These need Debian's Open MPI and MPICH: `cargo test --test c_mpi -- --ignored`.
+//! These need Debian's Open MPI and MPICH: `cargo test --test suite -- --ignored c_mpi`.
 #![allow(unsafe_code)]
 
-#[path = "common/c_shapes.rs"]
-mod c_shapes;
-mod common;
-
-use c_shapes::{MALLOC, Shapes, safe};
-use common::c_data::{Data, REGION, Region, buffers};
-use common::types::{Mixed, Particle, Tile};
+use crate::c_samples::{MALLOC, Shapes, safe};
+use crate::common;
+use crate::common::c_data::{Data, REGION, Region, buffers};
+use crate::common::types::{Mixed, Particle, Tile};
 use dt_core::F128;
 use std::io::Write;
 use std::process::{Command, Stdio};

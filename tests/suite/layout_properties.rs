@@ -1,8 +1,6 @@
 //! Random layouts against a naive type map: a flat list of entries and markers.
 
-mod common;
-
-use common::{cuts, pack_in_pieces};
+use crate::common::{cuts, pack_in_pieces};
 use dt_core::{Layout, Order};
 use fastrand::Rng;
 use std::collections::HashSet;

@@ -2,9 +2,7 @@
 #![forbid(unsafe_code, deprecated)]
 #![deny(warnings)]
 
-mod common;
-
-use common::{failure, hex, is};
+use crate::common::{failure, hex, is};
 use dt_core::Datatype;
 use std::time::Instant;
 

@@ -1,8 +1,7 @@
 //! Runs each case of tests/data/layout-cases.jsonl, or of the file that `DT_LAYOUT_CASES` names.
 
-mod common;
-
-use common::{cases, config, hex};
+use crate::common;
+use crate::common::{cases, config, hex};
 use dt_core::{ByteOrder, ErrorKind, Result};
 use serde_json::Value;
 

@@ -1,9 +1,7 @@
 //! Frames and files.
 
-mod common;
-
-use common::types::{Tile, tile};
-use common::{config, failure, kind};
+use crate::common::types::{Tile, tile};
+use crate::common::{config, failure, kind};
 use dt_core::{ByteOrder, ErrorKind, Layout};
 
 fn frame() -> Vec<u8> {

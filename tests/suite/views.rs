@@ -1,10 +1,8 @@
 //! Views of typed slices: MPI's own scenarios, what a layout may land on, and `ndarray`.
 
-mod common;
-
-use common::naive::Naive;
-use common::types::{Color, Mixed, Particle};
-use common::{failure, hex, kind, pack_in_pieces};
+use crate::common::naive::Naive;
+use crate::common::types::{Color, Mixed, Particle};
+use crate::common::{failure, hex, kind, pack_in_pieces};
 use dt_core::{ByteOrder, Datatype, Distribution, ErrorKind, Layout, Order, Result};
 use ndarray::{Array2, Array3, ShapeBuilder, s};
 use std::mem::offset_of;

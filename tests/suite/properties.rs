@@ -1,9 +1,8 @@
 //! Every way of packing and unpacking random values, against the naive encoder.
 
-mod common;
-
-use common::naive::Naive;
-use common::{ORDERS, config, cuts, pack_in_pieces};
+use crate::common::naive::Naive;
+use crate::common::{ORDERS, config, cuts, pack_in_pieces};
+use crate::for_each_type;
 use dt_core::{ByteOrder, Checkpoint, ErrorKind, Shape, Unpack};
 use fastrand::Rng;
 

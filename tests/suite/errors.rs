@@ -1,9 +1,7 @@
 //! Bad input gives an error with the field and the offset.
 
-mod common;
-
-use common::types::{Checked, Color, Event, Particle, Tile, tile};
-use common::{failure, hex, kind};
+use crate::common::types::{Checked, Color, Event, Particle, Tile, tile};
+use crate::common::{failure, hex, kind};
 use dt_core::{Config, Datatype, ErrorKind, Unpack};
 
 /// The error of one call, which must also be that of unpacking a byte at a time.

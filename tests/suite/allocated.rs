@@ -5,13 +5,9 @@
     reason = "every pointer here is from the allocator, and has its length"
 )]
 
-#[path = "common/c_shapes.rs"]
-mod c_shapes;
-mod common;
-
-use c_shapes::{BYTES, Names, Node, Samples, Shapes, safe};
-use common::c_data::{Data, REGION, buffers};
-use common::{failure, hex, kind};
+use crate::c_samples::{BYTES, Names, Node, Samples, Shapes, safe};
+use crate::common::c_data::{Data, REGION, buffers};
+use crate::common::{failure, hex, kind};
 use dt_core::{Allocatable, Allocated, Allocator, Config, Contiguous, Datatype, ErrorKind, Proxy};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
@@ -31,14 +27,14 @@ unsafe extern "C" fn allocate(size: usize) -> *mut c_void {
     let Some(left) = GRANTS.get().checked_sub(1) else { return std::ptr::null_mut() };
     GRANTS.set(left);
     assert_ne!(size, 0);
-    let memory = unsafe { c_shapes::malloc(size) };
+    let memory = unsafe { crate::c_samples::malloc(size) };
     LIVE.with_borrow_mut(|live| live.insert(memory.addr(), size));
     memory
 }
 
 unsafe extern "C" fn free(memory: *mut c_void) {
     assert!(LIVE.with_borrow_mut(|live| live.remove(&memory.addr())).is_some(), "freed twice");
-    unsafe { c_shapes::free(memory) }
+    unsafe { crate::c_samples::free(memory) }
 }
 
 const COUNTED: Allocator = unsafe { Allocator::new(allocate, free) };

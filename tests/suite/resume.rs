@@ -1,10 +1,9 @@
 //! Checkpoints, fragments and streams: what they refuse, and what they must survive.
 
-mod common;
-
-use common::naive::Naive;
-use common::types::{Event, Everything, Tile, tile};
-use common::{config, failure, hex, kind};
+use crate::common;
+use crate::common::naive::Naive;
+use crate::common::types::{Event, Everything, Tile, tile};
+use crate::common::{config, failure, hex, kind};
 use dt_core::{ByteOrder, Checkpoint, Config, Datatype, ErrorKind};
 use fastrand::Rng;
 use std::io::{self, Read, Write};

@@ -1,8 +1,6 @@
 //! Views that are loops or index lists over equal numbers, against plain indexing.
 
-mod common;
-
-use common::{ORDERS, config, kind, pack_in_pieces};
+use crate::common::{ORDERS, config, kind, pack_in_pieces};
 use dt_core::{ByteOrder, Datatype, ErrorKind, Layout};
 use fastrand::Rng;
 use std::collections::HashSet;

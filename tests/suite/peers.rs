@@ -1,9 +1,7 @@
 //! Fingerprints, definitions, catalogues, and whether raw bytes are safe.
 
-mod common;
-
-use common::types::{Basics, Color, Event, Mixed, Particle, Tile, Tree};
-use common::{failure, hex, kind};
+use crate::common::types::{Basics, Color, Event, Mixed, Particle, Tile, Tree};
+use crate::common::{failure, hex, kind};
 use dt_core::{
     Architecture, ByteOrder, ByteSafety, Catalogue, Datatype, Definition, ErrorKind, Layout, Translation,
 };

@@ -1,9 +1,7 @@
 //! The types of std and of other crates: literal bytes, definitions, bad input and other owners.
 
-mod common;
-
-use common::containers::wrapped;
-use common::{failure, hex, is, kind, pack_in_pieces};
+use crate::common::containers::wrapped;
+use crate::common::{failure, hex, is, kind, pack_in_pieces};
 use dt_core::{ByteOrder, Config, Datatype, Definition, ErrorKind, Unpack, pack, unpack, unpack_into};
 use indexmap::{IndexMap, IndexSet};
 use smallvec::SmallVec;

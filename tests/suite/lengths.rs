@@ -1,9 +1,8 @@
 //! What a `len` reads, what its definition records, and how often it is computed.
 
-mod common;
-
-use common::twins::{self, Cached, Capped, Cell, Double, Half, Product, Quadratic};
-use common::{failure, hex, is, kind};
+use crate::common;
+use crate::common::twins::{self, Cached, Capped, Cell, Double, Half, Product, Quadratic};
+use crate::common::{failure, hex, is, kind};
 use dt_core::{Catalogue, Datatype, Definition, ErrorKind, Unpack};
 use std::ops::{Deref, Index};
 

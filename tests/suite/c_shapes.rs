@@ -5,12 +5,8 @@
     reason = "every pointer here is to a local buffer of its length, or is refused"
 )]
 
-#[path = "common/c_shapes.rs"]
-mod c_shapes;
-mod common;
-
-use c_shapes::{BYTES, Few, MALLOC, Names, Node, Point, Samples, Shapes, safe};
-use common::{failure, hex, is, kind, pack_in_pieces};
+use crate::c_samples::{BYTES, Few, MALLOC, Names, Node, Point, Samples, Shapes, safe};
+use crate::common::{failure, hex, is, kind, pack_in_pieces};
 use dt_core::{Config, Datatype, Definition, ErrorKind, Source, Target, raw, raw_mut};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ffi::{CStr, c_char, c_int};

@@ -1,9 +1,7 @@
 //! How any other type gets in: proxies of any size, the container traits, mirrors and serde.
 
-mod common;
-
-use common::containers::{Bag, Decimal, Ring};
-use common::{failure, hex, is, kind, pack_in_pieces};
+use crate::common::containers::{Bag, Decimal, Ring};
+use crate::common::{failure, hex, is, kind, pack_in_pieces};
 use dt_core::{Collection, Config, Contiguous, Datatype, Definition, ErrorKind, Proxy, pack, unpack};
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, VecDeque};

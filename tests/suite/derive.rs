@@ -1,10 +1,8 @@
 //! What the derive accepts, each with literal bytes.
 #![forbid(unsafe_code)]
 
-mod common;
-
-use common::types::{Mixed, Region, Tile, tile};
-use common::{failure, hex, is};
+use crate::common::types::{Mixed, Region, Tile, tile};
+use crate::common::{failure, hex, is};
 use dt_core::type_map::{Kind, Scalar};
 use dt_core::{Datatype, Unpack};
 use std::marker::PhantomData;

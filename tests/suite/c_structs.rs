@@ -5,11 +5,10 @@
     reason = "every pointer here is to a local buffer of its length, or is refused"
 )]
 
-mod common;
-
-use common::c_data::{Data, REGION, Region, SafeData, buffers};
-use common::naive::Naive;
-use common::{failure, hex, kind};
+use crate::common;
+use crate::common::c_data::{Data, REGION, Region, SafeData, buffers};
+use crate::common::naive::Naive;
+use crate::common::{failure, hex, kind};
 use dt_core::{ByteOrder, CChar, Datatype, Definition, ErrorKind, F128, Proxy, raw, raw_mut};
 use std::ffi::{c_char, c_long};
 use std::net::Ipv4Addr;

@@ -1,8 +1,6 @@
 //! Chosen elements, the end of a `Vec`, several things in one message, and combining: with every verb.
 
-mod common;
-
-use common::{ORDERS, config, cuts, failure, hex, kind, pack_in_pieces};
+use crate::common::{ORDERS, config, cuts, failure, hex, kind, pack_in_pieces};
 use dt_core::{
     Datatype, ErrorKind, Layout, Result, Source, Unpack, append, combine, combine_at, items, items_mut,
     joined, select,
