@@ -1,10 +1,11 @@
 //! The input as the later stages see it.
 
 use crate::attr::{self, FieldAttrs, ItemAttrs, Past, Repr, WayIn};
+use crate::errors::Errors;
 use crate::len::{Len, Scope, Sibling};
-use crate::{Errors, form};
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use crate::{form, tokens};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Expr, Generics, Ident, Member, Type};
 
@@ -68,6 +69,14 @@ impl<'a> Item<'a> {
         let (name, arguments) = (&self.input.ident, self.input.generics.split_for_impl().1);
         let arguments = arguments.as_turbofish();
         quote!(#name #arguments)
+    }
+
+    /// Spells out `Self`, for use outside the type's own impl.
+    pub fn without_self(&self, code: impl ToTokens) -> TokenStream {
+        tokens::map(code.to_token_stream(), &|token| match token {
+            TokenTree::Ident(ident) if ident == "Self" => self.own_type(),
+            other => other.into(),
+        })
     }
 
     /// The type that it is the mirror of. One written with no arguments has those of the mirror.

@@ -1,6 +1,6 @@
 //! Parses `#[datatype(...)]` and `#[repr(...)]`.
 
-use crate::Errors;
+use crate::errors::Errors;
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::ext::IdentExt;

@@ -1,21 +1,22 @@
 //! The derive macro of `dt-core`. Depend on that crate, which re-exports it.
 
-mod ast;
-mod attr;
-mod bounds;
-mod expand;
-mod expand_enum;
-mod expand_fields;
-mod expand_forward;
-mod expand_len;
-mod expand_remote;
-mod form;
-mod len;
-mod past;
+// Each module uses only those above it.
+mod errors;
 mod tokens;
+
+mod attr;
 mod types;
+
+mod len;
+
+mod form;
+
+mod ast;
+
+mod expand;
 mod valid;
 
+use errors::Errors;
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
 
@@ -63,22 +64,5 @@ pub fn derive_datatype(input: TokenStream) -> TokenStream {
     match errors.0 {
         None => tokens::repair(expand::expand(&item), &source).into(),
         Some(errors) => expand::stub(&item, &errors).into(),
-    }
-}
-
-/// Every mistake found, so that one build reports them all.
-#[derive(Default)]
-struct Errors(Option<syn::Error>);
-
-impl Errors {
-    fn push(&mut self, error: syn::Error) {
-        match &mut self.0 {
-            Some(errors) => errors.combine(error),
-            None => self.0 = Some(error),
-        }
-    }
-
-    fn at(&mut self, place: impl quote::ToTokens, message: impl std::fmt::Display) {
-        self.push(syn::Error::new_spanned(place, message));
     }
 }

@@ -1,10 +1,10 @@
 //! What the spelling of a type tells. An alias tells nothing, and is left to the compiler.
 
 use crate::tokens;
-use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Span, TokenTree};
+use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{DeriveInput, GenericArgument, Generics, Ident, PathArguments, Type};
+use syn::{GenericArgument, Generics, Ident, PathArguments, Type};
 
 pub fn bare(ty: &Type) -> &Type {
     match ty {
@@ -129,17 +129,4 @@ pub fn mentions_self(code: impl ToTokens) -> bool {
 pub fn mentions(code: impl ToTokens, idents: &[&Ident]) -> bool {
     let is_one = |word: &Ident| idents.iter().any(|ident| ident.unraw() == word.unraw());
     tokens::any(code.to_token_stream(), &|token| matches!(token, TokenTree::Ident(word) if is_one(word)))
-}
-
-/// Spells out `Self`, for use outside the type's own impl.
-pub fn without_self(code: impl ToTokens, input: &DeriveInput) -> TokenStream {
-    tokens::map(code.to_token_stream(), &|token| match token {
-        TokenTree::Ident(ident) if ident == "Self" => {
-            let name = &input.ident;
-            let arguments = input.generics.split_for_impl().1;
-            let arguments = arguments.as_turbofish();
-            quote!(#name #arguments)
-        }
-        other => other.into(),
-    })
 }

@@ -1,15 +1,17 @@
 //! The rules that can be checked from the spelling alone, with a better message than the compiler's.
 
-use crate::Errors;
 use crate::ast::{Field, Item};
-use crate::attr::{FieldAttrs, Pointee, Reach};
+use crate::attr::{FieldAttrs, Name, Pointee, Reach};
+use crate::errors::Errors;
 use crate::form::filling;
 use crate::types::{Holds, bare, is_char, is_scalar, layer, layers, mentions_self};
 use quote::ToTokens;
+use std::collections::BTreeSet;
+use syn::ext::IdentExt;
 use syn::{Attribute, Data, Type};
 
 pub fn check(item: &Item<'_>, errors: &mut Errors) {
-    crate::past::check(item, errors);
+    past(item, errors);
     match (&item.input.data, &item.attrs.raw) {
         _ if item.attrs.forwards() => return unused_attributes(item, errors),
         (Data::Union(data), _) => {
@@ -198,4 +200,43 @@ fn length_without_buffer(field: &Field<'_>) -> Option<syn::Error> {
         field.name
     );
     Some(syn::Error::new_spanned(place, message))
+}
+
+/// Checks that no name of a file could mean two things.
+fn distinct_names<'a>(
+    present: impl Iterator<Item = String>,
+    past: impl Iterator<Item = &'a Name>,
+    errors: &mut Errors,
+) {
+    let mut names: BTreeSet<_> = present.collect();
+    for Name { text, span } in past.filter(|name| !names.insert(name.text.clone())) {
+        errors.push(syn::Error::new(
+            *span,
+            format!("`{text}` is a name here already, so a file's would mean two things"),
+        ));
+    }
+}
+
+fn past(item: &Item<'_>, errors: &mut Errors) {
+    if let Some(name) = item.attrs.past.removed.first() {
+        let message = "`removed` lists the fields of a struct or of a variant; a variant that is gone needs no attribute";
+        errors.push(syn::Error::new(name.span, message));
+    }
+    let names = item.variants.iter().filter_map(|variant| Some(variant.ident?.unraw().to_string()));
+    distinct_names(names, item.variants.iter().flat_map(|variant| &variant.past.aliases), errors);
+    for variant in &item.variants {
+        let aliases = variant.sent().flat_map(|field| &field.attrs.past.aliases);
+        distinct_names(
+            variant.sent().map(|field| field.name.clone()),
+            aliases.chain(&variant.past.removed),
+            errors,
+        );
+    }
+    for attrs in item.fields().map(|field| &field.attrs) {
+        if let Some(skip) =
+            attrs.skip.as_ref().filter(|_| attrs.default.is_some() || !attrs.past.aliases.is_empty())
+        {
+            errors.at(&skip.keyword, "a skipped field is never read, so it takes no `default` or `alias`; `skip = ...` gives its value");
+        }
+    }
 }

@@ -1,8 +1,8 @@
 //! Generates what a mirror adds. The real type is walked in a form that is the mirror's own type.
 
+use super::bounds;
+use super::shell::{Body, generics_with_pinned, own_lens};
 use crate::ast::{Field, Item, Variant};
-use crate::bounds;
-use crate::expand::{Body, generics_with_pinned, own_lens};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;

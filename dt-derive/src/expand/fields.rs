@@ -1,8 +1,9 @@
 //! Generates what each field contributes: an entry of the type map, a blank, and a line of each walk.
 
+use super::{lens, past};
 use crate::ast::{Field, Item, Variant};
 use crate::len::Len;
-use crate::{attr, expand_len, form, past};
+use crate::{attr, form};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::Ident;
@@ -123,7 +124,7 @@ fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: 
     // The user's code is not called on fields that have yet to arrive.
     let is_deferred = |len: &Len| access == Access::Write && len.calls && len.awaits.is_some();
     let length = |len| {
-        if is_deferred(len) { quote!(__dt::Length::UNUSED) } else { expand_len::length(item, variant, len) }
+        if is_deferred(len) { quote!(__dt::Length::UNUSED) } else { lens::length(item, variant, len) }
     };
     let lengths: Vec<_> = field.lens.iter().map(length).collect();
     // An array needs its length in every walk, since it does not know how far it is filled.
@@ -137,8 +138,8 @@ fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: 
     }
     let mut step = quote!(#walker::#visit(#binding, __v, __at, #index, __lens_here));
     if access == Access::Write {
-        step = expand_len::announcing(variant, nth, index).unwrap_or(step);
-        step = expand_len::keeping(item, variant, nth, index, step);
+        step = lens::announcing(variant, nth, index).unwrap_or(step);
+        step = lens::keeping(item, variant, nth, index, step);
     }
     let lens = nested(field, lengths);
     quote!(let __lens_here = #lens; let __at = #step?;)
@@ -148,8 +149,7 @@ fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: 
 fn rechecks(item: &Item<'_>, variant: &Variant<'_>, nth: usize, first: u32) -> TokenStream {
     let recheck = |(index, field): (u32, &Field<'_>)| {
         let Field { ty, form, binding, .. } = field;
-        let lens =
-            nested(field, field.lens.iter().map(|len| expand_len::length(item, variant, len)).collect());
+        let lens = nested(field, field.lens.iter().map(|len| lens::length(item, variant, len)).collect());
         quote!(let __at = __dt::recheck::<#ty, #form, _>(__v, __at, #index, &*#binding, || #lens)?;)
     };
     (first..).zip(&variant.fields).filter(|(_, field)| field.awaits() == Some(nth)).map(recheck).collect()

@@ -2,7 +2,7 @@
 //! recursive types.
 
 use crate::ast::{Field, Item};
-use crate::types::{bare, children, layers, mentions, mentions_self, name, parameters, without_self};
+use crate::types::{bare, children, layers, mentions, mentions_self, name, parameters};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Ident, Type};
@@ -13,7 +13,7 @@ pub fn predicates(item: &Item<'_>) -> TokenStream {
         Some(bound) => quote!(#(#bound,)*),
         None => Parameters::of(item).inferred(),
     };
-    without_self(quote!(#(#own,)* #added), item.input)
+    item.without_self(quote!(#(#own,)* #added))
 }
 
 /// `Type: Bound,`. A type that starts with `<` cannot open a where-clause.

@@ -1,52 +1,10 @@
 //! `default`, `alias` and `removed`: what a type says of its earlier versions. It goes into the type map alone.
 
-use crate::Errors;
 use crate::ast::{Field, Item, Variant};
-use crate::attr::{Name, Past};
+use crate::attr::Past;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use std::collections::BTreeSet;
 use syn::Ident;
-use syn::ext::IdentExt;
-
-/// Checks that no name of a file could mean two things.
-fn check_names<'a>(
-    present: impl Iterator<Item = String>,
-    past: impl Iterator<Item = &'a Name>,
-    errors: &mut Errors,
-) {
-    let mut names: BTreeSet<_> = present.collect();
-    for Name { text, span } in past.filter(|name| !names.insert(name.text.clone())) {
-        errors.push(syn::Error::new(
-            *span,
-            format!("`{text}` is a name here already, so a file's would mean two things"),
-        ));
-    }
-}
-
-pub fn check(item: &Item<'_>, errors: &mut Errors) {
-    if let Some(name) = item.attrs.past.removed.first() {
-        let message = "`removed` lists the fields of a struct or of a variant; a variant that is gone needs no attribute";
-        errors.push(syn::Error::new(name.span, message));
-    }
-    let names = item.variants.iter().filter_map(|variant| Some(variant.ident?.unraw().to_string()));
-    check_names(names, item.variants.iter().flat_map(|variant| &variant.past.aliases), errors);
-    for variant in &item.variants {
-        let aliases = variant.sent().flat_map(|field| &field.attrs.past.aliases);
-        check_names(
-            variant.sent().map(|field| field.name.clone()),
-            aliases.chain(&variant.past.removed),
-            errors,
-        );
-    }
-    for attrs in item.fields().map(|field| &field.attrs) {
-        if let Some(skip) =
-            attrs.skip.as_ref().filter(|_| attrs.default.is_some() || !attrs.past.aliases.is_empty())
-        {
-            errors.at(&skip.keyword, "a skipped field is never read, so it takes no `default` or `alias`; `skip = ...` gives its value");
-        }
-    }
-}
 
 fn default_name(item: &Item<'_>, field: &Field<'_>) -> Ident {
     let nth = item.fields().take_while(|other| !std::ptr::eq(*other, field)).count();

@@ -2,7 +2,6 @@
 
 use crate::ast::{Field, Item, Variant};
 use crate::len::{Len, Place, squeezed};
-use crate::types::without_self;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
@@ -108,9 +107,9 @@ pub fn guards(item: &Item<'_>) -> TokenStream {
     let mut reads = Vec::new();
     for variant in &item.variants {
         let announced = variant.fields.iter().filter_map(announced);
-        checks.extend(announced.map(|place| without_self(check_announced(variant, place), item.input)));
+        checks.extend(announced.map(|place| item.without_self(check_announced(variant, place))));
         for place in places(variant).filter(|place| needs_check(variant, place)) {
-            checks.push(without_self(check(item, variant, place), item.input));
+            checks.push(item.without_self(check(item, variant, place)));
             let (ty, suffix) = (variant.fields[place.field].ty, place.suffix());
             reads.push(quote!(if let __dt::Some(__field) = __dt::None::<&#ty> { let _ = &raw const (*__field) #suffix; }));
         }

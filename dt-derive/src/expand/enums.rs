@@ -1,9 +1,9 @@
 //! Generates the body of an enum's impl.
 
+use super::fields::{self, Access};
+use super::past;
+use super::shell::{Body, own_form, repr};
 use crate::ast::{Field, Item, Variant};
-use crate::expand::{Body, own_form, repr};
-use crate::expand_fields::{self as fields, Access};
-use crate::types::without_self;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::Ident;
@@ -28,7 +28,7 @@ fn tags(item: &Item<'_>) -> (TokenStream, Vec<Ident>, TokenStream) {
         let name = format_ident!("__TAG{index}");
         let value = if let Some(value) = variant.discriminant {
             base = (quote!((#name as #declared)), index);
-            without_self(value, item.input)
+            item.without_self(value)
         } else {
             let (start, steps) = (&base.0, index - base.1);
             quote!(#start.wrapping_add(#steps as #declared))
@@ -66,7 +66,7 @@ pub fn body(item: &Item<'_>) -> Body {
             (&tags[index], &paths[index], &blanks[index], fields::pattern(variant, true));
         let name = variant.ident.map(|ident| ident.unraw().to_string());
         let field_entries = variant.fields.iter().map(|field| fields::map_entry(item, field));
-        let past = crate::past::of_variant(variant);
+        let past = past::of_variant(variant);
         entries.push(quote!(__dt::Variant::__new(#name, #tag as _, &[#(#field_entries),*]) #past));
         let [read, write] =
             [Access::Read, Access::Write].map(|access| fields::walk(item, variant, first, access));

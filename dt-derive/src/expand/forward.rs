@@ -1,9 +1,10 @@
 //! Generates the impls of a type that is sent as a trait of the user's says, and not as its fields.
 
+use super::bounds;
+use super::shell::scoped;
 use crate::ast::Item;
 use crate::attr::WayIn;
-use crate::expand::scoped;
-use crate::{bounds, form};
+use crate::form;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{GenericParam, parse_quote};
