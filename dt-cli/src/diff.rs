@@ -1,7 +1,7 @@
 //! `dt diff`.
 
 use crate::args::Diff;
-use crate::input::{Inputs, about};
+use crate::input::Inputs;
 use crate::number::{exact, nearest, spell};
 use crate::record::{Kind, Record};
 use crate::terminal::{Output, Verdict};
@@ -111,8 +111,8 @@ impl Comparison<'_> {
 
     fn named<T>(&self, [a, b]: Both<Result<T>>) -> Result<Both<T>> {
         Ok([
-            a.map_err(|error| about(&self.options.first, error))?,
-            b.map_err(|error| about(&self.options.second, error))?,
+            a.map_err(|error| error.with_file(&self.options.first))?,
+            b.map_err(|error| error.with_file(&self.options.second))?,
         ])
     }
 

@@ -1,7 +1,7 @@
 //! `dt export`. numpy takes either byte order, so the file's own bytes are copied.
 
 use crate::columns::{self, Column, Content, Root, safe};
-use crate::input::{Inputs, about};
+use crate::input::Inputs;
 use crate::record::{Kind, Record};
 use crate::stream;
 use dt_core::transport::Replacement;
@@ -135,14 +135,14 @@ pub fn run(inputs: &Inputs, path: &Path, part: &str, output: &Path) -> Result<()
     let root = match output.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("npy") => Root::OneRecord,
         Some("npz") => Root::Fields,
-        _ => return Err(about(output, error!(Mismatch, "the output's name must end in .npy or .npz"))),
+        _ => return Err(error!(Mismatch, "the output's name must end in .npy or .npz").with_file(output)),
     };
     let file = inputs.open(path)?;
     let part = file.root()?.at(part)?;
     let columns = columns::of(&part, root, inputs.limits.max_fields)?;
     inputs.expect(columns::bytes_to_read(&columns));
 
-    let new = Replacement::begin(output).map_err(|error| about(output, error))?;
+    let new = Replacement::begin(output)?;
     match (root, &columns[..]) {
         (Root::Fields, _) => write_npz(&columns, file.byte_order(), new.file())?,
         (Root::OneRecord, [column]) => write_npy(column, file.byte_order(), new.file())?,
@@ -155,5 +155,5 @@ pub fn run(inputs: &Inputs, path: &Path, part: &str, output: &Path) -> Result<()
             ));
         }
     }
-    new.commit().map_err(|error| about(output, error))
+    new.commit()
 }

@@ -30,12 +30,6 @@ impl Seek for Counted {
     }
 }
 
-/// Has an error name its file.
-pub fn about(path: &Path, error: impl Into<Error>) -> Error {
-    let error = error.into();
-    Error::new(error.kind(), format_args!("{}: {error}", path.display()))
-}
-
 impl Inputs {
     /// The bar is drawn only if the standard error is a terminal.
     pub fn new(limits: &Limits, has_bar: bool) -> Self {
@@ -58,9 +52,9 @@ impl Inputs {
     pub fn open(&self, path: &Path) -> Result<dt_file::File<Counted>> {
         let config = Config::new().max_depth(self.limits.max_depth);
         let config = self.limits.max_memory.map_or(config, |bytes| config.max_memory(bytes));
-        let file = fs::File::open(path).map_err(|error| about(path, error))?;
+        let file = fs::File::open(path).map_err(|error| Error::from(error).with_file(path))?;
         let file = dt_file::File::new(Counted { file, bar: self.bar.clone() }, &config)
-            .map_err(|error| about(path, error))?;
+            .map_err(|error| error.with_file(path))?;
         self.expect(file.packed_size());
         Ok(file)
     }

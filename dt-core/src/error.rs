@@ -55,6 +55,7 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     offset: Option<u64>,
+    file: String,
     path: String,
     message: String,
     #[cfg(feature = "std")]
@@ -76,6 +77,7 @@ pub(crate) fn new_error(kind: ErrorKind, message: fmt::Arguments<'_>) -> Error {
     Error(Box::new(Details {
         kind,
         offset: None,
+        file: String::new(),
         path: String::new(),
         message: alloc::fmt::format(message),
         #[cfg(feature = "std")]
@@ -100,6 +102,14 @@ impl Error {
     #[cold]
     pub fn with_offset(self, offset: u64) -> Self {
         self.unplaced().after(offset)
+    }
+
+    /// The same error, with the name of its file in front.
+    #[cfg(feature = "std")]
+    #[cold]
+    pub fn with_file(mut self, file: &std::path::Path) -> Self {
+        self.0.file = alloc::format!("{}", file.display());
+        self
     }
 
     /// The same error, with a remark after its message.
@@ -158,8 +168,10 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.path.is_empty() {
-            write!(f, "{}: ", self.0.path)?;
+        for place in [&self.0.file, &self.0.path] {
+            if !place.is_empty() {
+                write!(f, "{place}: ")?;
+            }
         }
         f.write_str(&self.0.message)?;
         match self.0.offset {

@@ -1,6 +1,5 @@
 //! An open file.
 
-use crate::about;
 use crate::read::check;
 use crate::read::opened::Opened;
 use crate::read::part::Part;
@@ -31,7 +30,8 @@ pub struct File<R = fs::File> {
 /// ```
 pub fn open(path: impl AsRef<Path>) -> Result<File> {
     let path = path.as_ref();
-    File::new(fs::File::open(path).map_err(about(path))?, &Config::new())
+    let file = fs::File::open(path).map_err(|error| Error::from(error).with_file(path))?;
+    File::new(file, &Config::new())
 }
 
 impl<R: Read + Seek> File<R> {

@@ -47,11 +47,3 @@ pub use read::part::{Children, Part};
 pub use read::value::Value;
 pub use types::Types;
 pub use write::{joint, save, save_with};
-
-use std::io;
-use std::path::Path;
-
-/// Adds the file's name to an error of the file system.
-fn about(path: &Path) -> impl Fn(io::Error) -> dt_core::Error {
-    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display())).into()
-}

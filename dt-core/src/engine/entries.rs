@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 /// The counts and tags of a shape that are still to be read.
-pub(crate) struct Entries<'a> {
+pub(crate) struct ShapeEntries<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) dialect: Dialect,
     /// The packed size that they must add up to.
@@ -48,7 +48,7 @@ pub(super) fn damaged() -> Error {
     error!(Damaged, "the shape does not add up")
 }
 
-impl<'a> Entries<'a> {
+impl<'a> ShapeEntries<'a> {
     pub(crate) fn new(bytes: &'a [u8], dialect: Dialect, size: u64) -> Self {
         Self { bytes, dialect, size, runs: None, numbers: None }
     }

@@ -1,7 +1,7 @@
 //! The visitor that gives a value the counts and tags of a survey, before any of its data arrives.
 
 use super::budget::Account;
-use super::entries::{Entries, damaged};
+use super::entries::{ShapeEntries, damaged};
 use super::message::MessageMut;
 use super::pack::survey::{Direct, TAG_SWAP, Wanted};
 use super::resume::{Failure, Progress, changed, too_deep};
@@ -33,7 +33,7 @@ pub(crate) struct Reshaped {
 
 /// The position is the offset in the packed message that the entries describe.
 pub(crate) struct Reshape<'a> {
-    entries: Entries<'a>,
+    entries: ShapeEntries<'a>,
     account: Account<'a>,
     depth: u32,
     /// The sub-buffers that are collected in `direct`.
@@ -49,7 +49,7 @@ pub(crate) struct Reshape<'a> {
 }
 
 impl<'a> Reshape<'a> {
-    pub(crate) fn new(entries: Entries<'a>, config: &Config, account: Account<'a>) -> Self {
+    pub(crate) fn new(entries: ShapeEntries<'a>, config: &Config, account: Account<'a>) -> Self {
         Self {
             entries,
             account,

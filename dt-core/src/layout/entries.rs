@@ -14,6 +14,7 @@ pub(crate) enum Entries {
     Nest(Nest, Option<Signature>),
     Tree(Arc<Node>),
     /// The memory has no tree. The error waits here, since making a source cannot fail.
+    #[cfg_attr(not(feature = "ndarray"), expect(dead_code, reason = "only its views can be refused"))]
     Refused(Error),
 }
 

@@ -3,6 +3,8 @@
 use super::definition::Definition;
 use crate::describe::{Signature, TypeMap};
 use crate::engine::message::Outline;
+#[cfg(feature = "std")]
+pub(crate) use remembered::packed_definition;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Known {
@@ -31,8 +33,13 @@ impl Known {
 /// Types are found by the address of their map, of which one type may have several.
 #[cfg(feature = "std")]
 mod remembered {
-    use super::{Known, TypeMap};
+    use super::{Definition, Known, Outline, TypeMap};
+    use crate::config::Config;
+    use crate::engine::whole::{EXTERNAL32, to_vec};
+    use crate::error::Result;
+    use crate::message::values::Value;
     use alloc::collections::BTreeMap;
+    use alloc::vec::Vec;
     use core::cell::{Cell, RefCell};
 
     const SLOTS: usize = 64;
@@ -43,6 +50,21 @@ mod remembered {
         /// The last type that each hash has been met for.
         static RECENT: [Cell<(usize, Known)>; SLOTS] = const { [const { Cell::new(VACANT) }; SLOTS] };
         static ALL: RefCell<BTreeMap<usize, Known>> = const { RefCell::new(BTreeMap::new()) };
+        static PACKED: RefCell<BTreeMap<usize, Vec<u8>>> = const { RefCell::new(BTreeMap::new()) };
+    }
+
+    /// A message's definition, as a frame has it.
+    pub(crate) fn packed_definition(outline: Outline) -> Result<Vec<u8>> {
+        let pack = || to_vec::<_, EXTERNAL32>(&Value(&Definition::of_outline(outline)), &Config::new());
+        let Outline::Value(map) = outline else { return pack() };
+        let address = core::ptr::from_ref(map).addr();
+        if let Ok(Some(bytes)) = PACKED.try_with(|packed| packed.borrow().get(&address).cloned()) {
+            return Ok(bytes);
+        }
+        let bytes = pack()?;
+        // A thread that is ending remembers nothing.
+        let _ = PACKED.try_with(|packed| packed.borrow_mut().insert(address, bytes.clone()));
+        Ok(bytes)
     }
 
     #[inline]

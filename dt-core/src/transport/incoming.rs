@@ -6,7 +6,7 @@ use super::split::{gaps, pack_gaps, survey};
 use crate::config::{ByteOrder, Config};
 use crate::describe::{Dialect, Upkeep};
 use crate::engine::budget::{Account, Budget};
-use crate::engine::entries::Entries;
+use crate::engine::entries::ShapeEntries;
 use crate::engine::message::{Message, MessageMut, Verdict};
 use crate::engine::pack::survey::{Direct, Wanted};
 use crate::engine::reshape::{Reshape, Reshaped};
@@ -123,7 +123,8 @@ impl<T: Target> Incoming<T> {
             config.unpack_into(self.target(), &bytes)?;
         }
         let (size, shape, _) = survey(&self.0, config, Wanted::Dense(usize::MAX))?;
-        let runs = Entries::new(&shape, Dialect::Exact, size).runs(self.0.outline(), config.max_depth)?;
+        let runs =
+            ShapeEntries::new(&shape, Dialect::Exact, size).runs(self.0.outline(), config.max_depth)?;
         let locate = |this: &mut Self| {
             this.reshape(config, &shape, size, |reshape| reshape.unchanged().collecting(Wanted::Numbers))
         };
@@ -150,8 +151,8 @@ impl<T: Target> Incoming<T> {
         let mut budget = Budget::new(config);
         budget.count_input(size);
         let account = Account { budget: &mut budget, lookahead: None };
-        let found =
-            how(Reshape::new(Entries::new(shape, Dialect::Exact, size), config, account)).run(&mut self.0)?;
+        let found = how(Reshape::new(ShapeEntries::new(shape, Dialect::Exact, size), config, account))
+            .run(&mut self.0)?;
         Ok((found, budget))
     }
 

@@ -4,7 +4,7 @@ use super::label::Label;
 use super::split::{Segment, Split, gaps, pack_gaps, survey};
 use crate::config::Config;
 use crate::describe::Dialect;
-use crate::engine::entries::{Entries, Numbers};
+use crate::engine::entries::{Numbers, ShapeEntries};
 use crate::engine::message::Message;
 use crate::engine::output;
 use crate::engine::pack::survey::{Direct, Wanted};
@@ -62,7 +62,7 @@ impl<S: Source> Outgoing<S> {
     /// any, in the order of the message.
     pub fn skeleton(&self, config: &Config) -> Result<(u64, Vec<u64>)> {
         let (size, entries, _) = survey(&self.0, config, Wanted::Dense(usize::MAX))?;
-        let entries = Entries::new(&entries, Dialect::Exact, size);
+        let entries = ShapeEntries::new(&entries, Dialect::Exact, size);
         Ok((size, entries.numbers(Numbers::Skeleton, self.0.outline(), config.max_depth)?))
     }
 
@@ -90,7 +90,8 @@ impl<S: Source> Outgoing<S> {
     /// Describes the whole message in native order, scalar by scalar, with its sub-buffers of numbers in place.
     pub fn scatter(self, config: &Config) -> Result<Scattered<S>> {
         let (size, entries, direct) = survey(&self.0, config, Wanted::Numbers)?;
-        let runs = Entries::new(&entries, Dialect::Exact, size).runs(self.0.outline(), config.max_depth)?;
+        let runs =
+            ShapeEntries::new(&entries, Dialect::Exact, size).runs(self.0.outline(), config.max_depth)?;
         let mut rest = Vec::new();
         pack_gaps(&self.0, config, &gaps(direct.iter().map(Direct::range), size)?, &mut rest)?;
         let layout =

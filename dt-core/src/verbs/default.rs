@@ -3,7 +3,7 @@
 
 use crate::config::Config;
 use crate::describe::{Dialect, PackedDefault};
-use crate::engine::entries::{Entries, Numbers};
+use crate::engine::entries::{Numbers, ShapeEntries};
 use crate::engine::message::{Message, Outline};
 use crate::engine::output;
 use crate::engine::pack::survey::Survey;
@@ -46,7 +46,7 @@ pub fn pack_default<T: Walk<F>, F: Form>(value: T, config: &Config) -> Result<Pa
     let mut survey = Survey { entries: Some(Vec::new()), ..Survey::default() };
     let size = survey.run(&message, config, Subject::Target)?;
     let entries = survey.entries.unwrap_or_default();
-    let lengths = Entries::new(&entries, Dialect::Exact, size).numbers(
+    let lengths = ShapeEntries::new(&entries, Dialect::Exact, size).numbers(
         Numbers::Uncounted,
         message.outline(),
         config.max_depth,

@@ -4,7 +4,6 @@ pub mod joint;
 mod output;
 mod share;
 
-use crate::about;
 use crate::types::Types;
 use crate::walk::Place;
 use dt_core::transport::{Form, FrameHead, Outgoing, Replacement};
@@ -28,7 +27,6 @@ pub fn save(source: impl Source, path: impl AsRef<Path>) -> Result<()> {
 
 /// [`save`] with this byte order and these limits.
 pub fn save_with(config: &Config, source: impl Source, path: impl AsRef<Path>) -> Result<()> {
-    let path = path.as_ref();
     let source = Outgoing::new(source);
     let (size, numbers) = source.skeleton(config)?;
     let head = FrameHead::new(config, source.definition(), size);
@@ -37,7 +35,7 @@ pub fn save_with(config: &Config, source: impl Source, path: impl AsRef<Path>) -
     let mut walker = Skeleton::walker(&types, &numbers);
     walker.value(0, Place::default())?;
 
-    let replacement = Replacement::begin(path).map_err(about(path))?;
+    let replacement = Replacement::begin(path.as_ref())?;
     let mut file = Positioned::new(replacement.file());
     let mut output = Output::new(&head)?;
     output.head(&mut file)?;
@@ -45,5 +43,5 @@ pub fn save_with(config: &Config, source: impl Source, path: impl AsRef<Path>) -
     let lengths = walker.guide.inner.lengths.len() as u64;
     output.note(&mut file, walker.guide, 0)?;
     output.finish(&mut file, lengths, full.as_ref())?;
-    replacement.commit().map_err(about(path))
+    replacement.commit()
 }

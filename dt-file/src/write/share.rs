@@ -104,7 +104,8 @@ impl<'a> Share<'a> {
         Self::new(config, name, &root, Role::List, nodes, Outgoing::new(dt_core::items(elements)))
     }
 
-    /// An array of fixed-size elements, as `ndarray` has it. They are written with [`Writer::write_elements`].
+    /// An array of fixed-size elements, as `ndarray` has it.
+    /// They are written with [`write_elements`](crate::joint::Writer::write_elements).
     pub fn array<T: Pack>(config: &Config, name: &str, shape: &[u64]) -> Result<Self> {
         let each = T::TYPE_MAP.packed_size();
         let each = each.ok_or_else(|| {

@@ -6,10 +6,10 @@ use crate::error;
 use crate::plan::grid::{Grid, check_len};
 use crate::sys::{Access, RawFile};
 use dt_core::transport::Replacement;
-use dt_core::{ByteOrder, Config, Error, Pack, Result, Source};
+use dt_core::{ByteOrder, Config, Pack, Result, Source};
 use dt_file::joint::{Outline, Receipt, Share, Writer};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
 type MakeShare<'a> = Box<dyn FnOnce() -> Result<Share<'a>> + 'a>;
 type WriteCells<'a> = Box<dyn Fn(Put<'_>) -> Result<()> + 'a>;
@@ -111,13 +111,9 @@ impl<'a> FileBuilder<'a> {
             writer.finish(&mut file, receipts?.into_iter().flatten())?;
             file.sync()?;
             drop(file);
-            replacement.commit().map_err(|error| about(&path, error))
+            replacement.commit()
         })
     }
-}
-
-fn about(path: &Path, error: io::Error) -> Error {
-    io::Error::new(error.kind(), format!("{}: {error}", path.display())).into()
 }
 
 fn bytes_of(path: &Path) -> Vec<u8> {
@@ -126,7 +122,7 @@ fn bytes_of(path: &Path) -> Vec<u8> {
 
 /// The first rank makes the new file, and all open it.
 fn create(comm: &Comm, path: &Path) -> Result<(Option<Replacement>, RawFile)> {
-    let begun = (comm.rank() == 0).then(|| Replacement::begin(path).map_err(|error| about(path, error)));
+    let begun = (comm.rank() == 0).then(|| Replacement::begin(path));
     let replacement = comm.agree(begun.transpose())?;
     let mut paths =
         (bytes_of(path), replacement.as_ref().map(|new| bytes_of(new.path())).unwrap_or_default());

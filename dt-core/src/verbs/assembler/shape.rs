@@ -3,7 +3,7 @@
 use crate::config::Config;
 use crate::describe::Dialect;
 use crate::engine::budget::{Account, Budget};
-use crate::engine::entries::Entries;
+use crate::engine::entries::ShapeEntries;
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::engine::pack::Subject;
 use crate::engine::pack::survey::Survey;
@@ -76,7 +76,7 @@ impl Shape {
             };
             budget.rewind();
             let account = Account { budget, lookahead: Some(&mut note) };
-            let entries = Entries::new(&self.entries, dialect, self.size);
+            let entries = ShapeEntries::new(&self.entries, dialect, self.size);
             match Reshape::new(entries, config, account).run(message) {
                 Ok(found) => return Ok(Applied::Whole(found.stash)),
                 Err(_) if wanted <= self.size.min(MAX_WAIT) => return Ok(Applied::Until(wanted)),

@@ -9,12 +9,13 @@ use crate::message::source::{Source, Target, blank};
 use crate::message::values::Again;
 use crate::walk::traits::Unpack;
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, BufWriter, IntoInnerError};
 use std::path::Path;
 
-/// Adds the file's name to an error of the file system.
-fn about(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| io::Error::new(error.kind(), std::format!("{}: {error}", path.display())).into()
+fn open(path: &Path) -> io::Result<(BufReader<File>, u64)> {
+    let file = File::open(path)?;
+    let len = file.metadata()?.len();
+    Ok((BufReader::new(file), len))
 }
 
 fn check_end(file: impl io::Read) -> Result<()> {
@@ -29,10 +30,11 @@ fn check_end(file: impl io::Read) -> Result<()> {
 impl Config {
     /// [`save`] with these settings.
     pub fn save(&self, source: impl Source, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        let replacement = Replacement::begin(path).map_err(about(path))?;
-        self.write_frame(source, replacement.file())?;
-        replacement.commit().map_err(about(path))
+        let replacement = Replacement::begin(path.as_ref())?;
+        let mut file = BufWriter::new(replacement.file());
+        self.write_frame(source, &mut file)?;
+        file.into_inner().map_err(IntoInnerError::into_error)?;
+        replacement.commit()
     }
 
     /// [`load`] with these limits.
@@ -44,9 +46,7 @@ impl Config {
     /// [`load_into`] with these limits.
     pub fn load_into(&self, target: impl Target, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let file = File::open(path).map_err(about(path))?;
-        let len = file.metadata().map_err(about(path))?.len();
-        let mut file = BufReader::new(file);
+        let (mut file, len) = open(path).map_err(|error| Error::from(error).with_file(path))?;
         let mut message = target.into_message();
         self.frame(Again(&mut message), &mut file, len)?.map_err(|error| match error.kind() {
             ErrorKind::Mismatch => error.with_hint("the crate dt-file reads a file whose type has changed"),

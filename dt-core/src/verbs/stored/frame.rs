@@ -7,6 +7,7 @@ use crate::error::{ErrorKind, Result, error};
 use crate::message::source::{Source, Target, blank};
 use crate::message::values::Again;
 use crate::schema::definition::Definition;
+use crate::schema::known::packed_definition;
 use crate::verbs::pieces::unpacker::Unpacker;
 use crate::verbs::whole::{pack, unpack};
 use crate::version;
@@ -22,14 +23,9 @@ const VERSION: u32 = 1;
 type Sizes = (bool, u32, u64);
 const HEAD: usize = 8 + 4 + 13;
 
-fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
-    bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
-    bytes
-}
-
 /// Reads up to `len` bytes. Memory grows only with what is there.
 pub(super) fn up_to(reader: impl Read, len: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(len.min(4096) as usize);
     reader.take(len).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
@@ -76,7 +72,26 @@ impl FrameHead {
     }
 
     /// Reads and checks one, under the limits of `config`, and leaves the reader at the payload.
-    pub fn read(mut reader: impl Read, config: &Config) -> Result<Self> {
+    pub fn read(reader: impl Read, config: &Config) -> Result<Self> {
+        let head = PackedHead::read(reader)?;
+        Ok(Self { order: head.order, definition: head.definition(config)?, size: head.size })
+    }
+
+    /// Its bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        PackedHead { order: self.order, definition: pack(&self.definition)?, size: self.size }.to_bytes()
+    }
+}
+
+/// A head whose definition stays packed. Equal bytes are the same type, and that is the usual case.
+struct PackedHead {
+    order: ByteOrder,
+    definition: Vec<u8>,
+    size: u64,
+}
+
+impl PackedHead {
+    fn read(mut reader: impl Read) -> Result<Self> {
         let head = up_to(&mut reader, HEAD as u64)?;
         if !head.iter().zip(MAGIC).all(|(&byte, magic)| byte == magic) {
             return Err(error!(Damaged, "this is not a frame: its magic number differs"));
@@ -87,15 +102,18 @@ impl FrameHead {
         version::check("frame", found, VERSION)?;
         let definition = up_to(&mut reader, definition_size.into())?;
         check_part(&mut reader, "definition", &definition, definition_size as usize)?;
-        let definition = config.byte_order(ByteOrder::Big).unpack(&definition)?;
         Ok(Self { order: ByteOrder::from_big(big), definition, size })
     }
 
-    /// Its bytes.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let definition = pack(&self.definition)?;
-        let sizes: Sizes = (self.order == ByteOrder::Big, definition.len() as u32, self.size);
-        Ok([sealed(pack(&(MAGIC, VERSION, sizes))?), sealed(definition)].concat())
+    fn definition(&self, config: &Config) -> Result<Definition> {
+        config.byte_order(ByteOrder::Big).unpack(&self.definition)
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        let sizes: Sizes = (self.order == ByteOrder::Big, self.definition.len() as u32, self.size);
+        let header = pack(&(MAGIC, VERSION, sizes))?;
+        let [header_sum, definition_sum] = [&header, &self.definition].map(|part| crc32fast::hash(part));
+        Ok([&header[..], &header_sum.to_be_bytes(), &self.definition, &definition_sum.to_be_bytes()].concat())
     }
 }
 
@@ -104,8 +122,8 @@ impl Config {
     pub fn write_frame(&self, source: impl Source, mut writer: impl Write) -> Result<()> {
         let message = source.into_message();
         let size = self.packed_size(Again(&message))?;
-        writer
-            .write_all(&FrameHead::new(self, Definition::of_outline(message.outline()), size).to_bytes()?)?;
+        let head = PackedHead { order: self.order, definition: packed_definition(message.outline())?, size };
+        writer.write_all(&head.to_bytes()?)?;
         let mut summed = Summed::new(&mut writer);
         self.write(Again(&message), &mut summed)?;
         let sum = summed.sum();
@@ -154,8 +172,13 @@ impl Config {
         mut reader: impl Read,
         available: u64,
     ) -> Result<Result<()>> {
-        let FrameHead { order, definition, size } = FrameHead::read(&mut reader, self)?;
-        let same_type = Definition::of_outline(message.outline()).compare_as(&definition, "the frame");
+        let head = PackedHead::read(&mut reader)?;
+        let (order, size, outline) = (head.order, head.size, message.outline());
+        let same_type = if head.definition == packed_definition(outline)? {
+            Ok(())
+        } else {
+            Definition::of_outline(outline).compare_as(&head.definition(self)?, "the frame")
+        };
         let mut payload = Payload::new(&mut reader, size);
         let used = same_type.and_then(|()| {
             let mut unpacker =

@@ -1,5 +1,6 @@
 //! Replaces a file so that a crash leaves the old one or the new one, whole.
 
+use crate::error::{Error, Result};
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -9,7 +10,10 @@ use tempfile::NamedTempFile;
 #[derive(Debug)]
 pub struct Replacement {
     new: NamedTempFile,
+    /// Where any links lead.
     path: PathBuf,
+    /// As the user wrote it.
+    name: PathBuf,
 }
 
 /// Where a chain of symbolic links ends, and what is there, if anything.
@@ -70,10 +74,20 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
+fn put_in_place(new: NamedTempFile, path: &Path) -> io::Result<()> {
+    new.as_file().sync_all()?;
+    new.persist(path)?;
+    sync_folder(folder_of(path))
+}
+
 impl Replacement {
     /// Makes the new file, unless what is at `path` may not be replaced.
-    pub fn begin(path: &Path) -> io::Result<Self> {
-        let (path, old) = follow(path)?;
+    pub fn begin(path: &Path) -> Result<Self> {
+        Self::create(path).map_err(|error| Error::from(error).with_file(path))
+    }
+
+    fn create(name: &Path) -> io::Result<Self> {
+        let (path, old) = follow(name)?;
         if let Some(old) = &old {
             check_writable(&path, old)?;
         }
@@ -81,7 +95,7 @@ impl Replacement {
         if let Some(old) = &old {
             inherit(new.as_file(), old)?;
         }
-        Ok(Self { new, path })
+        Ok(Self { new, path, name: name.into() })
     }
 
     /// Where the new file is until it is committed.
@@ -95,9 +109,8 @@ impl Replacement {
     }
 
     /// Syncs the new file, and puts it in the place of the old one.
-    pub fn commit(self) -> io::Result<()> {
-        self.file().sync_all()?;
-        self.new.persist(&self.path)?;
-        sync_folder(folder_of(&self.path))
+    pub fn commit(self) -> Result<()> {
+        let Self { new, path, name } = self;
+        put_in_place(new, &path).map_err(|error| Error::from(error).with_file(&name))
     }
 }
