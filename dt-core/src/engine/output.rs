@@ -53,6 +53,7 @@ impl<const N: usize> Window<N> {
     }
 
     /// The bytes of a message, if it has a shortcut and that can be taken.
+    #[cfg(feature = "std")]
     #[inline(always)]
     pub(crate) fn at_once<M: Message, const SWAP: bool>(&mut self, message: &M) -> Option<&[u8]> {
         let fill = |out: &mut Out| {
