@@ -130,6 +130,7 @@ mod host {
             match LEVEL.load(Relaxed) {
                 AVX512 => avx512::reverse(src, dst, len, width),
                 MASKS if len <= 64 => avx512::reverse_halves(src, dst, len, reversal(width)),
+                AVX2 if len <= 64 => avx2::reverse_short(src, dst, len, width),
                 _ if width == 1 => dst.copy_from_nonoverlapping(src, len),
                 _ => reverse_narrow(src, dst, len, width),
             }
