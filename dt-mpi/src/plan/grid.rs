@@ -149,12 +149,7 @@ impl<const D: usize> Grid<D> {
     /// If this rank does not own the cell.
     #[inline]
     pub fn index(&self, cell: [usize; D]) -> usize {
-        let (block, shape) = (self.block(), self.array_shape());
-        assert!(
-            (0..D).all(|axis| block[axis].contains(&cell[axis])),
-            "cell {cell:?} is not in the block {block:?}; `index_near` reaches the ghosts"
-        );
-        (0..D).fold(0, |index, axis| index * shape[axis] + cell[axis] - self.starts[axis] + self.ghosts)
+        self.index_of(self.place_of(cell))
     }
 
     /// Where the cell so many steps from one of this rank's block is in those arrays. It may be a ghost.
@@ -164,19 +159,32 @@ impl<const D: usize> Grid<D> {
     /// If this rank does not own `cell`, or the steps lead past the ghosts.
     #[inline]
     pub fn index_near(&self, cell: [usize; D], steps: [isize; D]) -> usize {
-        let own = self.index(cell);
-        let shape = self.array_shape();
-        let is_inside = |axis: usize| {
-            let place = cell[axis] - self.starts[axis] + self.ghosts;
-            place.checked_add_signed(steps[axis]).is_some_and(|place| place < shape[axis])
-        };
+        let (own, shape) = (self.place_of(cell), self.array_shape());
+        // A step below zero wraps to a place that no array has.
+        let place = std::array::from_fn(|axis| own[axis].wrapping_add_signed(steps[axis]));
         assert!(
-            (0..D).all(is_inside),
+            (0..D).all(|axis| place[axis] < shape[axis]),
             "{steps:?} from cell {cell:?} is past the {} layers of ghosts",
             self.ghosts
         );
-        let distance = (0..D).fold(0, |distance, axis| distance * shape[axis] as isize + steps[axis]);
-        own.wrapping_add_signed(distance)
+        self.index_of(place)
+    }
+
+    /// The coordinates of a cell of this rank's block in its arrays.
+    #[inline]
+    fn place_of(&self, cell: [usize; D]) -> [usize; D] {
+        let block = self.block();
+        assert!(
+            (0..D).all(|axis| block[axis].contains(&cell[axis])),
+            "cell {cell:?} is not in the block {block:?}; `index_near` reaches the ghosts"
+        );
+        std::array::from_fn(|axis| cell[axis] - self.starts[axis] + self.ghosts)
+    }
+
+    #[inline]
+    fn index_of(&self, place: [usize; D]) -> usize {
+        let shape = self.array_shape();
+        (0..D).fold(0, |index, axis| index * shape[axis] + place[axis])
     }
 
     /// The rank that owns a cell. One that is outside the grid has [`NOBODY`](crate::NOBODY).
