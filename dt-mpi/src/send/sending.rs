@@ -46,10 +46,14 @@ impl Lane {
         Self::EXCHANGE + (self.exchanges.fetch_add(1, Relaxed) % 2) as Tag
     }
 
-    /// A tag for a body, such that the next is free for its answer.
     fn next_tag(&self) -> Tag {
-        let pairs = (sys::max_tag() - Self::FIRST) as u64 / 2;
-        Self::FIRST + 2 * (self.sent.fetch_add(1, Relaxed) % pairs) as Tag
+        Self::body_tag(self.sent.fetch_add(1, Relaxed), sys::max_tag())
+    }
+
+    /// The tag of the `nth` body. The one after it is free for its answer.
+    fn body_tag(nth: u64, max_tag: Tag) -> Tag {
+        let pairs = (max_tag - Self::FIRST) as u64 / 2;
+        Self::FIRST + 2 * (nth % pairs) as Tag
     }
 }
 
@@ -293,5 +297,23 @@ impl Drop for Body<'_> {
         {
             answer.abandon();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Lane;
+
+    /// The least that MPI allows as the greatest tag.
+    const MAX_TAG: i32 = 32_767;
+
+    #[test]
+    fn the_tags_of_bodies_go_round_with_room_for_answers() {
+        assert_eq!([0, 1, 16_374, 16_375].map(|nth| Lane::body_tag(nth, MAX_TAG)), [16, 18, 32_764, 16]);
+    }
+
+    #[test]
+    fn no_tag_comes_again_early_after_four_billion_bodies() {
+        assert_eq!([(1 << 32) - 1, 1 << 32].map(|nth| Lane::body_tag(nth, MAX_TAG)), [2606, 2608]);
     }
 }
