@@ -113,7 +113,8 @@ impl Comm {
     /// No rank needs to know who sends to it. Beyond one barrier, the cost grows with a rank's partners, not
     /// with the number of ranks. A rank may be named twice, or be this one.
     ///
-    /// The sources are borrowed, so for a map from ranks to values, give `map.iter().map(|(&rank, value)| (rank, value))`.
+    /// The sources are borrowed, so for a map from ranks to values, give
+    /// `map.iter().map(|(&rank, value)| (rank, value))`.
     ///
     /// If one rank names no rank or cannot pack, all get an error.
     ///

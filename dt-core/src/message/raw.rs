@@ -51,8 +51,8 @@ pub unsafe fn raw<S: IntoMessage>(source: S) -> Raw<S> {
 /// Makes a target of `&mut value`, or of [`items_mut`](crate::items_mut), that holds raw pointers.
 ///
 /// Pointers and the fields that give their lengths never change. A message with other lengths, another
-/// pointer null or a longer C string is an error. A container, an `Option` or an enum around them still follows the message, so it may drop
-/// pointers, which are not freed, or add null ones.
+/// pointer null or a longer C string is an error. A container, an `Option` or an enum around them still follows
+/// the message, so it may drop pointers, which are not freed, or add null ones.
 ///
 /// # Safety
 ///

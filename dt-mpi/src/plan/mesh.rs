@@ -59,7 +59,8 @@ impl Halo {
     /// The ghosts of a mesh, from the global indices that this rank owns and those that it needs. It is collective.
     ///
     /// Its arrays have an element for each of `owned`, and then one for each of `needed`, in those orders. Indices
-    /// may be of any integer type, with gaps and in any order. One that two ranks own, or that is needed and has no owner, is an error.
+    /// may be of any integer type, with gaps and in any order. One that two ranks own, or that is needed and
+    /// has no owner, is an error.
     ///
     /// ```
     /// # fn run(comm: &dt_mpi::Comm) -> dt_core::Result<()> {
