@@ -123,6 +123,10 @@ fn types_with_different_bytes_have_different_definitions() {
     differs::<_, Product>(twins::double());
 }
 
+fn rules<T: Datatype>() -> Vec<String> {
+    T::TYPE_MAP.fields().iter().flat_map(|field| field.len_rules()).collect()
+}
+
 #[test]
 fn constants_are_recorded_by_value() {
     struct Element {
@@ -149,7 +153,6 @@ fn constants_are_recorded_by_value() {
         #[datatype(len = [n.min(u8::MAX - 1), n.min(0x10), n.min(3)])]
         arguments: Vec<Vec<Vec<u8>>>,
     }
-    let rules: Vec<_> = Rules::<7>::TYPE_MAP.fields().iter().flat_map(|field| field.len_rules()).collect();
     let expected = [
         "[[1, 2], [3, 4]][n].nodes[n]",
         "[5, 6][n]",
@@ -161,7 +164,69 @@ fn constants_are_recorded_by_value() {
         "n.min(0x10)",
         "n.min(3)",
     ];
-    assert_eq!(rules, expected);
+    assert_eq!(rules::<Rules<7>>(), expected);
+}
+
+#[test]
+fn a_rule_keeps_only_the_brackets_that_matter() {
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Rules {
+        dims: [u8; 3],
+        #[datatype(len = (dims)[0] - (dims[1] - dims[2]))]
+        right: Vec<u8>,
+        #[datatype(len = (dims[0] - dims[1]) - (dims[2]))]
+        left: Vec<u8>,
+    }
+    is(Rules { dims: [4, 2, 1], right: vec![7; 3], left: vec![8] }, "040201 070707 08");
+    assert_eq!(rules::<Rules>(), ["dims[0] - (dims[1] - dims[2])", "dims[0] - dims[1] - dims[2]"]);
+}
+
+#[test]
+#[deny(unused_imports)]
+fn a_constant_is_recorded_by_value_however_it_is_spelled() {
+    struct Limits {
+        most: u8,
+    }
+    const LIMITS: Limits = Limits { most: 5 };
+    const TWO: u8 = 2;
+    struct Shapes;
+    impl Shapes {
+        fn nodes<T, const N: usize>(n: u8, _: Option<T>) -> u8 {
+            n + N as u8
+        }
+    }
+    #[allow(clippy::upper_case_acronyms, reason = "it must look like a constant")]
+    type FEM = Shapes;
+    macro_rules! with_function {
+        ($function:expr) => {
+            #[derive(Datatype)]
+            struct Rules<const A: usize, const B: usize> {
+                n: u8,
+                #[datatype(len = [LIMITS.most, n.min((TWO) + 1), $function(n)])]
+                parts: Vec<Vec<Vec<u8>>>,
+                #[datatype(len = FEM::nodes::<FEM, B>(n, Option::<FEM>::None))]
+                paths: Vec<u8>,
+            }
+        };
+    }
+    with_function!(usize::from);
+    let expected = ["5", "n.min(3)", "usize::from(n)", "FEM::nodes::<FEM,7>(n, Option::<FEM>::None)"];
+    assert_eq!(rules::<Rules<6, 7>>(), expected);
+}
+
+#[test]
+fn a_sum_of_copies_does_not_overflow_either() {
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Sums {
+        widths: [u8; 2],
+        #[datatype(len = widths.iter().copied().sum::<u8>() - 299)]
+        copied: Vec<u8>,
+        #[datatype(len = widths.iter().cloned().sum::<u8>() - 298)]
+        cloned: Vec<u8>,
+        #[datatype(len = widths.iter().skip(1).sum::<u8>() - 99)]
+        some: Vec<u8>,
+    }
+    is(Sums { widths: [200, 100], copied: vec![7], cloned: vec![8; 2], some: vec![9] }, "c864 07 0808 09");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::{Hop, squeezed};
 use crate::tokens;
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Expr, Generics, Ident};
 
@@ -133,6 +133,9 @@ impl Rule {
         {
             self.text(&name.to_string());
         } else {
+            // As the derive's own token, a type's name is not reported as an unused import.
+            let mut name = name.clone();
+            name.set_span(Span::call_site().located_at(name.span()));
             // The inner `use` hides the outer one only if the name is a value's.
             let spelling = spelling(&quote!(__ARGUMENT), &[]);
             let either = quote!(use __dt::A_TYPE as __ARGUMENT; { use #name as __ARGUMENT; #spelling });
