@@ -16,6 +16,9 @@ mod ast;
 mod expand;
 mod valid;
 
+#[cfg(test)]
+mod refusals;
+
 use errors::Errors;
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
