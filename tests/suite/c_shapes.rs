@@ -463,6 +463,44 @@ fn a_null_pointer_is_none_whatever_its_len_says() {
 }
 
 #[test]
+fn a_vec_may_hold_pointers_to_single_values() {
+    #[derive(Datatype)]
+    #[datatype(raw)]
+    struct Links(#[datatype(one, nullable)] Vec<*const u8>);
+    let links = Links(vec![&7, null()]);
+    packs_to(unsafe { raw(&links) }, &hex("0000000000000002 0107 00"));
+}
+
+#[test]
+fn a_pointer_pins_only_its_own_length() {
+    #[derive(Datatype)]
+    struct Counts {
+        inline: u8,
+        outside: u8,
+    }
+    #[derive(Datatype)]
+    #[datatype(raw)]
+    struct Both {
+        #[datatype(len = counts.inline)]
+        inline: [u8; 2],
+        counts: Counts,
+        #[datatype(len = counts.outside)]
+        outside: *mut u8,
+    }
+    let mut byte = 0;
+    let mut both = Both { inline: [0; 2], counts: Counts { inline: 0, outside: 1 }, outside: &raw mut byte };
+    dt_core::unpack_into(unsafe { raw_mut(&mut both) }, &hex("0000000000000002 0708 0201 09")).unwrap();
+    assert_eq!((both.inline, both.counts.inline, byte), ([7, 8], 2, 9));
+}
+
+#[test]
+fn an_array_of_deques_hands_a_late_len_down() {
+    #[derive(Datatype, Clone, Debug, PartialEq)]
+    struct Queues(#[datatype(len = self.1)] [VecDeque<u8>; 2], u8);
+    travels(Queues([[7].into(), [8].into()], 1), "0000000000000001 07 0000000000000001 08 01");
+}
+
+#[test]
 fn a_cycle_is_an_error() {
     let ring = Box::into_raw(Box::new(node(1, [null_mut(); 2])));
     unsafe { (*ring).kids = [ring, ring] };

@@ -4,6 +4,7 @@
 
 use crate::common::{failure, hex, is};
 use dt_core::Datatype;
+use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
 #[test]
@@ -137,6 +138,20 @@ fn deprecated_parts_need_no_allowance() {
 }
 
 #[test]
+fn a_deprecated_field_may_name_its_type_through_a_macros_crate() {
+    macro_rules! old {
+        () => {
+            #[derive(Datatype)]
+            struct Old(#[deprecated] $crate::derive_syntax::Byte);
+        };
+    }
+    old!();
+    assert_eq!(dt_core::pack(&dt_core::unpack::<Old>(&[3]).unwrap()).unwrap(), [3]);
+}
+
+type Byte = u8;
+
+#[test]
 fn a_skipped_field_may_be_given_its_value() {
     #[derive(Datatype)]
     struct Run<T> {
@@ -165,4 +180,57 @@ fn a_skipped_field_may_be_given_its_value() {
         const TWO: u8 = 2;
     }
     is([Either::Left(1), Either::Right(2)], "00 01");
+}
+
+#[test]
+fn a_tag_counts_on_from_the_last_one_given() {
+    #[derive(Datatype, Debug, PartialEq)]
+    #[repr(C)]
+    enum Phase {
+        Solid,
+        Liquid = 10,
+        Gas,
+        Plasma,
+    }
+    is([Phase::Solid, Phase::Liquid, Phase::Gas, Phase::Plasma], "00000000 0000000a 0000000b 0000000c");
+
+    #[derive(Datatype, Debug, PartialEq)]
+    #[repr(Rust)]
+    enum Spin {
+        Down,
+        Up,
+    }
+    is([Spin::Up, Spin::Down], "00000001 00000000");
+}
+
+#[test]
+fn bounds_reach_into_tuples_and_keys() {
+    #[derive(Datatype)]
+    struct Pairs<A, B>(Vec<(A, B)>);
+    assert_eq!(dt_core::pack(&Pairs(vec![(1_u8, 2_u16)])).unwrap(), hex("0000000000000001 01 0002"));
+
+    #[derive(Datatype)]
+    struct Keyed<K, E>(HashMap<K, u8>, HashSet<E>);
+    let keyed = Keyed(HashMap::from([(1_u8, 2)]), HashSet::from([3_u8]));
+    assert_eq!(dt_core::pack(&keyed).unwrap(), hex("0000000000000001 0102 0000000000000001 03"));
+}
+
+#[test]
+#[allow(unused_parens, reason = "they are what is tested")]
+fn a_macros_type_is_read_like_any_other() {
+    macro_rules! rows {
+        ($array:ty, $count:expr) => {
+            #[derive(Datatype, Debug, PartialEq)]
+            struct Rows {
+                n: u8,
+                #[datatype(len = n)]
+                given: $array,
+                #[datatype(len = $count)]
+                bracketed: ([u8; 3]),
+                later: u8,
+            }
+        };
+    }
+    rows!([u8; 3], later);
+    is(Rows { n: 1, given: [7, 0, 0], bracketed: [8, 9, 0], later: 2 }, "01 07 0000000000000002 0809 02");
 }

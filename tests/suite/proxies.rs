@@ -3,7 +3,11 @@
 use crate::common;
 use crate::common::{failure, hex, kind};
 use dt_core::{Datatype, ErrorKind, Layout, Proxy};
+use smallvec::{SmallVec, smallvec};
+use std::collections::VecDeque;
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 /// Seconds as whole milliseconds. 1.001 goes back as 1000.
 #[derive(Datatype)]
@@ -169,4 +173,67 @@ fn an_assembler_does_not_finish_after_a_panic() {
     assert!(catch_unwind(AssertUnwindSafe(|| assembler.put(8, &[0x66]))).is_err());
     assert_eq!(failure(assembler.finish()), "an earlier call panicked, so the position is lost");
     assert_eq!(kind(assembler.put(8, &[0])), ErrorKind::Position);
+}
+
+#[test]
+fn a_proxy_reaches_the_elements_of_slices_and_small_vecs() {
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Times {
+        #[datatype(with = Millis)]
+        boxed: Box<[f64]>,
+        #[datatype(with = Millis)]
+        shared: Arc<[f64]>,
+        #[datatype(with = Millis)]
+        small: SmallVec<[f64; 2]>,
+        #[datatype(with = Millis, max_len = 1)]
+        limited: VecDeque<f64>,
+    }
+    let times =
+        Times { boxed: [1.0].into(), shared: [2.0].into(), small: smallvec![3.0], limited: [4.0].into() };
+    common::is(
+        times,
+        "0000000000000001 03e8 0000000000000001 07d0 0000000000000001 0bb8 0000000000000001 0fa0",
+    );
+
+    // The lifetime has the name of a module.
+    #[derive(Datatype)]
+    struct Borrowed<'std>(
+        #[datatype(with = Millis)] &'std [f64],
+        #[datatype(with = Millis)] std::borrow::Cow<'std, f64>,
+    );
+    let borrowed = Borrowed(&[1.0], std::borrow::Cow::Owned(2.0));
+    assert_eq!(dt_core::pack(&borrowed).unwrap(), hex("0000000000000001 03e8 07d0"));
+}
+
+#[test]
+fn a_proxy_of_text_stands_for_its_owner() {
+    #[derive(Datatype)]
+    struct Number(u8);
+    impl<T: AsRef<str> + From<String>> Proxy<T> for Number {
+        type Error = std::num::ParseIntError;
+
+        fn from_value(text: &T) -> Result<Self, Self::Error> {
+            text.as_ref().parse().map(Self)
+        }
+        fn into_value(self) -> Result<T, Self::Error> {
+            Ok(self.0.to_string().into())
+        }
+        fn blank_value() -> T {
+            String::from("0").into()
+        }
+    }
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Texts(#[datatype(with = Number)] Box<str>, #[datatype(with = Number)] Arc<str>);
+    common::is(Texts("17".into(), "255".into()), "11 ff");
+}
+
+#[test]
+fn a_proxy_may_be_a_parameter() {
+    #[derive(Datatype)]
+    struct Time<P>(#[datatype(with = P)] f64, PhantomData<P>);
+    assert_eq!(dt_core::pack(&Time::<Millis>(1.0, PhantomData)).unwrap(), hex("03e8"));
+
+    #[derive(Datatype)]
+    struct Times<T>(#[datatype(with = Millis, len = 2)] VecDeque<T>);
+    assert_eq!(dt_core::pack(&Times([1.0, 2.0].into())).unwrap(), hex("03e8 07d0"));
 }
