@@ -38,6 +38,22 @@ fn a_macros_expression_stays_one_operand() {
 }
 
 #[test]
+fn a_macros_expression_may_name_fields() {
+    macro_rules! row {
+        ($list:expr, $difference:expr) => {
+            #[derive(Datatype, Debug, PartialEq)]
+            struct Row {
+                dims: [u8; 2],
+                #[datatype(len = $list.len() + $difference)]
+                data: Vec<u8>,
+            }
+        };
+    }
+    row!(dims, dims[0] - dims[1]);
+    is(Row { dims: [3, 2], data: vec![7; 3] }, "0302 070707");
+}
+
+#[test]
 fn an_enum_may_have_many_variants() {
     macro_rules! many {
         ($($name:ident)*) => {
@@ -102,6 +118,10 @@ fn bounds_find_parameters_that_the_spelling_hides() {
     #[derive(Datatype)]
     struct InMacro<T>(Vec<pair!(T)>);
     assert_eq!(dt_core::pack(&InMacro(vec![[1_u8, 2]])).unwrap(), hex("0000000000000001 0102"));
+
+    #[derive(Datatype)]
+    struct Tree<T>(T, Vec<pair!(Tree<T>)>);
+    assert_eq!(dt_core::pack(&Tree(1_u8, Vec::new())).unwrap(), hex("01 0000000000000000"));
 
     trait Holds<T, const N: usize> {
         type Store;

@@ -215,6 +215,34 @@ fn a_constant_is_recorded_by_value_however_it_is_spelled() {
 }
 
 #[test]
+fn types_and_functions_are_recorded_by_name() {
+    struct D3;
+    impl D3 {
+        fn same<T>(n: T) -> T {
+            n
+        }
+    }
+    fn apply<T>(n: u8, function: fn(u8) -> u8) -> usize {
+        usize::from(function(n)) * size_of::<T>()
+    }
+    macro_rules! with_function {
+        ($function:expr) => {
+            #[derive(Datatype, Debug, PartialEq)]
+            struct Rules<T> {
+                n: u8,
+                #[datatype(len = apply::<T>(n, D3::same))]
+                plain: Vec<T>,
+                #[datatype(len = [apply::<T>(n, $function), apply::<T>(n, (D3::same))])]
+                grouped: Vec<Vec<T>>,
+            }
+        };
+    }
+    with_function!(D3::same);
+    is(Rules { n: 1, plain: vec![7_u8], grouped: vec![vec![8]] }, "01 07 08");
+    assert_eq!(rules::<Rules<u8>>()[..2], ["apply::<T>(n, D3::same)"; 2]);
+}
+
+#[test]
 fn a_sum_of_copies_does_not_overflow_either() {
     #[derive(Datatype, Debug, PartialEq)]
     struct Sums {

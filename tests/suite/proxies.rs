@@ -195,6 +195,13 @@ fn a_proxy_reaches_the_elements_of_slices_and_small_vecs() {
         "0000000000000001 03e8 0000000000000001 07d0 0000000000000001 0bb8 0000000000000001 0fa0",
     );
 
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Counted(
+        #[datatype(with = Millis, len = 1)] Box<[f64]>,
+        #[datatype(with = Millis, len = 1)] Arc<[f64]>,
+    );
+    common::is(Counted([1.0].into(), [2.0].into()), "03e8 07d0");
+
     // The lifetime has the name of a module.
     #[derive(Datatype)]
     struct Borrowed<'std>(
