@@ -96,6 +96,7 @@ fn the_loose_dialect_opens() -> Result<()> {
     opens_loosely("whole", twins::whole())?;
     opens_loosely("product", twins::product())?;
     opens_loosely("double", twins::double())?;
+    opens_loosely("negative", twins::negative())?;
     opens_loosely("cached", twins::cached())
 }
 

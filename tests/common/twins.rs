@@ -1,5 +1,5 @@
-//! Pairs of types that differ only in a constant, or in what a number means. The files in
-//! tests/data/v1-loose hold them in the loose dialect, in which both would match.
+//! Pairs of types that differ only in a constant, in brackets, or in what a number means. The
+//! files in tests/data/v1-loose hold them in the loose dialect, in which both would match.
 
 use dt_core::Datatype;
 
@@ -69,6 +69,20 @@ pub struct Product(pub u8, pub u8, pub u8, #[datatype(len = self.1 * self.2)] pu
 #[derive(Datatype, Debug, PartialEq)]
 pub struct Double(pub u8, pub u8, pub u8, #[datatype(len = self.1 * 2)] pub Vec<u8>);
 
+#[derive(Datatype, Debug, PartialEq)]
+pub struct NegativeReceiver {
+    pub n: i8,
+    #[datatype(len = 3 + (-n as i16).min(4))]
+    pub data: Vec<u8>,
+}
+
+#[derive(Datatype, Debug, PartialEq)]
+pub struct NegativeResult {
+    pub n: i8,
+    #[datatype(len = 3 + -(n as i16).min(4))]
+    pub data: Vec<u8>,
+}
+
 /// It has the definition of an enum with no fields.
 #[derive(Datatype, Clone, Debug, PartialEq)]
 pub enum Cached {
@@ -98,4 +112,8 @@ pub fn double() -> Double {
 
 pub fn cached() -> (Vec<Cached>, Vec<u8>) {
     (vec![Cached::Y, Cached::X(0)], vec![7, 8])
+}
+
+pub fn negative() -> NegativeReceiver {
+    NegativeReceiver { n: 1, data: vec![7, 8] }
 }

@@ -76,6 +76,24 @@ fn the_rules_give_what_the_index_holds() -> Result<()> {
 }
 
 #[test]
+fn a_minus_belongs_to_the_receiver_only_in_brackets() -> Result<()> {
+    const LOW: i8 = -3;
+    // With each minus outside its call, the lengths would be 5 and 6, and the size the same.
+    #[derive(Datatype)]
+    struct Signs {
+        n: i8,
+        #[datatype(len = 6 + (-n as i16).max(1))]
+        longer: Vec<u8>,
+        #[datatype(len = 7 + LOW.min(n))]
+        shorter: Vec<u8>,
+    }
+    let file = open(framed(&Signs { n: 1, longer: vec![7; 7], shorter: vec![8; 4] }));
+    assert_eq!(file.read_at::<Vec<u8>>("longer")?, [7; 7]);
+    assert_eq!(file.read_at::<Vec<u8>>("shorter")?, [8; 4]);
+    Ok(())
+}
+
+#[test]
 fn a_rule_that_needs_code_says_so_and_leaves_what_is_before_it() -> Result<()> {
     let value = (twins::capped(), twins::whole());
     let file = open(framed(&value));

@@ -121,6 +121,7 @@ fn types_with_different_bytes_have_different_definitions() {
     differs::<_, Half>(twins::whole());
     differs::<_, Double>(twins::product());
     differs::<_, Product>(twins::double());
+    differs::<_, twins::NegativeResult>(twins::negative());
 }
 
 fn rules<T: Datatype>() -> Vec<String> {
@@ -179,6 +180,22 @@ fn a_rule_keeps_only_the_brackets_that_matter() {
     }
     is(Rules { dims: [4, 2, 1], right: vec![7; 3], left: vec![8] }, "040201 070707 08");
     assert_eq!(rules::<Rules>(), ["dims[0] - (dims[1] - dims[2])", "dims[0] - dims[1] - dims[2]"]);
+}
+
+#[test]
+fn a_negative_receiver_keeps_its_brackets() {
+    const LOW: i8 = -3;
+    #[derive(Datatype)]
+    struct Rules {
+        n: i8,
+        #[datatype(len = [(-n).pow(2).div_ceil(2), -n.pow(2), (-n as i16).max(1)])]
+        negated: Vec<Vec<Vec<u8>>>,
+        #[datatype(len = [LOW.pow(2), LOW.max(n), n.max(LOW)])]
+        constant: Vec<Vec<Vec<u8>>>,
+    }
+    let expected =
+        ["(-n).pow(2).div_ceil(2)", "-n.pow(2)", "(-n).max(1)", "(-3).pow(2)", "(-3).max(n)", "n.max(-3)"];
+    assert_eq!(rules::<Rules>(), expected);
 }
 
 #[test]

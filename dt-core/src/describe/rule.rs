@@ -18,6 +18,8 @@ pub enum LenPart {
     Named(&'static str, fn() -> Option<String>),
     /// The generic arguments of a method.
     Turbofish(&'static [LenPart]),
+    /// What a method is called on.
+    Receiver(&'static [LenPart]),
 }
 
 /// The two ways in which stored bytes describe a type. Both are read, and the first is written.
@@ -26,7 +28,8 @@ pub(crate) enum Dialect {
     /// Constants by value, and no shape entry for a tag that decides no size.
     #[default]
     Exact,
-    /// Some constants by name, tuple fields as bare numbers, and a shape entry for each enum that has fields.
+    /// Some constants by name, tuple fields as bare numbers, no brackets around a negative receiver,
+    /// and a shape entry for each enum that has fields.
     Loose,
 }
 
@@ -51,6 +54,7 @@ impl LenPart {
             (Self::Position(index, _), _) => return index.to_string(),
             (Self::Turbofish(parts), Dialect::Exact) => return spell(parts, &[], dialect),
             (Self::Turbofish(_), Dialect::Loose) => return String::new(),
+            (Self::Receiver(parts), _) => return spell_receiver(parts, earlier, dialect),
             (Self::Number(number), _) => number.to_string(),
             (Self::Named(name, value), Dialect::Exact) => value().unwrap_or_else(|| name.into()),
         };
@@ -66,6 +70,12 @@ impl LenPart {
 
 fn spell(parts: &[LenPart], earlier: &[Field], dialect: Dialect) -> String {
     parts.iter().map(|part| part.spell(earlier, dialect)).collect()
+}
+
+/// Outside brackets, a minus would belong to the method's result.
+fn spell_receiver(parts: &[LenPart], earlier: &[Field], dialect: Dialect) -> String {
+    let text = spell(parts, earlier, dialect);
+    if dialect == Dialect::Exact && text.starts_with('-') { format!("({text})") } else { text }
 }
 
 impl Field {

@@ -97,6 +97,11 @@ impl Rule {
         self.0.push(Part::Computed(quote!(__dt::LenPart::Turbofish(#inner))));
     }
 
+    /// What a method is called on.
+    pub fn receiver(&mut self, receiver: &Self) {
+        self.0.push(Part::Computed(quote!(__dt::LenPart::Receiver(#receiver))));
+    }
+
     fn tokens(&mut self, tokens: TokenStream, mut in_arguments: bool, generics: &Generics) {
         let tokens: Vec<_> = tokens.into_iter().collect();
         for (index, token) in tokens.iter().enumerate() {

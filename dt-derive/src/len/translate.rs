@@ -182,11 +182,20 @@ impl Translator<'_> {
             self.len.calls = true;
             return Ok(quote!(__dt::#function(#items.iter())?));
         }
-        let receiver = self.term(&call.receiver, 4)?;
+        let receiver = self.receiver(|this| this.term(&call.receiver, 4))?;
         self.text(&format!(".{function}("));
         let argument = self.term(&call.args[0], 0)?;
         self.text(")");
         Ok(quote!(__dt::#function(#receiver, #argument)?))
+    }
+
+    /// Keeps the text of a receiver apart, as a constant's sign is not known yet.
+    fn receiver(&mut self, translate: impl FnOnce(&mut Self) -> Result<TokenStream>) -> Result<TokenStream> {
+        let before = std::mem::take(&mut self.len.rule);
+        let code = translate(self)?;
+        let receiver = std::mem::replace(&mut self.len.rule, before);
+        self.len.rule.receiver(&receiver);
+        Ok(code)
     }
 
     /// Whether it is a constant or a part of one. Like the compiler, this goes by the capital.
@@ -245,7 +254,7 @@ impl Translator<'_> {
                 Ok(Operand::computed(quote!(#function(#arguments))))
             }
             Expr::MethodCall(ExprMethodCall { receiver, method, turbofish, args, .. }) => {
-                let receiver = self.whole(receiver)?;
+                let receiver = self.receiver(|this| this.whole(receiver))?;
                 self.text(&format!(".{method}"));
                 if let Some(turbofish) = turbofish {
                     self.len.rule.turbofish(turbofish, self.scope.generics);
