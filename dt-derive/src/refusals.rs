@@ -134,3 +134,8 @@ fn a_raw_struct_reads_its_lengths_only_from_places() {
         refuses(&raw(&format!("len = {len}"), "*mut f32"), "cannot check this");
     }
 }
+
+#[test]
+fn a_misspelt_attribute_causes_no_further_error() {
+    refuses(&raw("lenght = n", "*mut f32"), "unknown attribute");
+}

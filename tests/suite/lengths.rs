@@ -232,6 +232,26 @@ fn a_constant_is_recorded_by_value_however_it_is_spelled() {
 }
 
 #[test]
+fn a_part_of_a_types_path_is_not_taken_for_a_constant_of_that_name() {
+    mod scalars {
+        pub type R = f32;
+    }
+    type V<T> = [T; 3];
+    const R: usize = 8;
+    const V: usize = 9;
+    const fn bytes<T, const N: usize>(n: u8) -> usize {
+        n as usize * size_of::<T>() + N
+    }
+    #[derive(Datatype)]
+    struct Rules {
+        n: u8,
+        #[datatype(len = [bytes::<scalars::R, R>(n), bytes::<V<u8>, { V }>(n)])]
+        rows: Vec<Vec<u8>>,
+    }
+    assert_eq!(rules::<Rules>(), ["bytes::<scalars::R,8>(n)", "bytes::<V<u8>,9>(n)"]);
+}
+
+#[test]
 fn types_and_functions_are_recorded_by_name() {
     struct D3;
     impl D3 {
