@@ -165,11 +165,8 @@ fn endless_nesting() {
         assert_eq!(kind(dt_core::pack(&longer)), ErrorKind::Limit);
         assert_eq!(Config::new().max_depth(513).pack(&longer).unwrap().len(), 2 * 514);
     };
-    // The default depth fits a thread's default stack. Sanitizers ask for more with RUST_MIN_STACK.
-    // Unoptimised frames on s390x are about twice as large.
-    let thread = std::thread::Builder::new();
-    let thread = if cfg!(target_arch = "s390x") { thread.stack_size(4 << 20) } else { thread };
-    thread.spawn(deep).unwrap().join().unwrap();
+    // The default depth fits a thread's default stack. Sanitizers and s390x get more with RUST_MIN_STACK.
+    std::thread::spawn(deep).join().unwrap();
 }
 
 #[test]
