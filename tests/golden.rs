@@ -3,6 +3,7 @@
 
 mod common;
 
+use common::kept::{self, Run};
 use common::twins;
 use dt_core::{Architecture, ByteOrder, Catalogue, Checkpoint, Config, Datatype, Definition, Result, Shape};
 
@@ -109,4 +110,61 @@ fn a_catalogue_opens_whichever_compiler_named_its_types() -> Result<()> {
     assert_eq!(ours, Catalogue::new().with_name::<Frame<'_, u8>>("Frame<u8>"));
     assert_ne!(ours, stored);
     ours.compare(&stored)
+}
+
+fn postcard(name: &str) -> Vec<u8> {
+    std::fs::read(format!("tests/data/v1-postcard/{name}")).unwrap()
+}
+
+#[test]
+fn serde_fields_of_postcard_and_sorted_heaps_open() -> Result<()> {
+    let packed = postcard("packed");
+    assert_eq!(dt_core::unpack::<Run>(&packed)?, kept::run());
+    assert_eq!(dt_core::read_frame::<Run>(&postcard("frame")[..])?, kept::run());
+    for name in ["frame", "indexed"] {
+        let file = dt_file::open(format!("tests/data/v1-postcard/{name}"))?;
+        assert_eq!(file.read::<Run>()?, kept::run());
+        assert_eq!(file.root()?.read::<Run>()?, kept::run());
+        assert!(file.check()?.is_empty() && file.is_indexed() == (name == "indexed"));
+    }
+
+    let mut target = dt_core::blank::<Run>();
+    let mut assembler = dt_core::assembler(&mut *target).with_shape(&dt_core::unpack(&postcard("shape"))?)?;
+    assembler.put(0, &packed).and_then(|()| assembler.finish())?;
+    assert_eq!(*target, kept::run());
+    Ok(())
+}
+
+#[test]
+fn a_checkpoint_of_version_1_finishes_in_its_own_encoding() -> Result<()> {
+    let (run, packed) = (kept::run(), postcard("packed"));
+    for (name, cut) in [("settings", kept::IN_SETTINGS), ("events", kept::IN_EVENTS)] {
+        let (mut packer, mut unpacker) = (dt_core::packer(&run), dt_core::unpacker::<Run>());
+        packer.restore(&dt_core::unpack(&postcard(&format!("packer-in-{name}")))?)?;
+        unpacker.restore(&dt_core::unpack(&postcard(&format!("unpacker-in-{name}")))?)?;
+        let mut window = [0; 3];
+        packer.pack(&mut window)?;
+        unpacker.unpack(&window)?;
+
+        // The checkpoints that they take now must hand the encoding on.
+        let (mut next_packer, mut next_unpacker) = (dt_core::packer(&run), dt_core::unpacker::<Run>());
+        next_packer.restore(&packer.checkpoint())?;
+        next_unpacker.restore(&unpacker.checkpoint()?)?;
+        let rest = common::pack_in_pieces(next_packer, 5);
+        assert_eq!([&window[..], &rest].concat(), packed[cut..]);
+        next_unpacker.unpack(&rest)?;
+        assert_eq!(next_unpacker.finish()?, run);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_file_of_three_ranks_opens() -> Result<()> {
+    let file = dt_file::open("tests/data/v1-indexed/three-ranks")?;
+    assert!(file.is_indexed() && file.check()?.is_empty());
+    assert_eq!(file.read_at::<u32>("step")?, 7);
+    assert_eq!(file.read_at::<Vec<String>>("names")?, ["a", "bc", "def", "g"]);
+    let heat = ndarray::Array2::from_shape_fn((4, 3), |(row, column)| (10 * row + column) as f64);
+    assert_eq!(file.read_at::<ndarray::Array2<f64>>("heat")?, heat);
+    Ok(())
 }

@@ -5,6 +5,7 @@ pub mod c_data;
 pub mod cases;
 pub mod containers;
 mod decimal;
+pub mod kept;
 pub mod naive;
 pub mod twins;
 pub mod types;
