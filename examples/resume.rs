@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let resumed = checkpoint_path.exists();
     if resumed {
-        packer.restore(&dt_core::load::<Checkpoint>(&checkpoint_path)?)?;
+        packer.restore(&dt_file::open(&checkpoint_path)?.read::<Checkpoint>()?)?;
         println!("continuing from byte {}", packer.position());
     }
     let mut file = File::options().write(true).create(true).truncate(!resumed).open(&path)?;
@@ -47,7 +47,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         // The data must be on disk before the checkpoint that vouches for it.
         file.sync_data()?;
-        dt_core::save(&packer.checkpoint(), &checkpoint_path)?;
+        dt_file::save(&packer.checkpoint(), &checkpoint_path)?;
     }
 
     assert!(fs::read(&path)? == dt_core::pack(&state)?);

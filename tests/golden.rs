@@ -44,13 +44,13 @@ fn version_1_opens() -> Result<()> {
     assert_eq!(dt_core::unpack::<Sample>(&packed)?, sample);
     assert_eq!(dt_core::pack(&sample)?, packed);
     assert_eq!(Config::new().byte_order(ByteOrder::Little).unpack::<Sample>(&v1("packed-little"))?, sample);
-    assert_eq!(dt_core::load::<Sample>("tests/data/v1/frame")?, sample);
-    assert_eq!(dt_core::load::<Sample>("tests/data/v1/frame-little")?, sample);
-    assert_eq!(dt_core::load::<[u16; 3]>("tests/data/v1/frame-of-view")?, [1, 3, 5]);
+    assert_eq!(dt_file::open("tests/data/v1/frame")?.read::<Sample>()?, sample);
+    assert_eq!(dt_file::open("tests/data/v1/frame-little")?.read::<Sample>()?, sample);
+    assert_eq!(dt_file::open("tests/data/v1/frame-of-view")?.read::<[u16; 3]>()?, [1, 3, 5]);
 
     let (mut packer, mut unpacker) = (dt_core::packer(&sample), dt_core::unpacker::<Sample>());
     packer.restore(&dt_core::unpack::<Checkpoint>(&v1("packer-checkpoint"))?)?;
-    unpacker.restore(&dt_core::load::<Checkpoint>("tests/data/v1/frame-of-unpacker-checkpoint")?)?;
+    unpacker.restore(&dt_file::open("tests/data/v1/frame-of-unpacker-checkpoint")?.read::<Checkpoint>()?)?;
     assert_eq!((packer.position(), unpacker.position()), (20, 20));
     unpacker.read_from(packer)?;
     assert_eq!(unpacker.finish()?, sample);

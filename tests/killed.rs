@@ -20,12 +20,12 @@ fn child(folder: &Path) -> Result<(), Box<dyn std::error::Error>> {
     let (state, checkpoint) = (state(), folder.join("checkpoint"));
     let mut packer = dt_core::packer(&state);
     if checkpoint.exists() {
-        packer.restore(&dt_core::load(&checkpoint)?)?;
+        packer.restore(&dt_file::open(&checkpoint)?.read()?)?;
     }
     let mut file = File::options().write(true).create(true).truncate(false).open(folder.join("state"))?;
     file.seek(SeekFrom::Start(packer.position()))?;
     io::copy(&mut (&mut packer).take(10_007), &mut file)?;
-    dt_core::save(&packer.checkpoint(), checkpoint)?;
+    dt_file::save(&packer.checkpoint(), checkpoint)?;
     io::copy(&mut (&mut packer).take(333), &mut file)?;
     eprintln!("{}", if packer.is_done() { "done" } else { "more" });
     io::stdin().read_to_end(&mut Vec::new())?;

@@ -140,7 +140,7 @@ fn elements_with_memory_and_no_bytes_are_limited() {
 fn verdicts<T: Unpack>(value: &T, config: Config) -> [bool; 5] {
     let (bytes, shape) = (dt_core::pack(value).unwrap(), dt_core::shape(value).unwrap());
     let file = tempfile::NamedTempFile::new().unwrap();
-    dt_core::save(value, &file).unwrap();
+    dt_file::save(value, &file).unwrap();
     let assemble = |target: &mut T| {
         let mut assembler = config.assembler(target).with_shape(&shape)?;
         for (nth, piece) in bytes.chunks(99_999).enumerate().rev() {
@@ -150,7 +150,7 @@ fn verdicts<T: Unpack>(value: &T, config: Config) -> [bool; 5] {
     };
     let verbs: [&dyn Fn(&mut T) -> dt_core::Result<()>; 5] = [
         &|target| config.unpack_into(target, &bytes).map(drop),
-        &|target| config.load_into(target, &file),
+        &|target| dt_file::File::new(std::fs::File::open(&file)?, &config)?.read_into(target),
         &|target| config.read_frame_into(target, std::fs::File::open(&file)?),
         &|target| config.copy(value, target),
         &assemble,

@@ -31,7 +31,7 @@ pub fn run(session: &mut Session) {
         let particles: Vec<Particle> = records(&mut Rng::with_seed(1), size / 57);
         let bytes = dt_core::pack(&particles).unwrap();
         dt_file::save(&particles, path).unwrap();
-        assert!(dt_core::load::<Vec<Particle>>(path).unwrap() == particles);
+        assert!(dt_file::open(path).unwrap().read::<Vec<Particle>>().unwrap() == particles);
         assert_eq!(dt_file::open(path).unwrap().read::<Vec<Charged>>().unwrap().len(), particles.len());
 
         let mut race = Race::new(&name, particles, Vec::new(), bytes.clone(), 0);
@@ -40,13 +40,8 @@ pub fn run(session: &mut Session) {
             |_, _| std::fs::write(path, &bytes).map(|()| 0).unwrap(),
             |_, _| _ = black_box(std::fs::read(path).unwrap()),
         );
-        race.enter_unchecked(
-            ("dt-core", Group::Dt),
-            |value, _| dt_core::save(value, path).map(|()| 0).unwrap(),
-            |_, _| _ = black_box(dt_core::load::<Vec<Particle>>(path).unwrap()),
-        );
         let save = |value: &Vec<Particle>, _: &mut [u8]| dt_file::save(value, path).map(|()| 0).unwrap();
-        race.enter_unchecked(("dt-file", Group::Indexed), save, |_, _| {
+        race.enter_unchecked(("dt-file", Group::Dt), save, |_, _| {
             black_box(dt_file::open(path).unwrap().read::<Vec<Particle>>().unwrap());
         });
         race.enter_unchecked(("dt-file, with a new field", Group::Changed), save, |_, _| {

@@ -25,7 +25,6 @@ pub enum Group {
     /// dt on the `Vec<f64>` that has the same numbers.
     DtOnVec,
     /// `dt-file`, with the type that was saved, and with one that has changed.
-    Indexed,
     Changed,
     /// A crate that sorts a hash table's keys, as dt does.
     RustSorted,

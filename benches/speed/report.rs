@@ -50,10 +50,8 @@ const TABLES: [(&str, &[Column]); 7] = [
     (
         files::PREFIX,
         &[
-            ("`dt-core` over `std::fs`", Group::Dt, &[Group::Hand]),
-            ("`dt-file` over `std::fs`", Group::Indexed, &[Group::Hand]),
-            ("`dt-file` over `dt-core`", Group::Indexed, &[Group::Dt]),
-            ("with a new field, over `dt-core`", Group::Changed, &[Group::Dt]),
+            ("over `std::fs`", Group::Dt, &[Group::Hand]),
+            ("with a new field, over the same type", Group::Changed, &[Group::Dt]),
         ],
     ),
     ("sweep ", HAND),

@@ -26,7 +26,8 @@
 //! | convert a whole message | [`pack`], [`pack_into`], [`unpack`], [`unpack_into`] |
 //! | work in pieces, seek, and save the position | [`packer`], [`unpacker`], [`Checkpoint`] |
 //! | take fragments in any order | [`assembler`], [`shape`] |
-//! | use streams and files | [`write()`], [`read`], [`save`], [`load`] |
+//! | use streams | [`write()`], [`read`], [`write_frame`], [`read_frame`] |
+//! | use files | the crate `dt-file` |
 //! | send part of an array | [`Layout`], [`copy`] |
 //! | send chosen elements, and add to what is there | [`select`], [`append`], [`combine()`] |
 //! | send several things as one | a tuple, [`joined`] |
@@ -116,8 +117,6 @@ pub use verbs::pieces::checkpoint::Checkpoint;
 pub use verbs::pieces::packer::{Packer, packer};
 pub use verbs::pieces::unpacker::{Unpacker, unpacker, unpacker_into};
 pub use verbs::regions::regions;
-#[cfg(feature = "std")]
-pub use verbs::stored::file::{load, load_into, save};
 #[cfg(feature = "std")]
 pub use verbs::stored::frame::{read_frame, read_frame_into, read_frames, write_frame};
 #[cfg(feature = "std")]

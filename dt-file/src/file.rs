@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::{fmt, fs};
 
-/// A file of [`save`](crate::save) or [`dt_core::save`]. Threads may share it.
+/// A file of [`save`](crate::save) or of one [frame](dt_core::write_frame). Threads may share it.
 ///
 /// Every byte is checked before it is returned. A file with no index has one checksum, so the first use of a
 /// part of it reads it all.
@@ -24,7 +24,7 @@ pub struct File<R = fs::File> {
 /// ```
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("state.dt");
-/// dt_core::save(&(7_u8, vec![1.5_f32]), &path)?;
+/// dt_file::save(&(7_u8, vec![1.5_f32]), &path)?;
 /// assert_eq!(dt_file::open(&path)?.read::<(i64, [f64; 1])>()?, (7, [1.5]));
 /// # Ok::<(), dt_core::Error>(())
 /// ```

@@ -58,7 +58,7 @@ fn simulate(comm: &Comm) -> Result<(), Box<dyn std::error::Error>> {
     let (rank, ranks) = (comm.rank(), comm.size());
 
     let mut plate = match &file {
-        Some(file) if Path::new(file).exists() => dt_core::load(file)?,
+        Some(file) if Path::new(file).exists() => dt_file::open(file)?.read()?,
         _ => Plate::new(),
     };
     // A rank's first column, which is a ghost or an edge, and its width with the one at its other end.
@@ -94,5 +94,5 @@ fn simulate(comm: &Comm) -> Result<(), Box<dyn std::error::Error>> {
     (0..plate.step).for_each(|_| diffuse(&mut serial.cells, COLUMNS));
     assert!(plate.cells == serial.cells);
     println!("steps {start} to {} on {ranks} ranks: identical to a serial run", plate.step);
-    Ok(file.map_or(Ok(()), |file| dt_core::save(&plate, file))?)
+    Ok(file.map_or(Ok(()), |file| dt_file::save(&plate, file))?)
 }

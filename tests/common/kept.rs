@@ -46,7 +46,15 @@ impl PartialEq for Run {
     fn eq(&self, other: &Self) -> bool {
         let events = |run: &Self| run.events.clone().into_sorted_vec();
         (self.step, &self.settings, &self.open, &self.closed, self.stress, self.turn, &self.table)
-            == (other.step, &other.settings, &other.open, &other.closed, other.stress, other.turn, &other.table)
+            == (
+                other.step,
+                &other.settings,
+                &other.open,
+                &other.closed,
+                other.stress,
+                other.turn,
+                &other.table,
+            )
             && (events(self), &self.ages, self.last) == (events(other), &other.ages, other.last)
     }
 }

@@ -38,7 +38,7 @@ fn version_1_opens() -> Result<()> {
         assert!(file.is_indexed() && file.check()?.is_empty());
         assert_eq!(file.byte_order(), order);
         assert_eq!(file.read_at::<crate::Grain>(&format!("grains[{}]", size - 1))?, grain(size - 1));
-        assert_eq!(dt_core::load::<Rock>(path(name))?, rock(size));
+        assert_eq!(dt_file::open(path(name))?.read::<Rock>()?, rock(size));
     }
     assert_eq!(dt_file::open(path("view"))?.read::<Vec<u32>>()?, [1, 3, 5]);
     Ok(())

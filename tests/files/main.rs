@@ -11,6 +11,7 @@ mod hostile;
 mod joint;
 mod numbers;
 mod parts;
+mod replacing;
 mod rules;
 
 use dt_core::{Config, Datatype, Source};

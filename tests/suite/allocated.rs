@@ -97,9 +97,9 @@ fn every_verb_allocates_just_what_the_struct_needs() {
 fn the_five_planes_come_from_a_file_and_are_handed_over() {
     let (folder, mut planes) = (tempfile::tempdir().unwrap(), buffers());
     let path = folder.path().join("planes.dt");
-    unsafe { dt_core::save(dt_core::raw(&Data::new(REGION, &mut planes)), &path) }.unwrap();
+    unsafe { dt_file::save(dt_core::raw(&Data::new(REGION, &mut planes)), &path) }.unwrap();
     let mut data = Allocated::<Data>::new(COUNTED);
-    dt_core::load_into(&mut data, &path).unwrap();
+    dt_file::open(&path).unwrap().read_into(&mut data).unwrap();
     let Data { region, planes: ours, extra } = Allocated::hand_over(data);
     assert_eq!((region, live()), (REGION, (5, 5 * 24)));
     for (pointer, plane) in

@@ -243,7 +243,7 @@ fn an_error_keeps_its_meaning_as_an_io_error() {
     let io_kind = |bytes: &[u8]| Error::from(dt_core::unpack::<char>(bytes).unwrap_err()).kind();
     assert_eq!(io_kind(&[0]), ErrorKind::UnexpectedEof);
     assert_eq!(io_kind(&[0xff; 4]), ErrorKind::InvalidData);
-    assert_eq!(Error::from(dt_core::load::<u8>("no such file").unwrap_err()).kind(), ErrorKind::NotFound);
+    assert_eq!(Error::from(dt_file::open("no such file").unwrap_err()).kind(), ErrorKind::NotFound);
 }
 
 #[test]

@@ -63,79 +63,6 @@ fn a_stream_goes_on_after_a_frame_of_another_type_or_order() {
 }
 
 #[test]
-fn a_failed_save_leaves_the_old_file_and_nothing_else() {
-    #[derive(dt_core::Datatype)]
-    struct Narrow(#[datatype(wire = u8)] Vec<u16>);
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("state.dt");
-    dt_core::save(&tile().0, &path).unwrap();
-    assert_eq!(
-        kind(dt_core::save(&Narrow([vec![0; 200_000], vec![256]].concat()), &path)),
-        ErrorKind::OutOfRange
-    );
-    assert_eq!(dt_core::load::<Tile>(&path).unwrap(), tile().0);
-    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
-    assert!(failure(dt_core::save(&0_u8, folder.path().join("none/state.dt"))).contains("state.dt: "));
-
-    std::fs::write(&path, [frame(), vec![0]].concat()).unwrap();
-    assert_eq!(kind(dt_core::load::<Tile>(&path)), ErrorKind::TrailingBytes);
-}
-
-#[test]
-#[cfg(unix)]
-fn saving_keeps_links_and_permissions() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    let folder = tempfile::tempdir().unwrap();
-    let (file, link) = (folder.path().join("file"), folder.path().join("link"));
-    dt_core::save(&1_u8, &file).unwrap();
-    std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o640)).unwrap();
-    symlink(&file, &link).unwrap();
-    dt_core::save(&2_u8, &link).unwrap();
-    assert_eq!(
-        (dt_core::load::<u8>(&file).unwrap(), file.metadata().unwrap().permissions().mode() & 0o777),
-        (2, 0o640)
-    );
-}
-
-#[test]
-#[cfg(unix)]
-fn saving_follows_a_dangling_link_and_keeps_the_owner() {
-    use std::os::unix::fs::{MetadataExt, chown, symlink};
-    let folder = tempfile::tempdir().unwrap();
-    let [file, link, second] = ["file", "link", "second"].map(|name| folder.path().join(name));
-    symlink("file", &link).and_then(|()| symlink("link", &second)).unwrap();
-    dt_core::save(&1_u8, &second).unwrap();
-    assert!(link.is_symlink() && second.is_symlink() && dt_core::load::<u8>(&file).unwrap() == 1);
-
-    // Only root can give a file away.
-    let _ = chown(&file, Some(1234), Some(5678));
-    let owner = || file.metadata().map(|file| (file.uid(), file.gid())).unwrap();
-    let before = owner();
-    dt_core::save(&2_u8, &link).unwrap();
-    assert_eq!(owner(), before);
-}
-
-#[test]
-#[cfg(unix)]
-fn saving_refuses_what_is_no_writable_regular_file() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    let folder = tempfile::tempdir().unwrap();
-    let [file, socket, circle] = ["file", "socket", "circle"].map(|name| folder.path().join(name));
-    dt_core::save(&1_u8, &file).unwrap();
-    std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o444)).unwrap();
-    assert!(failure(dt_core::save(&2_u8, &file)).ends_with("file: the file is read-only"));
-    assert_eq!(dt_core::load::<u8>(&file).unwrap(), 1);
-
-    std::os::unix::net::UnixDatagram::bind(&socket).unwrap();
-    symlink("circle", &circle).unwrap();
-    for path in [&socket, folder.path()] {
-        assert!(failure(dt_core::save(&2_u8, path)).contains("not a regular file"));
-    }
-    assert_eq!(kind(dt_core::save(&2_u8, &circle)), ErrorKind::Io);
-    assert!(circle.is_symlink() && !socket.is_file() && std::fs::read_dir(&folder).unwrap().count() == 3);
-}
-
-#[test]
 fn frames_are_read_to_the_end_of_a_stream() {
     let outcomes = |stream: &[u8]| -> Vec<_> {
         dt_core::read_frames::<Tile>(stream).map(|frame| frame.map_err(|error| error.kind())).collect()
@@ -161,7 +88,7 @@ fn frames_are_read_to_the_end_of_a_stream() {
 fn unpacking_a_frame_says_what_reads_it() {
     let mut frame = Vec::new();
     dt_core::write_frame("text", &mut frame).unwrap();
-    let has_hint = |error: dt_core::Error| error.to_string().contains("`load` and `read_frame`");
+    let has_hint = |error: dt_core::Error| error.to_string().contains("`read_frame` and `dt_file::open`");
     assert!(has_hint(dt_core::unpack::<String>(&frame).unwrap_err()));
     assert!(has_hint(dt_core::unpack::<u64>(&frame).unwrap_err()));
     assert!(!has_hint(dt_core::unpack::<String>(&frame[1..]).unwrap_err()));

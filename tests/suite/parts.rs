@@ -147,13 +147,9 @@ fn an_element_that_is_refused_is_named() {
 fn nothing_is_appended_if_the_fault_shows_after_the_last_element() -> Result<()> {
     let (mut frame, mut vec, mut texts) = (Vec::new(), vec![1_u8], vec![String::new()]);
     dt_core::write_frame(&vec![2_u8, 3], &mut frame)?;
-    let folder = tempfile::tempdir()?;
-    std::fs::write(folder.path().join("long"), [&frame[..], &[0]].concat())?;
-    assert_eq!(
-        kind(dt_core::load_into(append(&mut vec), folder.path().join("long"))),
-        ErrorKind::TrailingBytes
-    );
     *frame.last_mut().unwrap() ^= 1;
+    let file = dt_file::File::new(std::io::Cursor::new(&frame), &dt_core::Config::new())?;
+    assert_eq!(kind(file.read_into(append(&mut vec))), ErrorKind::Damaged);
     assert_eq!(kind(dt_core::read_frame_into(append(&mut vec), &frame[..])), ErrorKind::Damaged);
     let columns = dt_core::pack(&(vec![2_u8], vec![vec![0xff_u8]]))?;
     assert_eq!(

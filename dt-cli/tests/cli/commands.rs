@@ -7,7 +7,8 @@ use std::process::Stdio;
 #[test]
 fn show_gives_the_type_and_each_array_s_range_and_mean() {
     let folder = Folder::new();
-    dt_core::Config::new().byte_order(ByteOrder::Little).save(&state(), folder.path("plain.dt")).unwrap();
+    let plain = std::fs::File::create(folder.path("plain.dt")).unwrap();
+    dt_core::Config::new().byte_order(ByteOrder::Little).write_frame(&state(), plain).unwrap();
     for (name, kind) in [("state.dt", "big-endian, indexed"), ("plain.dt", "little-endian, no index")] {
         let wanted = [
             kind,

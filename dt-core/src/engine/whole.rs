@@ -210,7 +210,7 @@ pub(crate) fn fill_exactly<const SWAP: bool>(
 #[cold]
 fn noting_a_frame(error: Error, bytes: &[u8]) -> Error {
     if bytes.starts_with(&FRAME_MAGIC) {
-        return error.with_hint("these bytes are a frame, which `load` and `read_frame` take");
+        return error.with_hint("these bytes are a frame, which `read_frame` and `dt_file::open` take");
     }
     error
 }

@@ -39,7 +39,7 @@ mod split;
 mod tree;
 
 #[cfg(feature = "std")]
-pub use crate::verbs::stored::{frame::FrameHead, replace::Replacement};
+pub use crate::verbs::stored::frame::FrameHead;
 pub use incoming::Incoming;
 pub use label::{Form, Label};
 pub use outgoing::{Outgoing, Scattered};

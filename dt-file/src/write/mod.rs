@@ -2,23 +2,26 @@
 
 pub mod joint;
 mod output;
+pub(crate) mod replace;
 mod share;
+#[cfg(unix)]
+mod unix;
 
 use crate::types::Types;
 use crate::walk::Place;
-use dt_core::transport::{Form, FrameHead, Outgoing, Replacement};
+use dt_core::transport::{Form, FrameHead, Outgoing};
 use dt_core::{Config, Result, Source};
 use output::{Output, Positioned, Skeleton};
+use replace::Replacement;
 use std::path::Path;
 
-/// Saves a source as an indexed file, which [`dt_core::load`] reads too. The old file stays until the new one is
-/// whole on disk, as with [`dt_core::save`].
+/// Saves a source as an indexed file. The old file stays until the new one is whole on disk.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("state.dt");
 /// dt_file::save(&vec![1, 2, 3], &path)?;
-/// assert_eq!(dt_core::load::<Vec<i32>>(&path)?, [1, 2, 3]);
+/// assert_eq!(dt_file::open(&path)?.read::<Vec<i32>>()?, [1, 2, 3]);
 /// # Ok::<(), dt_core::Error>(())
 /// ```
 pub fn save(source: impl Source, path: impl AsRef<Path>) -> Result<()> {

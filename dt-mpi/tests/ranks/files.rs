@@ -85,7 +85,7 @@ fn the_bytes_are_those_of_a_serial_save_on_any_number_of_ranks() {
                 if comm.rank() == 0 {
                     dt_file::save(&all, shared("serial.dt"))?;
                     assert!(fs::read(shared("joint.dt"))? == fs::read(shared("serial.dt"))?, "{grid:?}");
-                    assert!(dt_core::load::<Parts>(shared("joint.dt"))? == all);
+                    assert!(dt_file::open(shared("joint.dt"))?.read::<Parts>()? == all);
                 }
             }
         }
@@ -107,7 +107,7 @@ fn any_number_of_ranks_read_their_shares_also_into_changed_types() {
         let all = parts([50, 41, 60]);
         if comm.rank() == 0 {
             dt_file::save(&all, shared("indexed 12:30.dt"))?;
-            dt_core::save(&all, shared("plain.dt"))?;
+            dt_core::write_frame(&all, fs::File::create(shared("plain.dt"))?)?;
         }
         comm.barrier()?;
         for name in ["indexed 12:30.dt", "plain.dt"] {
@@ -249,7 +249,7 @@ fn a_job_that_is_killed_while_it_writes_leaves_the_old_file() {
     dt_file::save("old", &path).unwrap();
     let (status, text) = start_in(folder.path(), 2, &[]);
     assert!(!status.success(), "{text}");
-    assert_eq!(dt_core::load::<String>(&path).unwrap(), "old");
+    assert_eq!(dt_file::open(&path).unwrap().read::<String>().unwrap(), "old");
     let names = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().file_name());
     assert!(names.into_iter().any(|name| name.to_string_lossy().starts_with(".tmp")), "it was writing");
 }

@@ -1,4 +1,4 @@
-//! Frames: messages that say what they are, for files and sockets.
+//! Frames: messages that say what they are, for streams, and as the start of a file.
 
 use super::payload::{Payload, Summed};
 use crate::config::{ByteOrder, Config};
@@ -22,7 +22,7 @@ type Sizes = (bool, u32, u64);
 const HEAD: usize = 8 + 4 + 13;
 
 /// Reads up to `len` bytes. Memory grows only with what is there.
-pub(super) fn up_to(reader: impl Read, len: u64) -> Result<Vec<u8>> {
+fn up_to(reader: impl Read, len: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(len.min(4096) as usize);
     reader.take(len).read_to_end(&mut bytes)?;
     Ok(bytes)
@@ -136,7 +136,7 @@ impl Config {
 
     /// [`read_frame_into`] with these limits. The byte order is the frame's own.
     pub fn read_frame_into(&self, target: impl Target, reader: impl Read) -> Result<()> {
-        self.frame(target, reader, 0)?
+        self.frame(target, reader)?
     }
 
     /// [`read_frames`] with these limits.
@@ -150,26 +150,20 @@ impl Config {
                 Err(error) => return Some(Err(error)),
             };
             let mut value = blank::<T>();
-            let frame = self.frame(&mut *value, first.chain(&mut reader), 0);
+            let frame = self.frame(&mut *value, first.chain(&mut reader));
             stream = frame.is_ok().then_some(reader);
             Some(frame.and_then(|content| content).map(|()| *value))
         })
     }
 
-    /// Reads a frame from a stream that is known to have `available` bytes. An outer error leaves
-    /// the stream anywhere, and an inner one at the next frame.
-    pub(super) fn frame(&self, target: impl Target, reader: impl Read, available: u64) -> Result<Result<()>> {
+    /// Reads a frame. An outer error leaves the stream anywhere, and an inner one at the next frame.
+    fn frame(&self, target: impl Target, reader: impl Read) -> Result<Result<()>> {
         let mut message = target.into_message();
-        let outcome = self.frame_message(&mut message, reader, available);
+        let outcome = self.frame_message(&mut message, reader);
         message.judged(outcome).map(|content| message.judged(content))
     }
 
-    fn frame_message(
-        &self,
-        message: &mut impl MessageMut,
-        mut reader: impl Read,
-        available: u64,
-    ) -> Result<Result<()>> {
+    fn frame_message(&self, message: &mut impl MessageMut, mut reader: impl Read) -> Result<Result<()>> {
         let head = PackedHead::read(&mut reader)?;
         let order = head.order;
         let size = head.size;
@@ -181,8 +175,7 @@ impl Config {
         };
         let mut payload = Payload::new(&mut reader, size);
         let used = same_type.and_then(|()| {
-            let mut unpacker =
-                Unpacker::one_way(Again(message), &self.byte_order(order), size.min(available));
+            let mut unpacker = Unpacker::one_way(Again(message), &self.byte_order(order), 0);
             unpacker.read_ahead(&mut payload, Payload::confirm).map(|()| unpacker.position())
         });
         if let Err(error) = &used

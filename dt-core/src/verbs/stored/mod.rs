@@ -1,6 +1,4 @@
-//! Messages that say what they are: frames, and files of one frame.
+//! Messages that say what they are: frames.
 
-pub(crate) mod file;
 pub(crate) mod frame;
 mod payload;
-pub(crate) mod replace;

@@ -1,12 +1,19 @@
 //! Replaces a file so that a crash leaves the old one or the new one, whole.
 
-use crate::error::{Error, Result};
+#[cfg(unix)]
+use super::unix::{create_like, sync};
+use dt_core::{Error, Result};
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
+/// How many bytes of the file's name the new file's has. With its ending, that is within any file system's limit.
+const NAME: usize = 128;
+
 /// A new file beside the one that it will replace, as [`save`](crate::save) makes. If dropped, it is removed.
+///
+/// It is called as in `state.dt.Xq3f9a.tmp`, so that one which a killed program has left is seen.
 #[derive(Debug)]
 pub struct Replacement {
     new: NamedTempFile,
@@ -43,20 +50,19 @@ fn check_writable(path: &Path, old: &Metadata) -> io::Result<()> {
     File::options().write(true).open(path).map(drop)
 }
 
-fn inherit(new: &File, old: &Metadata) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // Each is kept where it is allowed: a user may be in the group and yet not the owner.
-        let _ = fchown(new, None, Some(old.gid()));
-        let _ = fchown(new, Some(old.uid()), None);
-    }
-    new.set_permissions(old.permissions())
+#[cfg(not(unix))]
+fn create_like(path: &Path, _old: &Path, _: &Metadata) -> io::Result<File> {
+    File::create_new(path)
+}
+
+#[cfg(not(unix))]
+fn sync(file: &File) -> io::Result<()> {
+    file.sync_all()
 }
 
 /// Makes a rename in the folder last.
 fn sync_folder(folder: &Path) -> io::Result<()> {
-    match File::open(folder).and_then(|folder| folder.sync_all()) {
+    match File::open(folder).and_then(|folder| sync(&folder)) {
         // Windows, a folder that cannot be listed and some network file systems offer no way to.
         Err(error)
             if matches!(
@@ -74,9 +80,18 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-fn put_in_place(new: NamedTempFile, path: &Path) -> io::Result<()> {
-    new.as_file().sync_all()?;
-    new.persist(path)?;
+/// The start of the new file's name.
+fn prefix(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let start = name.char_indices().take_while(|(at, _)| *at < NAME).map(|(_, character)| character);
+    start.chain(['.']).collect()
+}
+
+fn put_in_place(mut new: NamedTempFile, path: &Path) -> io::Result<()> {
+    sync(new.as_file())?;
+    // On Windows, tempfile's own `persist` fails while the old file is open.
+    fs::rename(new.path(), path)?;
+    new.disable_cleanup(true);
     sync_folder(folder_of(path))
 }
 
@@ -91,10 +106,14 @@ impl Replacement {
         if let Some(old) = &old {
             check_writable(&path, old)?;
         }
-        let new = tempfile::Builder::new().make_in(folder_of(&path), |path| File::create_new(path))?;
-        if let Some(old) = &old {
-            inherit(new.as_file(), old)?;
-        }
+        let create = |new: &Path| match &old {
+            Some(old) => create_like(new, &path, old),
+            None => File::create_new(new),
+        };
+        let new = tempfile::Builder::new()
+            .prefix(&prefix(&path))
+            .suffix(".tmp")
+            .make_in(folder_of(&path), create)?;
         Ok(Self { new, path, name: name.into() })
     }
 
