@@ -129,6 +129,7 @@ pub use type_map::TypeMap;
 
 /// The parts of a [`Definition`], for programs that inspect one.
 pub mod definition {
+    pub use crate::describe::Note;
     pub use crate::schema::inspect::{Case, Length, Member, Node};
 }
 

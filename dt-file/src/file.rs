@@ -39,7 +39,7 @@ impl<R: Read + Seek> File<R> {
     pub fn new(mut reader: R, config: &Config) -> Result<Self> {
         let opened = Opened::new(&mut reader, config)?;
         let disk = Mutex::new(reader);
-        Ok(Self { opened: opened.with_full_definition(&disk)?, disk })
+        Ok(Self { opened: opened.with_notes(&disk), disk })
     }
 
     /// Reads all of it as a new value. Fields and variants pair by name, and numbers convert if they fit exactly.

@@ -1,7 +1,7 @@
 //! The types of a file, with the sizes that a walk needs. They may come from any bytes at all.
 
 use dt_core::Result;
-use dt_core::definition::{Case, Length, Member, Node};
+use dt_core::definition::{Case, Length, Member, Node, Note};
 use dt_core::type_map::Scalar;
 use std::collections::BTreeMap;
 
@@ -10,6 +10,20 @@ use std::collections::BTreeMap;
 pub struct Types {
     nodes: Vec<Node>,
     forms: Vec<Form>,
+    /// Those of the first nodes.
+    notes: Vec<Option<Note>>,
+}
+
+/// A matrix of a fixed size, which is stored as an array of its columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Matrix {
+    /// How many elements each column has.
+    pub rows: u64,
+    /// How many columns there are.
+    pub columns: u64,
+    /// The type of each element.
+    pub element: usize,
 }
 
 /// How the bytes of a type are arranged. A size that overflows is `u64::MAX`, which no file has.
@@ -64,7 +78,7 @@ impl From<Length> for Count {
 
 impl Types {
     /// The nodes must be those of a definition. Any that a view holds are not known, so it has `view_size` bytes.
-    pub(crate) fn new(nodes: Vec<Node>, view_size: u64) -> Result<Self> {
+    pub(crate) fn new(nodes: Vec<Node>, notes: &[Option<Note>], view_size: u64) -> Result<Self> {
         if nodes[1..].contains(&Node::View)
             || nodes.iter().any(|node| nodes[0] == Node::View && node.children().contains(&0))
         {
@@ -75,7 +89,40 @@ impl Types {
             .iter()
             .zip(&sizes)
             .map(|(node, size)| size.map_or_else(|| varying(node, |child| sizes[child]), Form::Fixed));
-        Ok(Self { forms: forms.collect(), nodes })
+        let types = Self { forms: forms.collect(), nodes, notes: notes.to_vec() };
+        if !(0..notes.len()).all(|node| types.fits_its_note(node)) {
+            return Err(error!(Damaged, "the index is damaged: a note does not fit its type"));
+        }
+        Ok(types)
+    }
+
+    fn fits_its_note(&self, node: usize) -> bool {
+        match (self.note(node), self.nodes.get(node)) {
+            (None, _) => true,
+            (Some(Note::Matrix), _) => self.matrix(node).is_some(),
+            (Some(Note::Inclusive), _) => self.members(node).len() == 2,
+            (Some(Note::Map), Some(Node::Buffer(_, entry))) => self.members(*entry).len() == 2,
+            (Some(_), found) => matches!(found, Some(Node::Buffer(..))),
+        }
+    }
+
+    /// What the bytes of a type mean, beyond their arrangement. Only an index of version 2 or later tells.
+    pub fn note(&self, node: usize) -> Option<Note> {
+        *self.notes.get(node)?
+    }
+
+    /// The dimensions of a type that is [noted](Self::note) as a matrix.
+    pub fn matrix(&self, node: usize) -> Option<Matrix> {
+        let (Some(Note::Matrix), &Node::Array(columns, column)) = (self.note(node), self.nodes.get(node)?)
+        else {
+            return None;
+        };
+        let Node::Array(rows, element) = self.nodes[column] else { return None };
+        Some(Matrix { rows, columns, element })
+    }
+
+    pub(crate) fn has_binding_notes(&self) -> bool {
+        self.notes.iter().flatten().any(|note| note.is_binding())
     }
 
     /// Adds a type that is made of those here, and gives its index.
@@ -165,7 +212,12 @@ impl Types {
                 inner(array.element)
             );
         }
+        if let Some(Matrix { rows, columns, element }) = self.matrix(node) {
+            return format!("a {rows} x {columns} matrix of {}", inner(element));
+        }
         match self.nodes[node] {
+            _ if self.note(node) == Some(Note::Inclusive) => "an inclusive range".into(),
+            _ if self.note(node) == Some(Note::Serde) => "a field with `serde`".into(),
             Node::Scalar(scalar) => scalar.to_string(),
             Node::Array(len, element) => format!("[{}; {len}]", inner(element)),
             Node::Buffer(_, element) => format!("Vec<{}>", inner(element)),

@@ -36,7 +36,7 @@ pub(crate) struct Head {
     /// On a `Comm`, the tag of the body. Its sender awaits an answer with the next tag.
     pub(crate) body_tag: Tag,
     form: Form,
-    /// Of the value, or of one item.
+    /// Of the value, or of one item. Its low bits are the [`NAMES`] of the whole message.
     definition: u64,
     /// Of the whole message, or 0 if it is not fixed-size. A short head has its low half.
     signature: u64,
@@ -51,12 +51,30 @@ fn signature(label: &Label) -> u64 {
     label.signature.map_or(0, |signature| signature.fingerprint())
 }
 
+/// The bits of a head's definition that hold a hash of the scalars' names, or 0 if they have none.
+const NAMES: u64 = (1 << 24) - 1;
+
+#[inline]
+fn definition(label: &Label) -> u64 {
+    let names = label.signature.map_or(0, |signature| signature.names());
+    label.meaning & !NAMES | (names & NAMES).max(u64::from(names != 0))
+}
+
 impl Head {
     /// An inline head has no size, since that is what is left of its message.
     #[inline]
     pub(crate) fn new(label: &Label, order: ByteOrder, way: Way, size: u64) -> Self {
-        let Label { form, definition, count, .. } = *label;
-        Self { way, order, body_tag: 0, form, definition, signature: signature(label), count, size }
+        let Label { form, count, .. } = *label;
+        Self {
+            way,
+            order,
+            body_tag: 0,
+            form,
+            definition: definition(label),
+            signature: signature(label),
+            count,
+            size,
+        }
     }
 
     pub(crate) fn failure() -> Self {
@@ -159,17 +177,23 @@ impl Head {
     }
 
     /// Two values, or two runs of items, must have one definition. Anything else matches as in MPI,
-    /// by signature.
+    /// by signature, and by the names of the scalars if both sides have any.
     #[inline]
     pub(crate) fn check(&self, label: &Label, sender: Rank) -> Result<()> {
         let same = if self.has_form_of(label) {
-            (self.definition, self.count) == (label.definition, label.count)
+            (self.definition, self.count) == (definition(label), label.count)
         } else {
             let ours =
                 if self.len() == SHORT { u64::from(signature(label) as u32) } else { signature(label) };
-            label.packed_size == Some(self.size) && self.signature == ours
+            label.packed_size == Some(self.size) && self.signature == ours && !self.has_other_names(label)
         };
         if same { Ok(()) } else { Err(self.mismatch(*label, sender)) }
+    }
+
+    #[inline]
+    fn has_other_names(&self, label: &Label) -> bool {
+        let [theirs, ours] = [self.definition, definition(label)].map(|definition| definition & NAMES);
+        theirs != 0 && ours != 0 && theirs != ours
     }
 
     #[cold]
@@ -187,11 +211,12 @@ impl Head {
             (_, None) => "a view of elements that are not fixed-size".into(),
         };
         let hint = match (self.has_form_of(&label), self.signature == 0 || signature(&label) == 0) {
-            (true, _) if self.definition == label.definition => "",
+            (true, _) if (self.definition ^ label.meaning) & !NAMES == 0 => "",
             (true, _) => "; the types differ, and compare_catalogues can name the field",
             (false, true) => "; a Vec or a slice carries a count, but items and views do not",
-            (false, false) if label.packed_size == Some(self.size) => "; the scalars differ",
-            (false, false) => "",
+            (false, false) if label.packed_size != Some(self.size) => "",
+            (false, false) if self.signature as u32 != signature(&label) as u32 => "; the scalars differ",
+            (false, false) => "; the fields have other names",
         };
         error!(Mismatch, "rank {sender} sent {sent}, but the target is {target}{hint}")
     }

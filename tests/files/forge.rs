@@ -30,7 +30,7 @@ pub fn frame(nodes: &[Node], payload: &[u8]) -> Vec<u8> {
 pub fn index(payload: &[u8], lengths: &[u64], marks: &[[u64; 5]]) -> Vec<u8> {
     let numbers =
         |numbers: &[u64]| numbers.iter().flat_map(|number| number.to_be_bytes()).collect::<Vec<_>>();
-    let head = [&[0, 0, 0, 1][..], &numbers(&[lengths.len() as u64, marks.len() as u64, 0])].concat();
+    let head = [&[0, 0, 0, 2][..], &numbers(&[lengths.len() as u64, marks.len() as u64, 0])].concat();
     let body = [numbers(lengths), numbers(marks.as_flattened())].concat();
     let chunks = payload.chunks(65_536).chain(body.chunks(4_096));
     let sums: Vec<u8> = chunks.flat_map(|chunk| crc32fast::hash(chunk).to_be_bytes()).collect();

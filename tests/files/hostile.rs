@@ -129,7 +129,7 @@ fn bytes_behind_the_value_and_unknown_tags_are_refused() {
 #[test]
 fn an_index_of_a_later_version_is_not_used() -> Result<()> {
     let mut later = index(&[7], &[], &[]);
-    later[11] = 2;
+    later[11] = 3;
     let sum = crc32fast::hash(&later[8..36]);
     later[36..40].copy_from_slice(&sum.to_be_bytes());
     let file = open([frame(&[scalar(1)], &[7]), later].concat());

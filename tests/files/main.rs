@@ -9,6 +9,7 @@ mod forge;
 mod format;
 mod hostile;
 mod joint;
+mod notes;
 mod numbers;
 mod parts;
 mod replacing;

@@ -1,6 +1,6 @@
 //! Builds type maps at compile time, with the facts that choose a type's fast paths.
 
-use super::{Field, Kind, LenPart, Past, Pointee, Scalar, TypeMap, Variant};
+use super::{Field, Kind, LenPart, Note, Past, Pointee, Scalar, TypeMap, Variant};
 use crate::error::Result;
 use core::any::TypeId;
 
@@ -151,6 +151,7 @@ impl TypeMap {
             repr,
             facts,
             codec: None,
+            note: None,
             past: Past::NONE,
         }
     }
@@ -204,6 +205,10 @@ impl TypeMap {
     #[doc(hidden)]
     pub const fn __known_as<M>(self) -> Self {
         Self { identity: identity_by::<M, Self>, ..self }
+    }
+
+    pub(crate) const fn noted(self, note: Note) -> Self {
+        Self { note: Some(note), ..self }
     }
 
     pub(crate) const fn rebuilt(mut self) -> Self {

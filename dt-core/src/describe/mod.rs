@@ -3,6 +3,7 @@
 mod build;
 pub(crate) mod constant;
 mod display;
+mod note;
 mod path;
 pub(crate) mod route;
 mod rule;
@@ -12,6 +13,7 @@ mod type_map;
 
 pub use build::Repr;
 pub(crate) use build::{Codec, Upkeep};
+pub use note::Note;
 pub(crate) use path::{Step, field_path};
 pub(crate) use rule::Dialect;
 pub use rule::LenPart;

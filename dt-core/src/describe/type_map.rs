@@ -1,7 +1,7 @@
 //! The type map, as users inspect it.
 
 use super::build::{Codec, Facts, Repr};
-use super::{LenPart, Past, Scalar};
+use super::{LenPart, Note, Past, Scalar};
 use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -22,6 +22,7 @@ pub struct TypeMap {
     pub(crate) facts: Facts,
     /// Converts one value, for the leaves that are more than a plain number.
     pub(crate) codec: Option<Codec>,
+    pub(crate) note: Option<Note>,
     pub(crate) past: &'static Past,
 }
 
@@ -137,6 +138,11 @@ impl TypeMap {
     /// Whether it is an `ndarray` array or a `DMatrix`: a struct of its dimensions and its elements.
     pub const fn has_dimensions(&self) -> bool {
         matches!(self.repr, Repr::Dimensioned)
+    }
+
+    /// What its bytes mean, where its [kind](Self::kind) does not tell.
+    pub const fn note(&self) -> Option<Note> {
+        self.note
     }
 
     pub(crate) fn id(&self) -> TypeId {

@@ -7,7 +7,7 @@ use crate::walk::visit::{Visit, VisitMut, Walked};
 
 /// Each `$type` must be one `$inner` with nothing around it, and be valid whenever that is.
 macro_rules! same_memory {
-    ($([$($generics:tt)*] $type:ty => $inner:ty;)*) => {$(
+    ($([$($generics:tt)*] $type:ty => $inner:ty $(, $note:ident)?;)*) => {$(
         // SAFETY: the memory is that of the inner type, so its map and its marker are true of this one.
         #[diagnostic::do_not_recommend]
         unsafe impl<$($generics)* F: Nested> Walk<F> for $type
@@ -15,7 +15,7 @@ macro_rules! same_memory {
             $inner: Walk<F::Content>,
         {
             type Marker = <$inner as Walk<F::Content>>::Marker;
-            const MAP: &'static TypeMap = &<$inner as Walk<F::Content>>::MAP.same_for::<Self, F::Content>();
+            const MAP: &'static TypeMap = &<$inner as Walk<F::Content>>::MAP.same_for::<Self, F::Content>()$(.noted(crate::describe::Note::$note))?;
 
             #[inline]
             unsafe fn init(slot: *mut Self) {
@@ -69,13 +69,13 @@ same_memory! {
     [] glam::U64Vec3 => [u64; 3];
     [] glam::U64Vec4 => [u64; 4];
     [] glam::Quat => [f32; 4];
-    [] glam::Mat2 => [[f32; 2]; 2];
-    [] glam::Mat3 => [[f32; 3]; 3];
-    [] glam::Mat4 => [[f32; 4]; 4];
+    [] glam::Mat2 => [[f32; 2]; 2], Matrix;
+    [] glam::Mat3 => [[f32; 3]; 3], Matrix;
+    [] glam::Mat4 => [[f32; 4]; 4], Matrix;
     [] glam::DQuat => [f64; 4];
-    [] glam::DMat2 => [[f64; 2]; 2];
-    [] glam::DMat3 => [[f64; 3]; 3];
-    [] glam::DMat4 => [[f64; 4]; 4];
+    [] glam::DMat2 => [[f64; 2]; 2], Matrix;
+    [] glam::DMat3 => [[f64; 3]; 3], Matrix;
+    [] glam::DMat4 => [[f64; 4]; 4], Matrix;
 }
 
 // Each is `repr(C)` or `repr(transparent)` over one field.
@@ -96,8 +96,10 @@ where
     [[T; R]; C]: Walk<F>,
 {
     type Marker = <[T; R] as Walk<F>>::Marker;
-    const MAP: &'static TypeMap =
-        &if C == 1 { <[T; R] as Walk<F>>::MAP } else { <[[T; R]; C] as Walk<F>>::MAP }.same_for::<Self, F>();
+    const MAP: &'static TypeMap = &match C {
+        1 => <[T; R] as Walk<F>>::MAP.same_for::<Self, F>(),
+        _ => <[[T; R]; C] as Walk<F>>::MAP.same_for::<Self, F>().noted(crate::describe::Note::Matrix),
+    };
 
     #[inline]
     unsafe fn init(slot: *mut Self) {

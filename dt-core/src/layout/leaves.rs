@@ -16,7 +16,7 @@ pub(super) fn tree_of(map: &'static TypeMap) -> Result<Option<Placed>> {
     };
     match map.kind {
         _ if map.facts.least == 0 => Ok(None),
-        _ if map.codec.is_some() => Node::leaf(map, signature).map(Some),
+        _ if map.codec.is_some() => Node::leaf(map, signature.unnamed()).map(Some),
         Kind::Scalar(scalar) => Node::run(scalar, map.extent as i128).map(Some),
         Kind::Array { element, len } => {
             tree_of(element)?.map(|tree| tree.repeat(len as u64, element.extent as i64)).transpose()

@@ -110,7 +110,7 @@ impl Definition {
 
     /// A node as Rust would write it, down to `depth` levels.
     fn spell(&self, node: u32, depth: u32) -> String {
-        let Node { kind, number, edges } = &self.nodes[node as usize];
+        let Node { kind, number, edges, .. } = &self.nodes[node as usize];
         let scalar = Scalar::from_code(*number).map_or("an unknown scalar", Scalar::name);
         let inner = |node| if depth == 0 { "..".into() } else { self.spell(node, depth - 1) };
         match (*kind, &edges[..]) {

@@ -2,7 +2,7 @@
 
 use super::known::Known;
 use crate::config::Config;
-use crate::describe::{Dialect, Field, Kind, Makeup, Repr, Scalar, Signature, TypeMap};
+use crate::describe::{Dialect, Field, Kind, Makeup, Note, Repr, Scalar, Signature, TypeMap};
 use crate::engine::message::Outline;
 use crate::engine::whole::{EXTERNAL32, to_vec};
 use crate::hash::{FNV_START, fnv};
@@ -66,6 +66,8 @@ pub(super) struct Node {
     /// A scalar's or a tag's code, an array's length, or 1 for a buffer with a count.
     pub(super) number: u64,
     pub(super) edges: Vec<Edge>,
+    /// It is not packed, but it keeps nodes apart that would else be one.
+    pub(super) note: Option<Note>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,7 +80,7 @@ pub(super) struct Edge {
 }
 
 record!(Definition { version: u32, name: String, signature: Option<(u64, u64)>, nodes: Vec<Node> } forgets source: Option<Outline>);
-record!(Node { kind: u8, number: u64, edges: Vec<Edge> });
+record!(Node { kind: u8, number: u64, edges: Vec<Edge> } forgets note: Option<Note>);
 record!(Edge { name: String, rule: String, node: u32 });
 
 impl Definition {
@@ -93,7 +95,15 @@ impl Definition {
     }
 
     pub(crate) fn in_dialect(outline: Outline, dialect: Dialect) -> Self {
-        let mut graph = Graph { dialect, ..Graph::default() };
+        Self::of_graph(outline, Graph { dialect, ..Graph::default() })
+    }
+
+    /// That of a message, with some of its notes.
+    pub(crate) fn noted(outline: Outline, notes: Notes) -> Self {
+        Self::of_graph(outline, Graph { notes, ..Graph::default() })
+    }
+
+    fn of_graph(outline: Outline, mut graph: Graph) -> Self {
         let name = match outline {
             Outline::Value(map) => {
                 graph.add(map);
@@ -116,9 +126,9 @@ impl Definition {
         Self { version: VERSION, name, signature, nodes: canonical(&graph.nodes), source: Some(outline) }
     }
 
-    /// That of a message that is made of this.
+    /// That of a message that is made of this, with all its notes.
     pub(crate) fn of_makeup(makeup: &Makeup) -> Self {
-        let mut graph = Graph::default();
+        let mut graph = Graph { notes: Notes::All, ..Graph::default() };
         graph.add_makeup(makeup);
         Self::of_nodes("view", &graph.nodes)
     }
@@ -133,6 +143,14 @@ impl Definition {
         fnv(FNV_START, &to_vec::<_, EXTERNAL32>(&Value(&self.nodes), &Config::new()).unwrap_or_default())
     }
 
+    /// The fingerprint, with any notes in it too.
+    pub(crate) fn meaning(&self) -> u64 {
+        let noted = (0_u32..).zip(&self.nodes).filter_map(|(index, node)| Some((index, node.note?)));
+        noted.fold(self.fingerprint(), |hash, (index, note)| {
+            fnv(fnv(hash, &index.to_be_bytes()), &[note as u8])
+        })
+    }
+
     /// The fingerprint of a message's definition.
     pub(crate) fn fingerprint_of(outline: Outline) -> u64 {
         match outline {
@@ -142,13 +160,23 @@ impl Definition {
     }
 
     pub(super) fn flat_signature(&self) -> Option<Signature> {
-        self.signature.map(|(hash, len)| Signature { hash, len })
+        self.signature.map(|(hash, len)| Signature { hash, len, names: 0 })
     }
+}
+
+/// Which notes a definition has.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Notes {
+    #[default]
+    None,
+    Binding,
+    All,
 }
 
 #[derive(Default)]
 struct Graph {
     dialect: Dialect,
+    notes: Notes,
     nodes: Vec<Node>,
     /// The derived types met so far. Every cycle goes through one.
     derived: BTreeMap<TypeId, u32>,
@@ -156,7 +184,7 @@ struct Graph {
 
 impl Graph {
     fn open(&mut self, kind: u8, number: u64) -> u32 {
-        self.nodes.push(Node { kind, number, edges: Vec::new() });
+        self.nodes.push(Node { kind, number, edges: Vec::new(), note: None });
         self.nodes.len() as u32 - 1
     }
 
@@ -208,6 +236,19 @@ impl Graph {
                 _ => {}
             }
         }
+        let node = self.add_kind(map);
+        let is_wanted = |note: &Note| match self.notes {
+            Notes::None => false,
+            Notes::Binding => note.is_binding(),
+            Notes::All => true,
+        };
+        if let Some(note) = map.note.filter(is_wanted) {
+            self.nodes[node as usize].note = Some(note);
+        }
+        node
+    }
+
+    fn add_kind(&mut self, map: &'static TypeMap) -> u32 {
         match map.kind {
             Kind::Scalar(scalar) => self.open(SCALAR, scalar as u64),
             Kind::Array { element, len } => self.wrap(ARRAY, len as u64, element),

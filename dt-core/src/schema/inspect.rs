@@ -4,7 +4,7 @@ use super::compare::damaged;
 use super::definition::{
     self as stored, ARRAY, BUFFER, Definition, ENUM, Edge, SCALAR, SIGNATURE, STRUCT, TEXT,
 };
-use crate::describe::Scalar;
+use crate::describe::{Note, Scalar};
 use crate::error::Result;
 use alloc::collections::BTreeSet;
 use alloc::string::{String, ToString};
@@ -93,7 +93,7 @@ impl Node {
         }
     }
 
-    fn stored(&self) -> stored::Node {
+    fn stored(&self, note: Option<Note>) -> stored::Node {
         let edge = |name: &str, rule: String, node: usize| Edge {
             name: name.into(),
             rule,
@@ -121,7 +121,7 @@ impl Node {
             Self::Text(length) => (TEXT, counted(length), Vec::new()),
             Self::View => (SIGNATURE, 0, Vec::new()),
         };
-        stored::Node { kind, number, edges }
+        stored::Node { kind, number, edges, note }
     }
 }
 
@@ -142,12 +142,24 @@ impl Definition {
 
     /// The definition with these nodes, the root first. It is an error if [`nodes`](Self::nodes) would refuse them.
     pub fn from_nodes(name: &str, nodes: &[Node]) -> Result<Self> {
-        let nodes: Vec<_> = nodes.iter().map(Node::stored).collect();
+        Self::from_noted_nodes(name, nodes, &[])
+    }
+
+    /// The note of each of its [nodes](Self::nodes). Only a
+    /// [full definition](crate::transport::Outgoing::full_definition) has any, and they are not packed with it.
+    pub fn notes(&self) -> Vec<Option<Note>> {
+        self.nodes.iter().map(|node| node.note).collect()
+    }
+
+    /// [`from_nodes`](Self::from_nodes), where the first nodes have these notes.
+    pub fn from_noted_nodes(name: &str, nodes: &[Node], notes: &[Option<Note>]) -> Result<Self> {
+        let notes = notes.iter().copied().chain(core::iter::repeat(None));
+        let nodes: Vec<_> = nodes.iter().zip(notes).map(|(node, note)| node.stored(note)).collect();
         let unchecked = Self { nodes, ..Self::of::<()>() };
         unchecked.nodes().map(|_| Self::of_nodes(name, &unchecked.nodes))
     }
 
-    fn inspect(&self, stored::Node { kind, number, edges }: &stored::Node) -> Option<Node> {
+    fn inspect(&self, stored::Node { kind, number, edges, .. }: &stored::Node) -> Option<Node> {
         let length = || [Length::Computed, Length::Counted].get(usize::try_from(*number).ok()?).copied();
         if edges.iter().map(|edge| &edge.name).collect::<BTreeSet<_>>().len() < edges.len() {
             return None;

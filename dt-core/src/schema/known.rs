@@ -1,6 +1,6 @@
 //! Facts about a type that take microseconds to find. With `std`, each thread remembers them.
 
-use super::definition::Definition;
+use super::definition::{Definition, Notes};
 use crate::describe::{Signature, TypeMap};
 use crate::engine::message::Outline;
 #[cfg(feature = "std")]
@@ -10,6 +10,9 @@ pub(crate) use remembered::packed_definition;
 pub(crate) struct Known {
     /// The fingerprint of its definition.
     pub(crate) definition: u64,
+    /// The same, with its binding notes.
+    pub(crate) meaning: u64,
+    pub(crate) has_notes: bool,
     pub(crate) signature: Option<Signature>,
     pub(crate) is_converted: bool,
     pub(crate) skips: bool,
@@ -26,7 +29,20 @@ impl Known {
 
     fn find(map: &'static TypeMap) -> Self {
         let definition = Definition::of_outline(Outline::Value(map)).fingerprint();
-        Self { definition, signature: map.signature(), is_converted: map.is_converted(), skips: map.skips() }
+        let has_notes = map.any(|part| part.note.is_some());
+        let meaning = if has_notes {
+            Definition::noted(Outline::Value(map), Notes::Binding).meaning()
+        } else {
+            definition
+        };
+        Self {
+            definition,
+            meaning,
+            has_notes,
+            signature: map.signature(),
+            is_converted: map.is_converted(),
+            skips: map.skips(),
+        }
     }
 }
 
@@ -43,8 +59,17 @@ mod remembered {
     use core::cell::{Cell, RefCell};
 
     const SLOTS: usize = 64;
-    const VACANT: (usize, Known) =
-        (0, Known { definition: 0, signature: None, is_converted: false, skips: false });
+    const VACANT: (usize, Known) = (
+        0,
+        Known {
+            definition: 0,
+            meaning: 0,
+            has_notes: false,
+            signature: None,
+            is_converted: false,
+            skips: false,
+        },
+    );
 
     std::thread_local! {
         /// The last type that each hash has been met for.

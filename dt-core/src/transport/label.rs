@@ -26,6 +26,11 @@ pub struct Label {
     pub type_map: Option<&'static TypeMap>,
     /// The fingerprint of the [`Definition`](crate::Definition) of the value or of each item; 0 for a view.
     pub definition: u64,
+    /// The same, unless the type has [binding notes](crate::definition::Note::is_binding), which are then in it too.
+    /// It is no stored format.
+    pub meaning: u64,
+    /// Whether the type has any notes.
+    pub has_notes: bool,
     /// 1 for a value, the number of items, or that of a view's scalars.
     pub count: u64,
     /// The signature of all of it, if it is fixed-size.
@@ -53,6 +58,8 @@ impl Label {
             form,
             type_map: outline.map(),
             definition: known.map_or(0, |known| known.definition),
+            meaning: known.map_or(0, |known| known.meaning),
+            has_notes: known.is_some_and(|known| known.has_notes),
             count,
             signature,
             packed_size: outline.size(),

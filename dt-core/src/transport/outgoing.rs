@@ -15,7 +15,7 @@ use crate::layout::handle::Layout;
 use crate::layout::scattered::scattered;
 use crate::message::source::Source;
 use crate::message::values::Again;
-use crate::schema::definition::Definition;
+use crate::schema::definition::{Definition, Notes};
 use crate::schema::known::Known;
 use alloc::vec::Vec;
 use core::fmt;
@@ -47,10 +47,10 @@ impl<S: Source> Outgoing<S> {
         Definition::of_outline(self.0.outline())
     }
 
-    /// The same, but that of a view has its scalars, as arrays and tuples.
+    /// The same with its [notes](Definition::notes). That of a view has its scalars, as arrays and tuples.
     pub fn full_definition(&self) -> Definition {
         if self.0.outline().map().is_some() {
-            self.definition()
+            Definition::noted(self.0.outline(), Notes::All)
         } else {
             Definition::of_makeup(&self.0.makeup())
         }

@@ -1,6 +1,6 @@
 //! The types of `glam` that have padding. The others are their arrays; see `impls/wrappers.rs`.
 
-use crate::describe::TypeMap;
+use crate::describe::{Note, TypeMap};
 use crate::impls::way::{Way, walk_by};
 use crate::walk::convert::{read_as, write_as};
 use crate::walk::traits::Walk;
@@ -12,10 +12,10 @@ use glam::{Affine3A, Mat3A, Vec3A};
 pub struct Padded;
 
 macro_rules! padded {
-    ($($type:ty as $array:ty, $write:expr, $read:expr;)*) => {$(
+    ($($type:ty as $array:ty $(=> $note:ident)?, $write:expr, $read:expr;)*) => {$(
         impl Way<$type> for Padded {
             type Marker = ();
-            const MAP: TypeMap = TypeMap::opaque::<$type>(<$array as Walk>::MAP);
+            const MAP: TypeMap = TypeMap::opaque::<$type>(&const { { *<$array as Walk>::MAP }$(.noted(Note::$note))? });
 
             #[inline]
             fn blank() -> $type {
@@ -39,6 +39,6 @@ macro_rules! padded {
 
 padded! {
     Vec3A as [f32; 3], |vector: &Vec3A| vector.to_array(), |array: &[f32; 3]| Vec3A::from_array(*array);
-    Mat3A as [[f32; 3]; 3], Mat3A::to_cols_array_2d, Mat3A::from_cols_array_2d;
-    Affine3A as [[f32; 3]; 4], Affine3A::to_cols_array_2d, Affine3A::from_cols_array_2d;
+    Mat3A as [[f32; 3]; 3] => Matrix, Mat3A::to_cols_array_2d, Mat3A::from_cols_array_2d;
+    Affine3A as [[f32; 3]; 4] => Matrix, Affine3A::to_cols_array_2d, Affine3A::from_cols_array_2d;
 }

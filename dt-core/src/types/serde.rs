@@ -1,6 +1,6 @@
 //! `#[datatype(serde)]`: a field that travels as the bytes that postcard makes of it.
 
-use crate::describe::TypeMap;
+use crate::describe::{Note, TypeMap};
 use crate::error::{Result, error};
 use crate::impls::indirect::map_of;
 use crate::impls::way::Way;
@@ -22,7 +22,8 @@ pub struct Serialized;
 
 impl<T: Serialize + DeserializeOwned> Way<T> for Serialized {
     type Marker = ();
-    const MAP: TypeMap = TypeMap::buffer::<T>(map_of::<u8, Plain>, true, false).unknown_inside().rebuilt();
+    const MAP: TypeMap =
+        TypeMap::buffer::<T>(map_of::<u8, Plain>, true, false).unknown_inside().rebuilt().noted(Note::Serde);
 
     fn blank() -> T {
         unreachable!("the derive gives such a field its blank value")

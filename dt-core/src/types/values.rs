@@ -1,7 +1,6 @@
 //! `Result`, `Cell`, `RangeInclusive` and `Duration`.
 
-use crate::describe::TypeMap;
-use crate::describe::{Field, Repr, Variant};
+use crate::describe::{Field, Note, Repr, TypeMap, Variant};
 use crate::error::error;
 use crate::impls::indirect::bad_tag;
 use crate::impls::inline::record;
@@ -87,7 +86,9 @@ impl<T: Copy + Walk<F::Content>, F: Nested> Way<Cell<T>, F> for Value {
 
 impl<T: Walk> Way<RangeInclusive<T>> for Value {
     type Marker = T::Marker;
-    const MAP: TypeMap = TypeMap::opaque::<RangeInclusive<T>>(<Range<T> as Walk>::MAP);
+    const MAP: TypeMap = TypeMap::opaque::<RangeInclusive<T>>(
+        const { &<Range<T> as Walk>::MAP.__known_as::<RangeInclusive<T>>().noted(Note::Inclusive) },
+    );
 
     fn blank() -> RangeInclusive<T> {
         T::blank()..=T::blank()

@@ -6,10 +6,10 @@ use crate::engine::output::Window;
 use crate::engine::resume::Resume;
 use crate::engine::stash::Stash;
 use crate::engine::whole::{from_slice, trailing};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::message::source::{Source, Target};
 use crate::message::values::Again;
-use crate::schema::definition::Definition;
+use crate::schema::definition::{Definition, Notes};
 use crate::verbs::pieces::unpacker::Unpacker;
 
 const WINDOW: usize = 8192;
@@ -28,9 +28,26 @@ fn compare_types(from: Outline, to: Outline) -> Result<()> {
         // One type may have its map at several addresses.
         (Outline::Value(a), Outline::Value(b)) if a.id() == b.id() => Ok(()),
         (Outline::Items(a, count), Outline::Items(b, other)) if a.id() == b.id() && count == other => Ok(()),
-        _ if from.signature().is_some_and(|signature| Some(signature) == to.signature()) => Ok(()),
-        _ => Definition::of_outline(to).compare_as(&Definition::of_outline(from), "the source"),
+        _ => match from.signature().zip(to.signature()) {
+            Some((theirs, ours)) if theirs.matches(ours) => Ok(()),
+            _ => compare_definitions(from, to),
+        },
     }
+}
+
+fn compare_definitions(from: Outline, to: Outline) -> Result<()> {
+    let [theirs, ours] = [from, to].map(|outline| Definition::noted(outline, Notes::Binding));
+    ours.compare_as(&theirs, "the source")?;
+    let difference = match (from, to) {
+        (Outline::Flat(..), _) | (_, Outline::Flat(..)) => {
+            "the source has the same scalars, but in fields with other names"
+        }
+        _ if theirs.notes() != ours.notes() => {
+            "only one side has an inclusive range, or a field with `serde`"
+        }
+        _ => return Ok(()),
+    };
+    Err(error!(Mismatch, "{difference}").in_field(ours.name().into()))
 }
 
 fn check_used(used: usize, bytes: &[u8]) -> Result<()> {
@@ -73,7 +90,9 @@ impl Config {
     }
 }
 
-/// Copies a source into a target with the same signature or definition, with no full-size buffer.
+/// Copies a source into a target with the same definition, with no full-size buffer.
+///
+/// Fixed-size ones need only the same scalars, in fields of the same names if both sides have names.
 ///
 /// ```
 /// use dt_core::Layout;

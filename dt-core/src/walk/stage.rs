@@ -6,6 +6,7 @@ use super::traits::Walk;
 use super::visit::{Visit, Walked};
 use crate::describe::Step;
 use crate::error::{Error, Result};
+use alloc::vec::Vec;
 
 /// What converting a value for sending costs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +133,9 @@ pub trait Listing<T, F: Form>: Copy {
     /// Whether they come in an order that equal collections share. If not, they are sorted.
     const ORDERED: bool;
 
+    /// Whether a receiver refuses two entries with the same [key](Entry::key).
+    const HAS_KEYS: bool = false;
+
     /// What stands for each.
     type Entry: Entry<T, F>;
 
@@ -140,4 +144,9 @@ pub trait Listing<T, F: Form>: Copy {
 
     /// All of them.
     fn entries(self) -> impl Iterator<Item = Self::Entry>;
+
+    /// Whether a receiver would take entries with these keys.
+    fn are_distinct(_keys: Vec<<Self::Entry as Entry<T, F>>::Key>) -> bool {
+        true
+    }
 }

@@ -88,7 +88,7 @@ pub(crate) fn read_into(part: &Part<'_>, target: impl Target) -> Result<()> {
         _ => return Err(error!(Mismatch, "a view takes only a whole file; read into a value or items")),
     };
     let config = &part.reader.file.config;
-    let plan = Plan::new(part.types(), part.node, want, config)?;
+    let plan = Plan::new(part.types(), part.node, want, part.reader.file)?;
     let unpacker = target.unpacker(config, part.bound.offset - part.start.offset);
     unpack(part, &plan, unpacker).inspect_err(|_| target.reject())
 }

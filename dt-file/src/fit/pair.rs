@@ -2,10 +2,11 @@
 
 use super::plan::{Action, Input, Length, Number, Step, Want};
 use crate::number::{self, Format};
+use crate::read::opened::Opened;
 use crate::read::path::listed;
 use crate::read::value::unknown_view;
-use crate::types::{Types, tag_bits};
-use dt_core::definition::{self, Case, Node};
+use crate::types::{Matrix, Types, tag_bits};
+use dt_core::definition::{self, Case, Node, Note};
 use dt_core::transport;
 use dt_core::type_map::{Field, Kind, Scalar, Variant};
 use dt_core::{ByteOrder, Config, Error, Result, TypeMap};
@@ -25,6 +26,8 @@ struct Pair {
 pub(super) struct Pairing<'a> {
     types: &'a Types,
     config: &'a Config,
+    /// Whether a type of the file that has no note is known to have none.
+    is_noted: bool,
     pairs: Vec<Pair>,
     known: HashMap<(usize, usize, std::mem::Discriminant<Want>), usize>,
     /// The one that is being paired.
@@ -54,8 +57,15 @@ fn content(variants: &'static [Variant]) -> Option<&'static TypeMap> {
 }
 
 impl<'a> Pairing<'a> {
-    pub(super) fn new(types: &'a Types, config: &'a Config) -> Self {
-        Self { types, config, pairs: Vec::new(), known: HashMap::new(), current: 0 }
+    pub(super) fn new(types: &'a Types, file: &'a Opened) -> Self {
+        Self {
+            types,
+            config: &file.config,
+            is_noted: file.is_noted(),
+            pairs: Vec::new(),
+            known: HashMap::new(),
+            current: 0,
+        }
     }
 
     pub(super) fn all(mut self, node: usize, want: Want) -> Result<Vec<(Step, bool)>> {
@@ -111,12 +121,16 @@ impl<'a> Pairing<'a> {
         let map = match want {
             Want::Variant(variant) => return self.fields(node, variant.fields(), variant.removed(), false),
             Want::Items(element, count) => {
+                self.compare_notes(node, None, || "items".into())?;
                 return self
                     .sequence(node, want, element, Length::Exactly(count))
                     .unwrap_or_else(|| Err(self.differ(node, "items")));
             }
             Want::Value(map) | Want::Data(map) => on_the_wire(map),
         };
+        if !matches!(map.kind(), Kind::Enum { .. }) {
+            self.compare_notes(node, map.note(), || map.name())?;
+        }
         let length = |counted| match want {
             Want::Data(_) => Length::Known,
             _ if counted => Length::Counted,
@@ -156,6 +170,16 @@ impl<'a> Pairing<'a> {
             _ => None,
         };
         paired.unwrap_or_else(|| Err(self.differ(node, map.name()).with_hint(self.way_out(node))))
+    }
+
+    /// Refuses a type of ours to which the file's bytes would be another value.
+    fn compare_notes(&self, node: usize, ours: Option<Note>, name: impl Fn() -> String) -> Result<()> {
+        let [theirs, ours] = [self.types.note(node), ours].map(|note| note.filter(|note| note.is_binding()));
+        if !self.is_noted || theirs == ours {
+            return Ok(());
+        }
+        let name = if ours == Some(Note::Serde) { "a field with `serde`".into() } else { name() };
+        Err(self.differ(node, name).with_hint(self.way_out(node)))
     }
 
     /// Whether the file's type is a text, or a sequence of `u8`.
@@ -204,8 +228,25 @@ impl<'a> Pairing<'a> {
 
     fn dimensioned(&mut self, node: usize, fields: &'static [Field]) -> Option<Result<Paired>> {
         let is_by_columns = fields.iter().any(|field| field.name() == "columns");
+        if let Some(matrix) = self.types.matrix(node) {
+            return self.matrix(matrix, fields, is_by_columns).map(Ok);
+        }
         self.types.dimensioned(node).filter(|array| array.is_by_columns == is_by_columns)?;
         Some(self.fields(node, fields, &[], true))
+    }
+
+    /// Pairs a fixed matrix with our array of two dimensions, which has these fields.
+    fn matrix(&mut self, matrix: Matrix, fields: &'static [Field], is_by_columns: bool) -> Option<Paired> {
+        self.types.packed_size(matrix.element)?;
+        let shape = [matrix.rows, matrix.columns];
+        let head = match fields[0].type_map()?.kind() {
+            Kind::Array { len: 2, .. } => self.config.pack(&shape),
+            Kind::Buffer { .. } => self.config.pack(&shape[..]),
+            _ => return None,
+        };
+        let Kind::Buffer { element, .. } = fields[1].type_map()?.kind() else { return None };
+        let element = self.step(matrix.element, Want::Value(element.type_map()), "[]", "");
+        Some((Action::Matrix { matrix, head: head.ok()?, is_by_columns, element }, false))
     }
 
     fn fields(
@@ -256,6 +297,15 @@ impl<'a> Pairing<'a> {
             });
         }
         if let Some(name) = unread.first().map(|name| name.escape_debug()) {
+            if is_place(unread[0]) && sent().all(|(field, _)| is_place(field.name())) {
+                let count = members.len();
+                return Err(error!(
+                    Mismatch,
+                    "the file's tuple has {count} members, we have {}",
+                    sent().count()
+                )
+                .with_hint(BY_PLACE));
+            }
             let error = error!(Mismatch, "only the file has {}", listed(unread.iter().copied())).with_hint(format_args!(
                 "write `#[datatype(removed({name}))]` on the type to drop it, or `#[datatype(alias = \"{name}\")]` on the field \
                  that it has become"
@@ -285,6 +335,15 @@ impl<'a> Pairing<'a> {
     }
 }
 
+/// The hint for a tuple of another length.
+const BY_PLACE: &str = "members pair by their place, so the file cannot tell which one is gone or new; name the fields, \
+    and give each its old place, as in `#[datatype(alias = \"0\")]`";
+
+/// Whether a field's name is its place in a tuple.
+fn is_place(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_digit())
+}
+
 fn is_byte(map: &'static TypeMap) -> bool {
     matches!(on_the_wire(map).kind(), Kind::Scalar(Scalar::U8))
 }
@@ -310,8 +369,11 @@ fn scalars(theirs: Scalar, ours: Scalar) -> Option<Paired> {
 
 /// The error of a field that the file lacks, where it has `unread` ones that we lack.
 fn lacking(field: &Field, unread: &[&str]) -> Error {
-    let error = error!(Mismatch, "the file has no field `{}`", field.name())
-        .with_hint("write `#[datatype(default)]` on it");
+    let error = error!(Mismatch, "the file has no field `{}`", field.name());
+    if is_place(field.name()) && unread.is_empty() {
+        return error.with_hint(BY_PLACE);
+    }
+    let error = error.with_hint("write `#[datatype(default)]` on it");
     match unread.first() {
         None => error,
         Some(name) => error.with_hint(format_args!(

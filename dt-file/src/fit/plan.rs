@@ -3,9 +3,10 @@
 use super::flat::Flat;
 use super::pair::Pairing;
 use crate::number::Format;
-use crate::types::Types;
+use crate::read::opened::Opened;
+use crate::types::{Matrix, Types};
 use dt_core::type_map::{PackedDefault, Scalar, Variant};
-use dt_core::{Config, Result, TypeMap};
+use dt_core::{Result, TypeMap};
 use std::cell::OnceCell;
 
 /// Our side of a pair.
@@ -62,6 +63,13 @@ pub(super) enum Action {
     Enum(Vec<Option<(Vec<u8>, usize)>>),
     /// A value goes into an `Option`.
     Some(usize),
+    /// A fixed matrix goes into an array with dimensions, which are in the `head`.
+    Matrix {
+        matrix: Matrix,
+        head: Vec<u8>,
+        is_by_columns: bool,
+        element: usize,
+    },
 }
 
 pub(super) struct Step {
@@ -81,16 +89,16 @@ impl Action {
             Self::Struct(inputs) => inputs.iter().filter_map(member).collect(),
             Self::Sequence(_, element, _) => element.iter().copied().collect(),
             Self::Enum(cases) => cases.iter().flatten().map(|(_, step)| *step).collect(),
-            Self::Some(step) => vec![*step],
+            Self::Some(step) | Self::Matrix { element: step, .. } => vec![*step],
         }
     }
 }
 
 impl Plan {
     /// It is an error if the types alone show that something would be lost or missing.
-    pub(super) fn new(types: &Types, node: usize, want: Want, config: &Config) -> Result<Self> {
+    pub(super) fn new(types: &Types, node: usize, want: Want, file: &Opened) -> Result<Self> {
         let (mut steps, mut is_copy): (Vec<_>, Vec<_>) =
-            Pairing::new(types, config).all(node, want)?.into_iter().unzip();
+            Pairing::new(types, file).all(node, want)?.into_iter().unzip();
         // A step that changes nothing itself is a copy, unless it leads to one that does.
         let mut holders = vec![Vec::new(); steps.len()];
         for (holder, step) in steps.iter().enumerate() {

@@ -7,7 +7,7 @@ use crate::number;
 use crate::read::part::Part;
 use crate::read::reader::{Entered, Reader, false_index};
 use crate::read::value::Value;
-use crate::types::Form;
+use crate::types::{Form, Matrix};
 use crate::walk::{Place, too_deep};
 use dt_core::Result;
 use std::cell::OnceCell;
@@ -66,6 +66,9 @@ impl<'a, 'f> Run<'a, 'f> {
             }
             Action::Enum(cases) => self.variant(step.node, cases, at, bound),
             Action::Some(content) => self.sink.put(&[1], at).and_then(|()| self.step(*content, at, bound)),
+            Action::Matrix { matrix, head, is_by_columns, element } => {
+                self.matrix(*matrix, head, *is_by_columns, *element, at, bound)
+            }
         };
         self.depth += 1;
         end
@@ -104,6 +107,29 @@ impl<'a, 'f> Run<'a, 'f> {
         };
         self.number(ours, to.scalar.width(), at)?;
         at.after(from.scalar.width() as u64, bound)
+    }
+
+    fn matrix(
+        &mut self,
+        Matrix { rows, columns, element }: Matrix,
+        head: &[u8],
+        is_by_columns: bool,
+        step: usize,
+        at: Place,
+        bound: Place,
+    ) -> Result<Place> {
+        let each = self.reader.types.packed_size(element).unwrap_or(0);
+        let count = rows.saturating_mul(columns);
+        let end = at.after(count.saturating_mul(each), bound)?;
+        if each == 0 {
+            self.reader.spend(count, at)?;
+        }
+        self.sink.put(head, at)?;
+        for nth in 0..count {
+            let stored = if is_by_columns { nth } else { nth % columns * rows + nth / columns };
+            self.step(step, at.after(stored * each, bound)?, bound)?;
+        }
+        Ok(end)
     }
 
     fn variant(

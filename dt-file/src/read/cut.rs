@@ -3,7 +3,7 @@
 use super::gathered::{Axis, Gathered};
 use super::part::Part;
 use super::reader::{Reader, false_index};
-use crate::types::{Dimensioned, Types};
+use crate::types::{Dimensioned, Matrix, Types};
 use crate::walk::Place;
 use dt_core::Result;
 use dt_core::definition::{Length, Member, Node};
@@ -59,7 +59,7 @@ impl<'f> Part<'f> {
         self.select(Select::Range(range.start, Some(range.end)))
     }
 
-    /// A block of an array with dimensions, as such an array. It has all of any axes after those of `ranges`.
+    /// A block of an array with dimensions or of a matrix, as such an array. It has all of any axes after those of `ranges`.
     pub fn block(&self, ranges: &[Range<u64>]) -> Result<Self> {
         self.cut(&ranges.iter().map(|range| Select::Range(range.start, Some(range.end))).collect::<Vec<_>>())
     }
@@ -103,10 +103,27 @@ impl<'f> Part<'f> {
         })
     }
 
-    pub(super) fn cut(&self, selects: &[Select]) -> Result<Self> {
-        let (Some(array), Some(shape)) = (self.types().dimensioned(self.node), self.shape()?) else {
-            return Err(self.fault(error!(Mismatch, "{} has no dimensions", self.types().spell(self.node))));
+    /// Its kind of array, its dimensions, and the place of its first element.
+    fn grid(&self) -> Result<(Dimensioned, Vec<u64>, Place)> {
+        let types = self.types();
+        if let Some(Matrix { rows, columns, element }) = types.matrix(self.node)
+            && types.packed_size(element).is_some()
+        {
+            let array = Dimensioned { rank: Some(2), element, is_by_columns: true };
+            return Ok((array, vec![rows, columns], self.placed(|| self.enter())?.first));
+        }
+        let (Some(array), Some(shape)) = (types.dimensioned(self.node), self.shape()?) else {
+            return Err(self.fault(error!(Mismatch, "{} has no dimensions", types.spell(self.node))));
         };
+        let data = self.child(1)?;
+        Ok((array, shape, self.placed(|| data.enter())?.first))
+    }
+
+    pub(super) fn cut(&self, selects: &[Select]) -> Result<Self> {
+        if let (Some(_), &[row, column @ Select::One(_)]) = (self.types().matrix(self.node), selects) {
+            return self.select(column)?.select(row);
+        }
+        let (array, shape, mut first) = self.grid()?;
         if selects.len() > shape.len() {
             return Err(self.fault(error!(
                 Position,
@@ -115,8 +132,6 @@ impl<'f> Part<'f> {
                 selects.len()
             )));
         }
-        let data = self.child(1)?;
-        let mut first = self.placed(|| data.enter())?.first;
         let each = self.types().packed_size(array.element).unwrap_or(0);
         let mut order: Vec<_> = (0..shape.len()).collect();
         if !array.is_by_columns {
@@ -145,7 +160,7 @@ impl<'f> Part<'f> {
         if kept.is_empty() {
             return self.placed(|| self.inner(array.element, first, self.bound));
         }
-        let (types, node) = self.block_type(array, kept.len(), data.node);
+        let (types, node) = self.block_type(array, kept.len());
         let head = Rc::new(self.reader.file.config.pack(dt_core::items(&kept))?);
         let bound = Place { offset: head.len() as u64 + count * each, lengths: 1 };
         self.of_gathered(
@@ -156,10 +171,11 @@ impl<'f> Part<'f> {
         )
     }
 
-    fn block_type(&self, array: Dimensioned, rank: usize, data: usize) -> (Types, usize) {
+    fn block_type(&self, array: Dimensioned, rank: usize) -> (Types, usize) {
         let mut types = self.types().clone();
         let len = types.add(Node::Scalar(dt_core::type_map::Scalar::U64));
         let shape = types.add(Node::Array(rank as u64, len));
+        let data = types.add(Node::Buffer(Length::Computed, array.element));
         let name = if array.is_by_columns && rank > 1 { "columns" } else { "data" };
         let node = types.add(Node::Struct(vec![
             Member::new("shape", "", shape),

@@ -1,13 +1,14 @@
 //! What is known of a file once it is open, and the passes over all of its payload.
 
 use super::stored::{Disk, Stored};
+use crate::index::notes::Notes;
 use crate::index::sums::Sums;
 use crate::index::{CHUNK, Head};
 use crate::rule::Scanned;
 use crate::types::Types;
 use dt_core::definition::Node;
 use dt_core::transport::{self, FrameHead, Incoming, Outgoing};
-use dt_core::{ByteOrder, Config, Definition, Error, Result, Target};
+use dt_core::{Config, Definition, Error, Result, Target};
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::sync::OnceLock;
 
@@ -23,8 +24,7 @@ pub(crate) struct Opened {
     /// With the file's byte order.
     pub(crate) config: Config,
     pub(crate) head: FrameHead,
-    /// That of a view, from the index.
-    full: Option<Definition>,
+    notes: Notes,
     pub(crate) types: Types,
     pub(crate) payload_at: u64,
     /// The frame's checksum of its payload.
@@ -63,9 +63,9 @@ impl Opened {
         };
         Ok(Self {
             config: config.byte_order(head.order),
-            types: Types::new(head.definition.nodes()?, head.size)?,
+            types: Types::new(head.definition.nodes()?, &[], head.size)?,
             head,
-            full: None,
+            notes: Notes::default(),
             payload_at,
             sum: u32::from_be_bytes(sum),
             sequel,
@@ -74,27 +74,39 @@ impl Opened {
         })
     }
 
-    /// Takes a view's scalars from the index.
-    pub(crate) fn with_full_definition(mut self, disk: &dyn Disk) -> Result<Self> {
-        let Some(index) = self.index().filter(|_| self.types.nodes()[0] == Node::View) else {
-            return Ok(self);
-        };
-        let read = || {
-            let mut bytes = Vec::new();
-            Stored::indexed(&self, disk)
-                .body(index.definition_at(), index.definition, |piece| bytes.extend(piece))?;
-            let full: Definition = self.config.byte_order(ByteOrder::Big).unpack(&bytes)?;
-            Ok((Types::new(full.nodes()?, self.head.size)?, full))
-        };
-        match read() {
-            Ok((types, full)) => (self.types, self.full) = (types, Some(full)),
+    /// Takes the notes from the index. One whose notes cannot be read cannot be used.
+    pub(crate) fn with_notes(mut self, disk: &dyn Disk) -> Self {
+        let Some(index) = self.index().filter(|index| index.notes > 0) else { return self };
+        match self.read_notes(index, disk) {
+            Ok((types, notes)) => (self.types, self.notes) = (types, notes),
             Err(fault) => self.sequel = Sequel::Fault(fault),
         }
-        Ok(self)
+        self
     }
 
+    fn read_notes(&self, index: Head, disk: &dyn Disk) -> Result<(Types, Notes)> {
+        let mut bytes = Vec::new();
+        Stored::indexed(self, disk).body(index.notes_at(), index.notes, |piece| bytes.extend(piece))?;
+        let notes = Notes::read(&bytes, index.version)?;
+        let is_another = |full: &Definition| full.compare(&self.head.definition).is_err();
+        if !self.is_view() && notes.definition.as_ref().is_some_and(is_another) {
+            return Err(error!(Damaged, "the index is damaged: it has another type than the frame"));
+        }
+        Ok((notes.types(&self.head.definition, self.head.size)?, notes))
+    }
+
+    fn is_view(&self) -> bool {
+        self.head.definition.nodes().is_ok_and(|nodes| nodes[0] == Node::View)
+    }
+
+    /// The frame's, unless that is a view's and the index has its scalars.
     pub(crate) fn definition(&self) -> &Definition {
-        self.full.as_ref().unwrap_or(&self.head.definition)
+        self.notes.definition.as_ref().filter(|_| self.is_view()).unwrap_or(&self.head.definition)
+    }
+
+    /// Whether a type with no note is known to have none.
+    pub(crate) fn is_noted(&self) -> bool {
+        self.index().is_some_and(|index| index.version > 1)
     }
 
     pub(crate) fn index(&self) -> Option<Head> {
@@ -112,9 +124,26 @@ impl Opened {
         transport::depth_limit(&self.config).saturating_mul(4).saturating_add(64)
     }
 
-    /// Whether a target has the very type of the file.
+    /// Whether a target has the very type of the file, so that the same bytes are the same value.
     pub(crate) fn compare<T: Target>(&self, target: &Incoming<T>) -> Result<()> {
-        Outgoing::new(target.source()).definition().compare(&self.head.definition)
+        let label = target.label();
+        let ours = Outgoing::new(target.source());
+        ours.definition().compare(&self.head.definition)?;
+        let names = label.signature.map_or(0, |signature| signature.names());
+        if names != 0 && self.notes.names != 0 && names != self.notes.names {
+            return Err(error!(Mismatch, "the file has the same scalars, but in fields with other names"));
+        }
+        let is_bound = self.types.has_binding_notes() || label.meaning != label.definition;
+        let has_same_notes = || {
+            let full = ours.full_definition();
+            let theirs = (0..self.types.nodes().len()).map(|node| self.types.note(node));
+            full.nodes().is_ok_and(|nodes| nodes == self.types.nodes()) && theirs.eq(full.notes())
+        };
+        // Against a view, the names have covered the notes.
+        if self.is_noted() && is_bound && label.type_map.is_some() && !self.is_view() && !has_same_notes() {
+            return Err(error!(Mismatch, "the file's type has other notes"));
+        }
+        Ok(())
     }
 
     /// Reads the payload in order, and unchecked.

@@ -77,7 +77,7 @@ impl<'f> Part<'f> {
     /// | `::Name` | the fields of a variant, which must be the present one |
     /// | `[3]` | an element |
     /// | `[3..5]`, `[3..=4]`, `[3..]`, `[3:5]` | a range of elements, as a `Vec` |
-    /// | `[3, ..]` | the same for each dimension of an `ndarray` array or a `DMatrix` |
+    /// | `[3, ..]` | the same for each dimension of an `ndarray` array, or for the rows and columns of a matrix |
     ///
     /// Steps go through an `Option` that holds something. Spaces around them do not matter.
     pub fn at(&self, path: &str) -> Result<Self> {
@@ -145,13 +145,27 @@ impl<'f> Part<'f> {
         })
     }
 
+    /// Whether it is an array of arrays, none of which is known to be a matrix.
+    fn may_be_a_matrix(&self) -> bool {
+        let types = self.types();
+        let Node::Array(_, inner) = *self.kind() else { return false };
+        matches!(types.nodes()[inner], Node::Array(..)) && types.matrix(inner).is_none()
+    }
+
     fn selected(mut self, mut selects: &[Select]) -> Result<Self> {
         while let [first, rest @ ..] = selects {
             let part = self.present()?;
-            let (now, later) = match part.shape()? {
-                Some(shape) => selects.split_at(shape.len().min(selects.len())),
-                None => (std::slice::from_ref(first), rest),
+            let rank = match part.shape()? {
+                Some(shape) => Some(shape.len()),
+                None => part.types().matrix(part.node).filter(|_| !rest.is_empty()).map(|_| 2),
             };
+            if rank.is_none() && !rest.is_empty() && part.may_be_a_matrix() {
+                return Err(part.fault(error!(
+                    Position,
+                    "the file does not say whether these arrays are rows or columns; write [i][j], where i picks the inner array"
+                )));
+            }
+            let (now, later) = selects.split_at(rank.unwrap_or(1).min(selects.len()));
             if !later.is_empty() && now.iter().any(|select| matches!(select, Select::Range(..))) {
                 let has = now.len();
                 return Err(part.fault(error!(
@@ -159,11 +173,7 @@ impl<'f> Part<'f> {
                     "it has {has} dimension(s), so no index can follow a range of them"
                 )));
             }
-            self = if part.types().dimensioned(part.node).is_some() {
-                part.cut(now)?
-            } else {
-                part.select(*first)?
-            };
+            self = if rank.is_some() { part.cut(now)? } else { part.select(*first)? };
             selects = later;
         }
         Ok(self)

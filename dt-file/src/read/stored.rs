@@ -2,7 +2,7 @@
 
 use super::opened::Opened;
 use crate::index::marks::{Key, Mark};
-use crate::index::{CHUNK, Head, PAGE};
+use crate::index::{CHUNK, Head, PAGE, VERSION};
 use dt_core::{Error, Result};
 use std::cell::RefCell;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -134,7 +134,7 @@ impl<'f> Stored<'f> {
     }
 
     pub(crate) fn indexed(file: &'f Opened, disk: &'f dyn Disk) -> Self {
-        let index = file.index().unwrap_or(Head { lengths: 0, marks: 0, definition: 0 });
+        let index = file.index().unwrap_or(Head { version: VERSION, lengths: 0, marks: 0, notes: 0 });
         let body_at = file.payload_at + file.head.size + 4 + Head::SIZE;
         Self {
             disk,

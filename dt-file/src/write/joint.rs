@@ -36,7 +36,8 @@ pub use super::output::{Receipt, WriteAt};
 pub use super::share::{Outline, Share};
 
 use super::output::{Output, Skeleton};
-use super::share::{Role, compare, graft};
+use super::share::{Graph, Role, compare};
+use crate::index::notes::Notes;
 use crate::types::Types;
 use crate::walk::{Guide, Open, Place};
 use dt_core::definition::{Member, Node};
@@ -80,6 +81,7 @@ pub struct Writer {
     config: Config,
     rank: usize,
     types: Types,
+    notes: Notes,
     parts: Vec<Placed>,
     output: Output,
 }
@@ -99,17 +101,20 @@ impl Writer {
     ) -> Result<Self> {
         assert_eq!(outlines[rank].len(), shares.len(), "each share has an outline");
         outlines.iter().enumerate().try_for_each(|(rank, ours)| compare(rank, ours, &outlines[0]))?;
-        let mut nodes = vec![Node::Struct(Vec::new())];
+        let mut graph = Graph::new(vec![Node::View]);
         let mut members = Vec::<Member>::new();
-        for Share { outline: Outline { name, .. }, nodes: own, .. } in shares {
+        for Share { outline: Outline { name, .. }, graph: own, .. } in shares {
             if members.iter().any(|member| member.name == *name) {
                 return Err(error!(Layout, "two parts are called `{name}`"));
             }
-            members.push(Member::new(name, "", graft(&mut nodes, own)));
+            members.push(Member::new(name, "", graph.graft(own)));
         }
-        nodes[0] = Node::Struct(members);
-        let definition = Definition::from_nodes("Parts", &nodes)?;
-        let types = Types::new(definition.nodes()?, 0)?;
+        graph.nodes[0] = Node::Struct(members);
+        let definition = Definition::from_nodes("Parts", &graph.nodes)?;
+        let full =
+            Some(graph.full_definition("Parts")?).filter(|full| full.notes().iter().any(Option::is_some));
+        let notes = Notes::new(0, full);
+        let types = notes.types(&definition, 0)?;
 
         let mut parts = Vec::new();
         let mut end = Place::default();
@@ -120,7 +125,7 @@ impl Writer {
             parts.push(part);
         }
         let output = Output::new(&FrameHead::new(config, definition, end.offset))?;
-        Ok(Self { config: *config, rank, types, parts, output })
+        Ok(Self { config: *config, rank, types, notes, parts, output })
     }
 
     /// Writes this process's share of the part with this index.
@@ -186,6 +191,6 @@ impl Writer {
         marker.closed(&root, from, end);
         self.output.receipt.marks.extend(marker.marks);
         self.output.head(file)?;
-        self.output.finish(file, end.lengths, None)
+        self.output.finish(file, end.lengths, &self.notes)
     }
 }

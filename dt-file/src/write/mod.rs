@@ -7,7 +7,7 @@ mod share;
 #[cfg(unix)]
 mod unix;
 
-use crate::types::Types;
+use crate::index::notes::Notes;
 use crate::walk::Place;
 use dt_core::transport::{Form, FrameHead, Outgoing};
 use dt_core::{Config, Result, Source};
@@ -33,8 +33,10 @@ pub fn save_with(config: &Config, source: impl Source, path: impl AsRef<Path>) -
     let source = Outgoing::new(source);
     let (size, numbers) = source.skeleton(config)?;
     let head = FrameHead::new(config, source.definition(), size);
-    let full = (source.label().form == Form::View).then(|| source.full_definition());
-    let types = Types::new(full.as_ref().unwrap_or(&head.definition).nodes()?, size)?;
+    let label = source.label();
+    let full = (label.form == Form::View || label.has_notes).then(|| source.full_definition());
+    let notes = Notes::new(label.signature.map_or(0, |signature| signature.names()), full);
+    let types = notes.types(&head.definition, size)?;
     let mut walker = Skeleton::walker(&types, &numbers);
     walker.value(0, Place::default())?;
 
@@ -45,6 +47,6 @@ pub fn save_with(config: &Config, source: impl Source, path: impl AsRef<Path>) -
     config.write(source.source(), output.payload(&mut file, 0))?;
     let lengths = walker.guide.inner.lengths.len() as u64;
     output.note(&mut file, walker.guide, 0)?;
-    output.finish(&mut file, lengths, full.as_ref())?;
+    output.finish(&mut file, lengths, &notes)?;
     replacement.commit()
 }

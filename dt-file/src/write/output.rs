@@ -1,12 +1,13 @@
 //! Puts the parts of a file at their offsets, and keeps what its index needs.
 
 use crate::index::marks::{Mark, Marker, sorted};
+use crate::index::notes::Notes;
 use crate::index::sums::Sums;
-use crate::index::{CHUNK, Head, PAGE};
+use crate::index::{CHUNK, Head, PAGE, VERSION};
 use crate::types::{Count, Form, Types};
 use crate::walk::{Guide, Level, Place, Walker};
 use dt_core::transport::FrameHead;
-use dt_core::{Datatype, Definition, Result};
+use dt_core::{Datatype, Result};
 use std::io::{self, Seek, SeekFrom, Write};
 
 /// Where the bytes of a file go.
@@ -145,21 +146,16 @@ impl Output {
         self.receipt.marks.extend(other.marks);
     }
 
-    /// Writes all that follows the payload but for the `lengths`. `full` is the definition of a view.
-    pub(super) fn finish(
-        self,
-        file: &mut dyn WriteAt,
-        lengths: u64,
-        full: Option<&Definition>,
-    ) -> Result<()> {
+    /// Writes all that follows the payload but for the `lengths`.
+    pub(super) fn finish(self, file: &mut dyn WriteAt, lengths: u64, notes: &Notes) -> Result<()> {
         let (payload_end, body_at) = (self.payload_end(), self.body_at());
         let Receipt { payload, mut body, marks } = self.receipt;
         let marks = sorted(marks);
-        let definition = full.map(dt_core::pack).transpose()?.unwrap_or_default();
-        let head = Head { lengths, marks: marks.len() as u64, definition: definition.len() as u64 };
+        let notes = notes.to_bytes()?;
+        let head = Head { version: VERSION, lengths, marks: marks.len() as u64, notes: notes.len() as u64 };
 
         let mut rest = dt_core::pack(dt_core::items(&marks))?;
-        rest.extend(definition);
+        rest.extend(notes);
         body.add(head.marks_at(), &rest);
         let (mut sums, whole) = payload.finish(self.size)?;
         sums.extend(body.finish(head.body_size())?.0);

@@ -3,7 +3,7 @@
 use super::output::Skeleton;
 use crate::types::Types;
 use crate::walk::{Open, Place};
-use dt_core::definition::{Length, Member, Node};
+use dt_core::definition::{Length, Member, Node, Note};
 use dt_core::transport::{self, Outgoing};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Config, Datatype, Definition, Error, Pack, Result, Source};
@@ -28,6 +28,7 @@ pub struct Outline {
     pub(super) role: Role,
     /// The fingerprint of its definition.
     definition: u64,
+    notes: Vec<u8>,
     is_big_endian: bool,
     /// Of a list's elements.
     pub(super) count: u64,
@@ -41,8 +42,8 @@ type Packing<'a> = Box<dyn Fn(&mut dyn Write) -> Result<u64> + 'a>;
 /// What one process has of a part.
 pub struct Share<'a> {
     pub(super) outline: Outline,
-    /// Those of the whole part.
-    pub(super) nodes: Vec<Node>,
+    /// The type of the whole part.
+    pub(super) graph: Graph,
     /// With no list's count.
     pub(super) skeleton: Vec<u64>,
     pub(super) pack: Packing<'a>,
@@ -61,14 +62,46 @@ impl Write for Summing {
     }
 }
 
-/// Adds the nodes of another definition, and gives the index of its root.
-pub(super) fn graft(nodes: &mut Vec<Node>, others: &[Node]) -> usize {
-    let root = nodes.len();
-    for mut node in others.iter().cloned() {
-        node.children_mut().into_iter().for_each(|child| *child += root);
-        nodes.push(node);
+/// The nodes of a definition that is being put together, each with its note. The root is first.
+#[derive(Clone)]
+pub(super) struct Graph {
+    pub(super) nodes: Vec<Node>,
+    notes: Vec<Option<Note>>,
+}
+
+impl Graph {
+    pub(super) fn new(nodes: Vec<Node>) -> Self {
+        Self { notes: vec![None; nodes.len()], nodes }
     }
-    root
+
+    fn of<S: Source>(source: &Outgoing<S>) -> Result<Self> {
+        let definition = source.full_definition();
+        Ok(Self { nodes: definition.nodes()?, notes: definition.notes() })
+    }
+
+    /// Adds the nodes of another, and gives the index of its root.
+    pub(super) fn graft(&mut self, other: &Self) -> usize {
+        let root = self.nodes.len();
+        for mut node in other.nodes.iter().cloned() {
+            node.children_mut().into_iter().for_each(|child| *child += root);
+            self.nodes.push(node);
+        }
+        self.notes.extend(&other.notes);
+        root
+    }
+
+    /// Makes the last node a sub-buffer of `T`.
+    fn with_buffer<T: Pack>(mut self, length: Length) -> Result<Self> {
+        let buffer = self.nodes.len() - 1;
+        let items = self.graft(&Self::of(&Outgoing::new(dt_core::items::<T>(&[])))?);
+        self.nodes[buffer] = Node::Buffer(length, self.nodes[items].children()[0]);
+        Ok(self)
+    }
+
+    /// With its notes.
+    pub(super) fn full_definition(&self, name: &str) -> Result<Definition> {
+        Definition::from_noted_nodes(name, &self.nodes, &self.notes)
+    }
 }
 
 /// Has an error's path start with a part's name, in place of `root`, the name of its type.
@@ -87,17 +120,15 @@ impl<'a> Share<'a> {
         let mut sum = Summing(crc32fast::Hasher::new());
         let root = source.definition().name().to_owned();
         config.write(source.source(), &mut sum).map_err(in_part(name, &root))?;
-        let nodes = source.full_definition().nodes()?;
-        Self::new(config, name, &root, Role::Value(sum.0.finalize()), nodes, source)
+        let graph = Graph::of(&source)?;
+        Self::new(config, name, &root, Role::Value(sum.0.finalize()), graph, source)
     }
 
     /// Some elements of a `Vec<T>`.
     pub fn list<T: Pack>(config: &Config, name: &str, elements: &'a [T]) -> Result<Self> {
-        let mut nodes = vec![Node::Buffer(Length::Counted, 1)];
-        let element = Definition::of::<T>();
-        graft(&mut nodes, &element.nodes()?);
-        let root = format!("[{}]", element.name());
-        Self::new(config, name, &root, Role::List, nodes, Outgoing::new(dt_core::items(elements)))
+        let graph = Graph::new(vec![Node::View]).with_buffer::<T>(Length::Counted)?;
+        let root = format!("[{}]", T::TYPE_MAP.name());
+        Self::new(config, name, &root, Role::List, graph, Outgoing::new(dt_core::items(elements)))
     }
 
     /// An array of fixed-size elements, as `ndarray` has it.
@@ -110,16 +141,16 @@ impl<'a> Share<'a> {
         let count = shape.iter().try_fold(1_u64, |count, &len| count.checked_mul(len));
         let count = count.filter(|count| count.saturating_mul(each) < 1 << 62);
         let count = count.ok_or_else(|| error!(Length, "an array of {shape:?} is too large"))?;
-        let mut nodes = vec![
+        let nodes = vec![
             Node::Struct(vec![Member::new("shape", "", 1), Member::new("data", "product(shape)", 3)]),
             Node::Array(shape.len() as u64, 2),
             Node::Scalar(Scalar::U64),
-            Node::Buffer(Length::Computed, 4),
+            Node::View,
         ];
-        graft(&mut nodes, &Definition::of::<T>().nodes()?);
+        let graph = Graph::new(nodes).with_buffer::<T>(Length::Computed)?;
         let head = config.pack(dt_core::items(shape))?;
         let mut share =
-            Self::new(config, name, "", Role::List, nodes, Outgoing::new(dt_core::items::<u8>(&[])))?;
+            Self::new(config, name, "", Role::List, graph, Outgoing::new(dt_core::items::<u8>(&[])))?;
         share.outline.role = Role::Array(shape.to_vec());
         share.outline.bytes = head.len() as u64 + count * each;
         share.outline.lengths = 1;
@@ -133,7 +164,7 @@ impl<'a> Share<'a> {
         name: &str,
         root: &str,
         role: Role,
-        nodes: Vec<Node>,
+        graph: Graph,
         source: Outgoing<S>,
     ) -> Result<Self> {
         if name.is_empty() || name != name.trim() || name.contains(['.', '[', ']', ':']) {
@@ -144,8 +175,8 @@ impl<'a> Share<'a> {
         }
         let (bytes, skeleton) = source.skeleton(config).map_err(in_part(name, root))?;
         let count = source.label().count;
-        let definition = Definition::from_nodes(name, &nodes)?;
-        let types = Types::new(nodes.clone(), 0)?;
+        let definition = graph.full_definition(name)?;
+        let types = Types::new(graph.nodes.clone(), &[], 0)?;
         let mut walker = Skeleton::walker(&types, &skeleton);
         let start = Place::default();
         let end = match (&role, types.element(0)) {
@@ -156,11 +187,11 @@ impl<'a> Share<'a> {
             _ => walker.value(0, start)?,
         };
         let is_big_endian = transport::byte_order(config) == ByteOrder::Big;
-        let definition = definition.fingerprint();
         let outline = Outline {
             name: name.into(),
             role,
-            definition,
+            definition: definition.fingerprint(),
+            notes: crate::index::notes::codes(&definition),
             is_big_endian,
             count,
             bytes,
@@ -169,7 +200,7 @@ impl<'a> Share<'a> {
         let config = *config;
         let in_part = in_part(name, root);
         let pack: Packing<'a> = Box::new(move |out| config.write(source.source(), out).map_err(&in_part));
-        Ok(Self { outline, nodes, skeleton, pack })
+        Ok(Self { outline, graph, skeleton, pack })
     }
 
     /// What the others must know of it.
@@ -198,7 +229,7 @@ pub(super) fn compare(rank: usize, ours: &[Outline], first: &[Outline]) -> Resul
     }
     for (our, first) in ours.iter().zip(first) {
         let difference = match (&our.role, &first.role) {
-            _ if our.definition != first.definition => "type",
+            _ if (our.definition, &our.notes) != (first.definition, &first.notes) => "type",
             _ if our.is_big_endian != first.is_big_endian => "byte order",
             (Role::Array(_), Role::Array(_)) if our.role != first.role => "shape",
             (Role::Value(_), Role::Value(_)) if our.role != first.role || our.bytes != first.bytes => "value",

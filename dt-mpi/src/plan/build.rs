@@ -59,7 +59,7 @@ fn add_shares<T: Unpack + 'static>(
             continue;
         }
         let is_typed = !cells.iter().any(|cells| matches!(cells, Cells::Layout(_)));
-        let definition = is_typed.then(|| Outgoing::new(dt_core::items::<T>(&[])).label().definition);
+        let definition = is_typed.then(|| Outgoing::new(dt_core::items::<T>(&[])).label().meaning);
         let shares = side.entry(peer).or_default();
         let start = shares.last().map_or(0, |(_, share)| share.bytes.end);
         let end = usize::try_from(whole.size()).ok().and_then(|size| start.checked_add(size));
