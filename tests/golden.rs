@@ -168,3 +168,28 @@ fn a_file_of_three_ranks_opens() -> Result<()> {
     assert_eq!(file.read_at::<ndarray::Array2<f64>>("heat")?, heat);
     Ok(())
 }
+
+#[test]
+fn a_heap_that_began_in_the_old_order_does_not_end_in_the_new() -> Result<()> {
+    let mut unpacker = dt_core::unpacker::<Run>();
+    unpacker.restore(&dt_core::unpack(&postcard("unpacker-in-events"))?)?;
+    let rest = &dt_core::pack(&kept::run().events)?[15..];
+    assert_eq!(common::kind(unpacker.unpack(rest)), dt_core::ErrorKind::Mismatch);
+    Ok(())
+}
+
+#[test]
+fn a_file_with_no_index_and_a_method_in_its_len_gains_a_field() -> Result<()> {
+    #[derive(Datatype)]
+    #[datatype(removed(w, h))]
+    struct Later {
+        cells: Vec<u8>,
+        #[datatype(default = 4)]
+        depth: u8,
+    }
+    let file = dt_file::open("tests/data/v1-postcard/frame-with-abs-diff")?;
+    assert_eq!(file.read::<kept::Border>()?, kept::border());
+    let later: Later = file.read()?;
+    assert_eq!((later.cells, later.depth), (vec![7, 8, 9], 4));
+    Ok(())
+}

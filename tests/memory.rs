@@ -182,9 +182,9 @@ fn front_heavy(tail: usize) -> (Vec<Option<[u8; 65535]>>, Vec<u8>) {
 
 #[test]
 #[ignore = "takes 1 GiB"]
-fn the_default_limit_is_the_same_for_every_verb() {
+fn by_default_only_bare_bytes_are_limited_by_their_size() {
     assert_eq!(verdicts(&front_heavy(740_000), Config::new()), [true; 5]);
-    assert_eq!(verdicts(&front_heavy(720_000), Config::new()), [false; 5]);
+    assert_eq!(verdicts(&front_heavy(720_000), Config::new()), [false, true, true, true, false]);
     let cells = ndarray::Array3::from_elem((270, 270, 270), (1.5_f64, common::types::Color::Blue));
     assert_eq!(verdicts(&cells, Config::new()), [true; 5]);
 }
@@ -283,6 +283,35 @@ fn assembling_and_copying_do_not_stage_the_message() {
     });
     let copied = usage(|| dt_core::copy(dt_core::items(&value), dt_core::items_mut(&mut target)).unwrap());
     assert!(assembled.peak < 4096 && copied.peak < 4096, "{assembled:?} {copied:?}");
+}
+
+#[test]
+fn saving_holds_nothing_for_each_element() {
+    #[derive(Clone, Datatype)]
+    struct Row(u8, #[datatype(len = self.0)] Vec<u8>);
+    fn peak(source: impl dt_core::Source) -> isize {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        usage(|| dt_file::save(source, &file).unwrap()).peak
+    }
+    let map: std::collections::BTreeMap<u32, [u8; 100]> = (0..20_000).map(|key| (key, [1; 100])).collect();
+    let peaks = [peak(&map), peak(&vec![Some(1_u8); 500_000]), peak(&vec![Row(30, vec![1; 30]); 100_000])];
+    assert!(peaks.iter().all(|&peak| peak < 512 << 10), "{peaks:?}");
+}
+
+#[test]
+fn a_count_that_a_file_cannot_hold_is_refused_at_once() {
+    type Sparse = Vec<Option<[u8; 4096]>>;
+    let mut frame = Vec::new();
+    dt_core::write_frame(&Sparse::from([None]), &mut frame).unwrap();
+    let payload = [&1000_u64.to_be_bytes()[..], &[0]].concat();
+    frame.splice(frame.len() - 13.., [&payload[..], &crc32fast::hash(&payload).to_be_bytes()].concat());
+    let used = usage(|| {
+        let file = dt_file::File::new(std::io::Cursor::new(&frame), &Config::new()).unwrap();
+        for outcome in [file.read::<Sparse>(), dt_core::read_frame(&frame[..])] {
+            assert!(failure(outcome).contains("1000 elements need at least 1000 bytes"));
+        }
+    });
+    assert!(used.peak < 20_000, "{used:?}");
 }
 
 #[test]

@@ -9,9 +9,10 @@ pub use crate::impls::indirect::bad_tag;
 pub use crate::impls::way::Via;
 pub use crate::memory::blank::{enum_map, variant};
 pub use crate::memory::unaligned::{
-    NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read,
+    NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read, renew_unaligned,
 };
 pub use crate::number::length::*;
+pub use crate::number::methods::{Folded, NoInteger, Receiver};
 pub use crate::types::collection::{AsList, Collection};
 pub use crate::types::contiguous::{AsSlice, Contiguous};
 pub use crate::types::proxy::{NotSo, Proxies, Sends};

@@ -39,15 +39,42 @@ impl ByteOrder {
 pub struct Config {
     pub(crate) order: ByteOrder,
     pub(crate) max_depth: u32,
-    pub(crate) max_memory: Option<u64>,
+    pub(crate) max_memory: MemoryLimit,
     pub(crate) max_gaps: usize,
+    pub(crate) encoding: Encoding,
+}
+
+/// How much one message may allocate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MemoryLimit {
+    /// An amount that grows with the input.
+    ByInput,
+    /// What its value takes, once all of its bytes are known to exist.
+    ByValue,
+    /// What the user has set.
+    Fixed(u64),
+}
+
+/// How a field with `serde` and a `BinaryHeap` are written. A reader takes both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    /// Serde's data describes itself, and a heap is in its own order.
+    Current,
+    /// Postcard's bytes, and ascending order. A transfer with a checkpoint of version 1 must end as it began.
+    First,
 }
 
 impl Config {
     /// External32 and the default limits, as the free functions use.
     #[inline]
     pub const fn new() -> Self {
-        Self { order: ByteOrder::Big, max_depth: 512, max_memory: None, max_gaps: 1 << 22 }
+        Self {
+            order: ByteOrder::Big,
+            max_depth: 512,
+            max_memory: MemoryLimit::ByInput,
+            max_gaps: 1 << 22,
+            encoding: Encoding::Current,
+        }
     }
 
     /// Sets the byte order. Widths and field order stay those of external32.
@@ -59,7 +86,7 @@ impl Config {
 
     /// Sets how deep boxes and sub-buffers of variable-size elements may nest. The default is 512.
     ///
-    /// Each level takes stack, so a much higher limit needs a larger stack too.
+    /// With `std`, dt grows the stack as it needs. Dropping a much deeper value takes a larger stack of your own.
     pub const fn max_depth(mut self, levels: u32) -> Self {
         self.max_depth = levels;
         self
@@ -67,11 +94,12 @@ impl Config {
 
     /// Sets how many bytes unpacking one message may allocate.
     ///
-    /// The default grows with the input: 256 MiB, plus 64 bytes for each byte received. A
+    /// By default a frame, a file, a copy and a message over MPI take what their value needs. For bare bytes the
+    /// default grows with the input: 256 MiB, plus 64 bytes for each byte received. A
     /// [`Shape`](crate::Shape) or an `ndarray` field may besides reserve 16 GiB of zeroed numbers,
     /// which the system does not back with memory until they arrive.
     pub const fn max_memory(mut self, bytes: u64) -> Self {
-        self.max_memory = Some(bytes);
+        self.max_memory = MemoryLimit::Fixed(bytes);
         self
     }
 
@@ -79,6 +107,21 @@ impl Config {
     /// The default is 4,194,304.
     pub const fn max_gaps(mut self, gaps: usize) -> Self {
         self.max_gaps = gaps;
+        self
+    }
+
+    /// The limit that the user has set.
+    #[inline]
+    pub(crate) const fn memory_limit(&self) -> Option<u64> {
+        if let MemoryLimit::Fixed(bytes) = self.max_memory { Some(bytes) } else { None }
+    }
+
+    /// These settings for a message that is known to be a whole value of the receiver's type.
+    #[inline]
+    pub(crate) const fn by_value(mut self) -> Self {
+        if let MemoryLimit::ByInput = self.max_memory {
+            self.max_memory = MemoryLimit::ByValue;
+        }
         self
     }
 

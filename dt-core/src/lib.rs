@@ -52,6 +52,7 @@ extern crate std;
 mod error;
 
 mod config;
+mod depth;
 mod hash;
 mod version;
 

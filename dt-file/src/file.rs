@@ -1,7 +1,7 @@
 //! An open file.
 
 use crate::read::check;
-use crate::read::opened::Opened;
+use crate::read::opened::{Opened, Sequel};
 use crate::read::part::Part;
 use dt_core::transport::Incoming;
 use dt_core::{ByteOrder, Config, Definition, Error, Result, Target, Unpack};
@@ -100,6 +100,16 @@ impl<R> File<R> {
     /// Whether it has an index that can be used.
     pub fn is_indexed(&self) -> bool {
         self.opened.index().is_some()
+    }
+
+    /// Why its index cannot be used, if it has one that cannot.
+    pub fn index_fault(&self) -> Option<&Error> {
+        if let Sequel::Fault(fault) = &self.opened.sequel { Some(fault) } else { None }
+    }
+
+    /// Whether it has its [notes](crate::Types::note), so that a type with no note is known to have none.
+    pub fn is_noted(&self) -> bool {
+        self.opened.is_noted()
     }
 }
 

@@ -42,6 +42,14 @@ pub(crate) fn too_deep(at: Place) -> Error {
     error!(Limit, "it is nested too deeply; see `Config::max_depth`").with_offset(at.offset)
 }
 
+/// Runs `work`, a level of a recursion that may go `depth` levels deeper, on a new stack if little is left. One level
+/// in sixteen looks.
+#[inline]
+pub(crate) fn with_stack<R>(depth: u32, work: impl FnOnce() -> R) -> R {
+    const RESERVE: usize = 512 << 10;
+    if depth % 16 == 1 { stacker::maybe_grow(RESERVE, 4 * RESERVE, work) } else { work() }
+}
+
 /// A value that varies in size, and has begun.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Open {
@@ -57,6 +65,11 @@ pub(crate) struct Open {
 pub(crate) trait Guide {
     /// The length of the sub-buffer or text at `at`, or the index of the variant. `open` is all that holds it.
     fn number(&mut self, node: usize, at: Place, open: &[Level]) -> Result<u64>;
+
+    /// Whether it could give the number of the value at `at` now. If not, the walk pauses in front of it.
+    fn is_ready(&self, _node: usize, _at: Place) -> bool {
+        true
+    }
 
     /// The next child that varies, with the fixed bytes before it, reaches from `from` to `to`.
     fn passed(&mut self, _holder: &Open, _from: Place, _to: Place) {}
@@ -126,12 +139,23 @@ impl<'a, G: Guide> Walker<'a, G> {
 
     /// Goes on from `at`, inside `value`, until so many of its children that vary have ended.
     pub(crate) fn children(&mut self, value: Open, at: Place, until: u64) -> Result<Place> {
-        self.levels.push(Level { value, until, child: None });
+        self.reenter(value, until);
         self.run(at, 1)
     }
 
+    /// Has the next [`run`](Self::run) be inside `value`, until so many of its children that vary have ended.
+    pub(crate) fn reenter(&mut self, value: Open, until: u64) {
+        self.levels.push(Level { value, until, child: None });
+    }
+
+    /// Whether the last run has come to its end, and has not paused.
+    pub(crate) fn is_done(&self) -> bool {
+        self.levels.is_empty()
+    }
+
+    /// Begins the value at `start`, and tells where the next [`run`](Self::run) goes on.
     #[inline]
-    fn enter(&mut self, node: usize, start: Place) -> Result<Place> {
+    pub(crate) fn enter(&mut self, node: usize, start: Place) -> Result<Place> {
         let form = self.types.form(node);
         let number = match *form {
             Form::Fixed(size) => return start.after(size, self.bound),
@@ -164,10 +188,10 @@ impl<'a, G: Guide> Walker<'a, G> {
         Ok(end)
     }
 
-    /// The lowest `left_open` levels are not closed.
-    fn run(&mut self, mut at: Place, left_open: usize) -> Result<Place> {
+    /// Goes on from `at` until it is done or pauses. The lowest `left_open` levels are not closed.
+    pub(crate) fn run(&mut self, mut at: Place, left_open: usize) -> Result<Place> {
         while let Some(level) = self.levels.last_mut() {
-            if let Some(from) = level.child {
+            if let Some(from) = level.child.take() {
                 self.guide.passed(&level.value, from, at);
                 level.value.done += 1;
             }
@@ -179,13 +203,17 @@ impl<'a, G: Guide> Walker<'a, G> {
                 }
                 continue;
             }
-            level.child = Some(at);
             let (gap, child) = match self.types.form(value.node) {
                 Form::Struct(fields) => fields.varying[value.done as usize],
                 Form::Sequence(_, Element::Varying(element)) => (0, *element),
                 _ => (0, self.types.cases(value.node)[value.number as usize].node),
             };
-            at = self.enter(child, at.after(gap, self.bound)?)?;
+            let start = at.after(gap, self.bound)?;
+            if !self.guide.is_ready(child, start) {
+                break;
+            }
+            level.child = Some(at);
+            at = self.enter(child, start)?;
         }
         Ok(at)
     }

@@ -34,7 +34,7 @@ pub struct Channel<'a, C: ?Sized> {
 impl<C: Communicator + ?Sized> Channel<'_, C> {
     /// Uses the limits of `config`. Its byte order is not used.
     pub fn limits(mut self, config: Config) -> Self {
-        self.settings.limits = config;
+        self.settings.limits = dt_core::transport::by_value(&config);
         self
     }
 

@@ -57,7 +57,7 @@ impl Comm {
 
     /// A clone that uses the limits of `config`. Its byte order is not used.
     pub fn limits(&self, config: Config) -> Self {
-        self.with(Settings { limits: config, ..self.settings })
+        self.with(Settings { limits: dt_core::transport::by_value(&config), ..self.settings })
     }
 
     /// A clone that sends in this byte order. By default each rank sends in its own, and a receiver converts

@@ -1,5 +1,6 @@
 //! What the user can set on a channel.
 
+use dt_core::transport::by_value;
 use dt_core::{ByteOrder, Config};
 
 #[derive(Clone, Copy, Debug)]
@@ -11,7 +12,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) const DEFAULT: Self =
-        Self { limits: Config::new(), order: ByteOrder::NATIVE, zero_copy_threshold: 32 << 10 };
+        Self { limits: by_value(&Config::new()), order: ByteOrder::NATIVE, zero_copy_threshold: 32 << 10 };
 
     /// The settings for packing.
     #[inline]

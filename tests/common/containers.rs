@@ -48,7 +48,7 @@ like! {
         |map| Vec::from_iter(map.clone()), Self::from_iter;
     [] indexmap::IndexMap<u8, u16> as Vec<(u8, u16)>, |map| Vec::from_iter(map.clone()), Self::from_iter;
     [T: Naive + Clone] VecDeque<T> as Vec<T>, |deque| deque.clone().into(), wrapped;
-    [] BinaryHeap<i16> as Vec<i16>, |heap| heap.clone().into_sorted_vec(), Self::from;
+    [] BinaryHeap<i16> as Vec<i16>, |heap| heap.clone().into_vec(), Self::from;
     [] smallvec::SmallVec<[u16; 3]> as Vec<u16>, |vec| vec.to_vec(), Self::from_iter;
     [T: Naive + Clone] Arc<T> as T, |arc| T::clone(arc), Arc::new;
     [T: Naive + Clone] Arc<[T]> as Vec<T>, |arc| arc.to_vec(), Self::from;
@@ -186,8 +186,9 @@ impl Naive for WaysIn {
         Vec::from_iter(self.decimals.iter().map(|(key, numbers)| (*key, texts(numbers)))).put(out);
         self.decimal.to_string().put(out);
         (self.foreign.id, self.foreign.name.clone()).put(out);
-        // A count below 128 is one byte to postcard.
-        [&[self.opaque.len() as u8][..], &self.opaque].concat().put(out);
+        // The mark, one level, and a list of tokens of `u8`.
+        let tokens: Vec<u8> = self.opaque.iter().flat_map(|&byte| [12, byte]).collect();
+        [&b"\xff\xe4\xf4\xf3\xe5\xf2\xe4\x01\0\0\0\x01\x04"[..], &tokens, &[0]].concat().put(out);
     }
     fn random(rng: &mut Rng) -> Self {
         Self {

@@ -34,7 +34,7 @@ fn refused(nodes: &[Node], payload: &[u8], expected: ErrorKind) {
 fn cycles_end() {
     refused(&[members(&[("a", "", 0)])], &[], ErrorKind::Limit);
     refused(&[holding(2, 1, 0)], &[0; 9], ErrorKind::Limit);
-    let chain: Vec<_> = (1..5_000).map(|next| members(&[("a", "", next)])).chain([scalar(1)]).collect();
+    let chain: Vec<_> = (1..9_000).map(|next| members(&[("a", "", next)])).chain([scalar(1)]).collect();
     refused(&chain, &[1], ErrorKind::Limit);
 }
 

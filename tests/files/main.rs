@@ -14,6 +14,7 @@ mod numbers;
 mod parts;
 mod replacing;
 mod rules;
+mod saved_loads;
 
 use dt_core::{Config, Datatype, Source};
 use dt_file::File;

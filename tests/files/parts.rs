@@ -152,6 +152,18 @@ fn one_element_takes_a_few_chunks() -> Result<()> {
 }
 
 #[test]
+fn a_file_with_no_index_is_gone_through_only_for_the_first_part() -> Result<()> {
+    let names: Vec<String> = (0..100_000).map(|number| format!("{number:020}")).collect();
+    let read = Cell::new(0);
+    let file = dt_file::File::new(Counting(Cursor::new(crate::framed(&names)), &read), &Config::new())?;
+    assert_eq!(file.read_at::<String>("[0]")?, names[0]);
+    read.take();
+    assert_eq!(file.read_at::<String>("[99000]")?, names[99_000]);
+    assert!(read.take() < 300 << 10);
+    Ok(())
+}
+
+#[test]
 #[ignore = "writes 4 GiB"]
 fn one_element_of_4_gib_takes_under_2_mib() -> Result<()> {
     let numbers: Vec<u64> = (0..1_100).collect();

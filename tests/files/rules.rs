@@ -162,7 +162,7 @@ fn a_rule_reads_a_text_s_length_but_runs_no_unknown_method() -> Result<()> {
         #[datatype(len = word.len())]
         widths: Vec<u8>,
         n: u8,
-        #[datatype(len = n.abs_diff(3))]
+        #[datatype(len = n.count_ones())]
         others: Vec<u8>,
     }
 

@@ -35,7 +35,7 @@ fn sequences_travel_as_a_vec() {
     is(Rc::<[u16]>::from(items), TWO_SHORTS);
     is(Cow::Borrowed(&items[..]), TWO_SHORTS);
     is(nalgebra::DVector::from_column_slice(&items), TWO_SHORTS);
-    assert_eq!(pack(&BinaryHeap::from(items)).unwrap(), hex(TWO_SHORTS));
+    assert_eq!(pack(&BinaryHeap::from(items)).unwrap(), hex("0000000000000002 0304 0102"));
     assert_eq!(unpack::<BinaryHeap<u16>>(&hex(TWO_SHORTS)).unwrap().peek(), Some(&0x0304));
     assert_eq!(pack(&vec![&items[0], &items[1]]).unwrap(), hex(TWO_SHORTS));
 }
@@ -385,4 +385,71 @@ fn an_array_of_over_64_dimensions_is_not_packed() {
     let array = |rank| ndarray::ArrayD::from_elem(vec![1; rank], 7_u8);
     assert_eq!(pack(&array(64)).unwrap().len(), 8 + 64 * 8 + 1);
     assert_eq!(kind(pack(&array(65))), ErrorKind::Length);
+}
+
+#[test]
+fn a_heap_pops_ties_in_the_same_order() {
+    #[derive(Clone, Datatype, Debug)]
+    struct Event(u32, u32);
+    impl PartialEq for Event {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 == other.0
+        }
+    }
+    impl Eq for Event {}
+    impl PartialOrd for Event {
+        fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+            Some(self.cmp(other))
+        }
+    }
+    impl Ord for Event {
+        fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+            self.0.cmp(&other.0)
+        }
+    }
+    let ids = |mut heap: BinaryHeap<Event>| {
+        std::iter::from_fn(|| heap.pop().map(|event| event.1)).collect::<Vec<_>>()
+    };
+    let mut heap = BinaryHeap::new();
+    for id in 0..60 {
+        heap.push(Event(id * 7 % 3, id));
+        assert_eq!(ids(dt_core::unpack(&dt_core::pack(&heap).unwrap()).unwrap()), ids(heap.clone()));
+    }
+}
+
+#[test]
+fn keys_that_would_arrive_as_one_are_refused() {
+    #[derive(Datatype, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    struct Key<T>(T, #[datatype(skip)] u32);
+    /// It goes by its number alone, so keys with other bytes arrive as equal.
+    #[derive(Datatype)]
+    struct Interned(String, #[datatype(skip)] u32);
+    impl PartialEq for Interned {
+        fn eq(&self, other: &Self) -> bool {
+            self.1 == other.1
+        }
+    }
+    impl Eq for Interned {}
+    impl std::hash::Hash for Interned {
+        fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+            self.1.hash(state);
+        }
+    }
+    let refusals = [
+        dt_core::pack(&BTreeSet::from([Key(1_u8, 1), Key(1, 2)])),
+        dt_core::pack(&BTreeMap::from([
+            (vec![Key(1_u8, 1)], 0_u8),
+            (vec![Key(2, 1)], 0),
+            (vec![Key(1, 2)], 0),
+        ])),
+        dt_core::pack(&BTreeSet::from([Key("a", 1), Key("a", 2)])),
+        dt_core::pack(&indexmap::IndexSet::<_>::from([Key(1_u8, 1), Key(1, 2)])),
+        dt_core::pack(&HashSet::from([Interned("a".into(), 1), Interned("b".into(), 2)])),
+    ];
+    assert_eq!(refusals.map(kind), [ErrorKind::InvalidValue; 5]);
+    let distinct = dt_core::pack(&(
+        BTreeSet::from([Key(2_u8, 1), Key(1, 1)]),
+        BTreeSet::from([Key("a", 1), Key("b", 1)]),
+    ));
+    assert_eq!(distinct.unwrap(), dt_core::pack(&(vec![1_u8, 2], vec!["a", "b"])).unwrap());
 }

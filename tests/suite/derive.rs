@@ -224,9 +224,13 @@ fn borrows() {
 fn skipped_fields_keep_their_values_in_place() {
     #[derive(Datatype, Clone, Copy, Debug, PartialEq)]
     struct Cell(u16, #[datatype(skip)] u8, u32, u8);
-    let mut cells = vec![Cell(0, 9, 0, 0); 40];
-    dt_core::unpack_into(&mut cells, &dt_core::pack(&vec![Cell(1, 2, 3, 4); 70]).unwrap()).unwrap();
-    assert_eq!(cells, [[Cell(1, 9, 3, 4); 40].as_slice(), &[Cell(1, 0, 3, 4); 30]].concat());
+    let (mut cells, bytes) =
+        (vec![Cell(0, 9, 0, 0); 70], dt_core::pack(&vec![Cell(1, 2, 3, 4); 70]).unwrap());
+    dt_core::unpack_into(&mut cells[..], &bytes).unwrap();
+    assert_eq!(cells, [Cell(1, 9, 3, 4); 70]);
+    cells.truncate(40);
+    dt_core::unpack_into(&mut cells, &bytes).unwrap();
+    assert_eq!(cells, [Cell(1, 0, 3, 4); 70]);
 }
 
 #[test]

@@ -318,7 +318,7 @@ fn an_enum_that_sends_no_field_has_the_shape_of_one_that_has_none() {
         assembler.put(at as u64, &[byte]).unwrap();
     }
     assembler.finish().unwrap();
-    assert_eq!(target, [Cached::Y, Cached::X(2), Cached::X(0)]);
+    assert_eq!(target, [Cached::Y, Cached::X(0), Cached::X(0)]);
 }
 
 thread_local!(static READ: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });

@@ -29,6 +29,9 @@ fn sends_as<S: Source, V: Source + Copy>(make: impl Fn() -> S, same: V) -> Resul
 
 const VERBS: usize = 7;
 
+/// The verb that takes checkpoints, and restores one.
+const RESTORING: usize = 5;
+
 /// Sends a source to a target by one of the verbs.
 fn carry(verb: usize, source: impl Source + Copy, target: impl dt_core::Target, rng: &mut Rng) -> Result<()> {
     let config = config(ORDERS[rng.usize(..2)]);
@@ -41,7 +44,12 @@ fn carry(verb: usize, source: impl Source + Copy, target: impl dt_core::Target, 
         3 => {
             config.write_frame(source, &mut frame).and_then(|()| dt_core::read_frame_into(target, &frame[..]))
         }
-        4 | 5 => {
+        4 => {
+            let mut unpacker = config.unpacker_into(target);
+            pieces.into_iter().try_for_each(|piece| unpacker.unpack(&bytes[piece]).map(drop))?;
+            unpacker.finish()
+        }
+        RESTORING => {
             let mut unpacker = config.unpacker_into(target);
             let mut earlier = (unpacker.checkpoint()?, 0);
             for piece in pieces {
@@ -50,10 +58,8 @@ fn carry(verb: usize, source: impl Source + Copy, target: impl dt_core::Target, 
                     earlier = (unpacker.checkpoint()?, piece.end);
                 }
             }
-            if verb == 5 {
-                unpacker.restore(&earlier.0)?;
-                unpacker.unpack(&bytes[earlier.1..])?;
-            }
+            unpacker.restore(&earlier.0)?;
+            unpacker.unpack(&bytes[earlier.1..])?;
             unpacker.finish()
         }
         _ => {
@@ -234,8 +240,9 @@ fn combines<T: Unpack + Clone + PartialEq + Debug + 'static>(
     make: impl Fn(usize) -> T,
     add: fn(&mut T, T),
 ) -> Result<()> {
-    for (verb, count) in
-        (0..VERBS).flat_map(|verb| [0, 1, 2200 / size_of::<T>() + 2].map(|count| (verb, count)))
+    for (verb, count) in (0..VERBS)
+        .filter(|&verb| verb != RESTORING)
+        .flat_map(|verb| [0, 1, 2200 / size_of::<T>() + 2].map(|count| (verb, count)))
     {
         let mut rng = Rng::with_seed(verb as u64);
         let (old, new): (Vec<T>, Vec<T>) =
@@ -326,5 +333,132 @@ fn items_of_varying_size_are_copied_only_to_as_many() -> Result<()> {
     assert_eq!(copies, ["", "", ""]);
     dt_core::copy(items(&words), items_mut(&mut copies[1..]))?;
     assert_eq!(copies, ["", "a", "bc"]);
+    Ok(())
+}
+
+fn add(sum: &mut u32, term: u32) {
+    *sum += term;
+}
+
+#[test]
+fn a_target_that_combines_has_no_checkpoints() -> Result<()> {
+    let mut plain = dt_core::unpacker::<(u8, Vec<u32>)>();
+    plain.unpack(&dt_core::pack(&(1_u8, vec![1_u32; 2]))?[..13])?;
+    let (mut first, mut sums) = (0_u8, vec![10; 2]);
+    let mut unpacker = dt_core::unpacker_into((&mut first, combine(&mut sums, add)));
+    assert!(failure(unpacker.checkpoint()).contains("could add a term twice"));
+    assert!(failure(unpacker.restore(&plain.checkpoint()?)).contains("could add a term twice"));
+    drop(unpacker);
+    assert_eq!(sums, [10; 2]);
+    Ok(())
+}
+
+#[test]
+fn each_message_through_one_target_is_combined_and_appended() -> Result<()> {
+    let messages = [(vec![10_u32, 20], vec![1_u8]), (vec![100, 200], vec![2, 3])];
+    let (mut sums, mut all) = (vec![1, 2], vec![0_u8]);
+    let mut incoming = dt_core::transport::Incoming::new((combine(&mut sums, add), append(&mut all)));
+    for message in &messages {
+        dt_core::unpack_into(incoming.target(), &dt_core::pack(message)?)?;
+    }
+    drop(incoming);
+    assert_eq!((&sums[..], &all[..]), (&[111, 222][..], &[0, 1, 2, 3][..]));
+
+    let mut assembler = dt_core::assembler((combine(&mut sums, add), append(&mut all)));
+    for message in &messages {
+        assembler = assembler.with_shape(&dt_core::shape(message)?)?;
+        assembler.put(0, &dt_core::pack(message)?)?;
+    }
+    assembler = assembler.with_shape(&dt_core::shape(&messages[0])?)?;
+    assembler.put(0, &dt_core::pack(&messages[0])?[..12])?;
+    assert!(failure(assembler.with_shape(&dt_core::shape(&messages[0])?)).contains("has been combined"));
+    assert_eq!((sums, all), (vec![231, 442], vec![0, 1, 2, 3, 1, 2, 3]));
+    Ok(())
+}
+
+#[test]
+fn combining_through_a_view_sees_and_keeps_the_whole_element() -> Result<()> {
+    #[derive(Clone, Copy, Datatype, Debug, PartialEq)]
+    #[repr(C)]
+    struct Cell(u32, #[datatype(skip)] u32, u32, #[datatype(skip)] u32);
+    let scaled =
+        |cell: &mut Cell, term: Cell| *cell = Cell(cell.0 + term.0 * cell.1, cell.1, term.2, cell.3 + 1);
+    let (one, terms) = (Layout::of::<Cell>()?, dt_core::pack(&[2_u32; 4])?);
+    for layout in [Layout::vector(2, 1, 2, &one)?, Layout::indexed_block(1, &[2, 0], &one)?] {
+        let mut cells = [Cell(1, 3, 0, 7); 3];
+        dt_core::unpack_into(combine(layout.view_mut(&mut cells, 1)?, scaled), &terms)?;
+        assert_eq!(cells, [Cell(7, 3, 2, 8), Cell(1, 3, 0, 7), Cell(7, 3, 2, 8)]);
+    }
+    // These have the scalars of an element, but from two.
+    for offsets in [[8, 16], [0, 24]] {
+        let layout = Layout::hindexed_block(1, &offsets, &Layout::of::<u32>()?)?;
+        let mut cells = [Cell(1, 3, 0, 7); 3];
+        let combined = dt_core::unpack_into(combine(layout.view_mut(&mut cells, 1)?, scaled), &terms);
+        assert!(failure(combined).contains("whole elements"));
+    }
+    Ok(())
+}
+
+#[test]
+fn joined_parts_are_found_again_in_any_window() -> Result<()> {
+    let rows: Vec<Vec<u16>> = (0..300).map(|row| vec![row; usize::from(row % 4)]).collect();
+    let source = || joined(rows.iter().map(|row| items(row)));
+    let bytes: Vec<u8> = rows.concat().iter().flat_map(|number| number.to_be_bytes()).collect();
+    assert_eq!(pack_in_pieces(dt_core::packer(source()), 7), bytes);
+    let mut packer = dt_core::packer(source());
+    for offset in [500, 3, 4, 899, 0, 900] {
+        packer.seek(offset as u64)?;
+        let mut window = [0; 9];
+        let len = packer.pack(&mut window)?;
+        assert_eq!(window[..len], bytes[offset..bytes.len().min(offset + 9)]);
+    }
+    let mut copies: Vec<Vec<u16>> = rows.iter().map(|row| vec![0; row.len()]).collect();
+    let mut assembler = dt_core::assembler(joined(copies.iter_mut().map(|row| items_mut(row))));
+    bytes.chunks(7).enumerate().rev().try_for_each(|(nth, piece)| assembler.put(7 * nth as u64, piece))?;
+    assembler.finish()?;
+    drop(assembler);
+    assert_eq!(copies, rows);
+    Ok(())
+}
+
+#[test]
+fn only_what_has_no_names_goes_by_signature() -> Result<()> {
+    #[derive(Clone, Copy, Datatype, Debug, PartialEq)]
+    struct Place {
+        lat: f64,
+        lon: f64,
+    }
+    #[derive(Clone, Copy, Datatype, Debug)]
+    struct Other {
+        lon: f64,
+        lat: f64,
+    }
+    #[derive(Clone, Copy, Datatype)]
+    enum Light {
+        Red,
+        Green,
+    }
+    #[derive(Clone, Copy, Datatype)]
+    enum Reversed {
+        Green,
+        Red,
+    }
+    let (places, mut others) = ([Place { lat: 1.0, lon: 2.0 }; 2], [Other { lon: 0.0, lat: 0.0 }; 2]);
+    assert!(
+        failure(dt_core::copy(items(&places), &mut others)).contains("has field `lat`, we have field `lon`")
+    );
+    assert_eq!(kind(dt_core::copy(&places, items_mut(&mut others))), ErrorKind::Mismatch);
+    assert_eq!(kind(dt_core::copy(&places[0], &mut others[0])), ErrorKind::Mismatch);
+    assert_eq!(kind(dt_core::copy(joined([&places[0], &places[1]]), &mut others)), ErrorKind::Mismatch);
+    assert_eq!(
+        kind(dt_core::copy(items(&[Light::Red, Light::Green]), &mut [Reversed::Green, Reversed::Red])),
+        ErrorKind::Mismatch
+    );
+
+    let (mut numbers, mut pair) = ([0.0; 4], (Place { lat: 0.0, lon: 0.0 }, [Place { lat: 0.0, lon: 0.0 }]));
+    dt_core::copy(items(&places), &mut numbers)?;
+    dt_core::copy(items(&places), &mut pair)?;
+    dt_core::copy(&numbers, items_mut(&mut others))?;
+    assert_eq!((numbers, pair, others[1].lon), ([1.0, 2.0, 1.0, 2.0], (places[0], [places[1]]), 1.0));
     Ok(())
 }

@@ -307,3 +307,26 @@ fn a_read_that_is_cut_anywhere_takes_nothing_of_the_next_message() {
         assert_eq!(dt_core::read::<u8>(&mut stream).unwrap(), 0xff);
     }
 }
+
+#[test]
+fn a_packer_does_not_finish_one_value_with_another() {
+    let before: Vec<u32> = (0..1_000_000).collect();
+    let changed_at = |nth: usize| [&before[..nth], &[7_777_777], &before[nth + 1..]].concat();
+    let (early, late) = (changed_at(300_000), changed_at(900_000));
+    let mut packer = dt_core::packer(&before);
+    // Forwards, back into another stretch of the sum, and forwards again.
+    for (position, is_past) in
+        [(1_200_008, false), (3_000_001, true), (1_200_012, true), (5, false), (3_600_008, true)]
+    {
+        packer.seek(position).unwrap();
+        let checkpoint = packer.checkpoint();
+        let mut other = dt_core::packer(&early);
+        match other.restore(&checkpoint) {
+            Ok(()) => assert!(!is_past),
+            Err(error) => {
+                assert!(is_past && error.to_string().contains("other numbers") && other.position() == 0)
+            }
+        }
+        dt_core::packer(&late).restore(&checkpoint).unwrap();
+    }
+}

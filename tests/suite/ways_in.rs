@@ -433,7 +433,7 @@ fn two_mirrors_of_one_type_are_told_apart() {
 }
 
 #[test]
-fn a_serde_field_is_the_bytes_of_postcard() {
+fn a_serde_field_with_no_mark_is_the_bytes_of_postcard() {
     #[derive(Datatype, Debug, PartialEq)]
     struct Peer {
         #[datatype(serde)]
@@ -442,10 +442,8 @@ fn a_serde_field_is_the_bytes_of_postcard() {
         host: std::net::Ipv4Addr,
     }
     let host = "0000000000000004 c0000201";
-    is(
-        Peer { ports: vec![1, 300], host: [192, 0, 2, 1].into() },
-        &format!("0000000000000004 02 01 ac02 {host}"),
-    );
+    let peer = Peer { ports: vec![1, 300], host: [192, 0, 2, 1].into() };
+    assert_eq!(unpack::<Peer>(&hex(&format!("0000000000000004 02 01 ac02 {host}"))).unwrap(), peer);
     for (ports, message) in [
         ("0000000000000001 05", "serde cannot read this"),
         ("0000000000000002 00 00", "serde leaves 1 bytes"),

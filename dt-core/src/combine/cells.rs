@@ -3,11 +3,13 @@
 use crate::config::Config;
 use crate::engine::message::{Message, Outline};
 use crate::engine::whole::{from_slice, to_slice};
-use crate::error::{Result, error};
-use crate::layout::view::Viewed;
+use crate::error::{Error, Result, error};
+use crate::layout::view::{ViewMut, Viewed};
+use crate::layout::whole::WholeElements;
 use crate::memory::bulk;
 use crate::memory::out::Out;
 use crate::message::select::{Index, check_indices};
+use crate::message::source::IntoMessage;
 use crate::message::values::Value;
 use crate::walk::atom;
 use crate::walk::form::Plain;
@@ -131,35 +133,55 @@ impl<T: Walk, I: Index> Cells<T> for Chosen<'_, T, I> {
     }
 }
 
-/// Those of a view. It knows only scalars, so they are taken out and put back through a small window.
+/// Those of a view.
 #[derive(Debug)]
-pub struct Through<'a, T>(pub(super) Viewed<&'a mut [T]>);
+pub enum Through<'a, T> {
+    /// Its scalars are all there is to an element, so they are taken out and put back through a small window.
+    Scalars(Viewed<&'a mut [T]>),
+    /// An element has more, such as a skipped field, so it is changed where it is.
+    Elements(WholeElements<'a, T>),
+    Refused(Error),
+}
 
 const WINDOW: usize = 2048;
+
+impl<'a, T: Walk> Through<'a, T> {
+    pub(super) fn new(view: ViewMut<'a, T>) -> Self {
+        let count = view.packed_size().checked_div(T::MAP.facts.least).unwrap_or(0) as usize;
+        let not_whole =
+            || error!(Layout, "a view to combine into must be of whole elements of {}", T::MAP.name());
+        if Outline::Items(T::MAP, count).signature() != (&view).into_message().outline().signature() {
+            Self::Refused(not_whole())
+        } else if !T::MAP.facts.permutes && T::MAP.is_converted() {
+            Self::Refused(error!(
+                Layout,
+                "a view would put the old values through their `wire` or `with`; use combine_at"
+            ))
+        } else if T::MAP.facts.lingers {
+            WholeElements::new(view).map_or_else(|| Self::Refused(not_whole()), Self::Elements)
+        } else {
+            Self::Scalars(view.into_message())
+        }
+    }
+
+    fn scalars(&self) -> Result<&Viewed<&'a mut [T]>> {
+        match self {
+            Self::Scalars(view) => Ok(view),
+            Self::Elements(elements) => Ok(elements.scalars()),
+            Self::Refused(error) => Err(error.clone()),
+        }
+    }
+}
 
 impl<T: Walk> Cells<T> for Through<'_, T> {
     const IS_COUNTED: bool = false;
 
     fn count(&self) -> Result<usize> {
-        let count = self.0.size() as usize / size::<T>();
-        if Outline::Items(T::MAP, count).signature() != self.0.outline().signature() {
-            return Err(error!(
-                Layout,
-                "a view to combine into must be of whole elements of {}",
-                T::MAP.name()
-            ));
-        }
-        if !T::MAP.facts.permutes && T::MAP.is_converted() {
-            return Err(error!(
-                Layout,
-                "a view would put the old values through their `wire` or `with`; use combine_at"
-            ));
-        }
-        Ok(count)
+        Ok(self.scalars()?.size() as usize / size::<T>())
     }
 
     fn encode<const SWAP: bool>(&self, first: usize, out: &mut Out) -> Result<()> {
-        self.0.encode((first * size::<T>()) as u64, out, SWAP)
+        self.scalars()?.encode((first * size::<T>()) as u64, out, SWAP)
     }
 
     #[inline]
@@ -169,6 +191,14 @@ impl<T: Walk> Cells<T> for Through<'_, T> {
         bytes: &[u8],
         mut change: impl FnMut(&mut T, &[u8]) -> Result<()>,
     ) -> Result<()> {
+        let view = match self {
+            Self::Scalars(view) => view,
+            Self::Elements(elements) => {
+                let mut arrived = (first..).zip(bytes.chunks_exact(size::<T>()));
+                return arrived.try_for_each(|(nth, new)| change(elements.get_mut(nth), new));
+            }
+            Self::Refused(error) => return Err(error.clone()),
+        };
         let (mut small, mut large) =
             ([0; WINDOW], vec![0; if size::<T>() > WINDOW { size::<T>() } else { 0 }]);
         let window =
@@ -176,7 +206,7 @@ impl<T: Walk> Cells<T> for Through<'_, T> {
         let mut offset = (first * size::<T>()) as u64;
         for arrived in bytes.chunks(window.len()) {
             let window = &mut window[..arrived.len()];
-            self.0.encode(offset, Out::new(window), false)?;
+            view.encode(offset, Out::new(window), false)?;
             let mut pairs = window.chunks_exact_mut(size::<T>()).zip(arrived.chunks_exact(size::<T>()));
             let changed = pairs.try_for_each(|(packed, new)| {
                 let mut old = T::blank();
@@ -184,7 +214,7 @@ impl<T: Walk> Cells<T> for Through<'_, T> {
                 change(&mut old, new)?;
                 encode::<T, false>(&old, packed)
             });
-            self.0.decode(offset, window, false)?;
+            view.decode(offset, window, false)?;
             changed?;
             offset += arrived.len() as u64;
         }

@@ -91,9 +91,9 @@ impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> Flat for Combining<C, T, F> {
 }
 
 impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> FlatMut for Combining<C, T, F> {
-    /// What has come cannot be told from what is there, so a checkpoint must keep it.
+    /// It has no checkpoints to keep bytes for.
     fn is_proxied(&self) -> bool {
-        true
+        false
     }
 
     fn decode(&mut self, offset: u64, bytes: &[u8], swap: bool) -> Result<()> {
@@ -154,6 +154,15 @@ impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> MessageMut for Combining<C, T, F
                 v.part(at, 1, |v, at| v.structure().flat(at, self))
             }
         }
+    }
+
+    fn next_message(&mut self) {
+        self.done = 0;
+        self.ahead.clear();
+    }
+
+    fn combines(&self) -> bool {
+        true
     }
 
     fn write_prefix<const SWAP: bool>(&mut self, _: Prefix<'_, SWAP>) -> Result<()> {

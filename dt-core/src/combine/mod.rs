@@ -56,7 +56,7 @@ combinable! {
     [] &'a mut [T] => Slice<'a, T, true>, Slice;
     [] &'a mut Vec<T> => Slice<'a, T, true>, Slice;
     [] Items<&'a mut [T]> => Slice<'a, T, false>, |items: Self| Slice(items.0);
-    [] ViewMut<'a, T> => Through<'a, T>, |view: Self| Through(view.into_message());
+    [] ViewMut<'a, T> => Through<'a, T>, |view: Self| Through::new(view);
     [I: Index] At<'a, T, I> => Chosen<'a, T, I>, |At(slice, indices)| Chosen { slice, indices };
 }
 
@@ -70,7 +70,8 @@ pub struct Combine<C, T, F> {
 /// A target that calls `operation` with each of its elements and the one that arrives for it, with no buffer.
 ///
 /// The elements must be fixed-size. Each is combined once, even if its bytes come twice. After an error, those
-/// that came before it have been combined.
+/// that came before it have been combined. An unpacker of it has no checkpoints, since no target could tell which
+/// elements it has had.
 ///
 /// ```
 /// let mut sums = vec![1, 2];

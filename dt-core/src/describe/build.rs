@@ -75,8 +75,12 @@ pub(crate) struct Facts {
     pub(crate) proxied: bool,
     /// Unlike the other facts, this one is not inherited from parts.
     pub(crate) upkeep: Upkeep,
+    /// It is a borrow or a raw pointer, which leads to the caller's memory. This is not inherited either.
+    pub(crate) lent: bool,
     /// Its blank value holds a `Box`.
     pub(crate) boxed: bool,
+    /// Overwriting it may leave something of the old value, which [`renew`](crate::walk::traits::Walk::renew) resets.
+    pub(crate) lingers: bool,
     /// Its memory is its packed form in native order: numbers only, in order, with no padding.
     pub(crate) dense: bool,
     /// The widths of its scalars, as a set of bits.
@@ -93,7 +97,9 @@ impl Facts {
         opaque: false,
         proxied: false,
         upkeep: Upkeep::InPlace,
+        lent: false,
         boxed: false,
+        lingers: false,
         dense: true,
         widths: 0,
     };
@@ -105,7 +111,7 @@ impl Facts {
         let mut i = 0;
         while i < fields.len() {
             match fields[i].map {
-                None => (all.opaque, all.dense) = (true, false),
+                None => (all.opaque, all.lingers, all.dense) = (true, true, false),
                 Some(TypeMap { facts, extent, .. }) => {
                     let in_place = matches!(fields[i].offset, Some(at) if at as u64 == all.least);
                     all.dense &= facts.dense && (in_place || *extent == 0);
@@ -117,6 +123,7 @@ impl Facts {
                     all.opaque |= facts.opaque;
                     all.proxied |= facts.proxied;
                     all.boxed |= facts.boxed;
+                    all.lingers |= facts.lingers;
                     all.widths |= facts.widths;
                 }
             }
@@ -181,8 +188,8 @@ impl TypeMap {
 
     /// A type whose memory is unknown, and that travels as `wire` and packs back to the same bytes.
     pub(crate) const fn opaque<T>(wire: &'static Self) -> Self {
-        let Facts { fixed, least, proxied, .. } = wire.facts;
-        let facts = Facts { fixed, least, proxied, opaque: true, ..Facts::VARIABLE };
+        let Facts { fixed, least, proxied, lingers, .. } = wire.facts;
+        let facts = Facts { fixed, least, proxied, lingers, opaque: true, ..Facts::VARIABLE };
         Self::new::<T>(Kind::Converted(wire), Repr::Builtin, facts)
     }
 
@@ -190,6 +197,7 @@ impl TypeMap {
     pub(crate) const fn proxied<T>(proxy: &'static Self) -> Self {
         let mut map = Self::opaque::<T>(proxy);
         map.facts.proxied = proxy.facts.fixed;
+        map.facts.lingers = false;
         if proxy.facts.fixed { map } else { map.rebuilt() }
     }
 
@@ -223,6 +231,16 @@ impl TypeMap {
 
     pub(crate) const fn filled(mut self) -> Self {
         self.facts.upkeep = Upkeep::Filled;
+        self.lingering()
+    }
+
+    pub(crate) const fn lent(mut self) -> Self {
+        self.facts.lent = true;
+        self
+    }
+
+    pub(crate) const fn lingering(mut self) -> Self {
+        self.facts.lingers = true;
         self
     }
 
@@ -258,7 +276,7 @@ impl TypeMap {
 
     /// A raw pointer to one value. Its blank is null.
     pub(crate) const fn pointer<T>(content: fn() -> &'static Self) -> Self {
-        Self::new::<T>(Kind::Boxed(Pointee(content)), Repr::Builtin, Facts::VARIABLE)
+        Self::new::<T>(Kind::Boxed(Pointee(content)), Repr::Builtin, Facts::VARIABLE).lent()
     }
 
     pub(crate) const fn buffer<T>(element: fn() -> &'static Self, counted: bool, text: bool) -> Self {
@@ -308,9 +326,19 @@ impl TypeMap {
         self.facts.fixed && (self.facts.least <= MAX_ATOM || matches!(self.kind, Kind::Converted(_)))
     }
 
+    /// Whether no value has any bytes.
+    pub(crate) const fn has_no_bytes(&self) -> bool {
+        self.facts.fixed && self.facts.least == 0
+    }
+
+    /// Whether some values may have none, and others may have some.
+    pub(crate) const fn may_have_no_bytes(&self) -> bool {
+        !self.facts.fixed && self.facts.least == 0
+    }
+
     /// Whether it has no bytes and is still to be visited, for the sake of a proxy.
     pub(crate) const fn is_hollow(&self) -> bool {
-        self.facts.fixed && self.facts.least == 0 && self.facts.proxied
+        self.has_no_bytes() && self.facts.proxied
     }
 
     /// Whether a sequence of these is converted in runs, not element by element.
@@ -342,6 +370,55 @@ impl TypeMap {
     /// Whether unpacking writes all of a value by moving bytes. All zeros is then a valid value.
     pub(crate) const fn is_plain(&self) -> bool {
         self.facts.permutes && !self.facts.opaque
+    }
+
+    /// Whether it travels as a proxy of the user's.
+    const fn is_proxy(&self) -> bool {
+        matches!(self.kind, Kind::Converted(_))
+            && (self.facts.proxied || matches!(self.facts.upkeep, Upkeep::Rebuilt))
+    }
+
+    /// Whether its inline part shows that every value arrives as itself.
+    pub(crate) const fn is_surely_exact(&self) -> bool {
+        const fn are_exact(mut fields: &[Field]) -> bool {
+            while let [Field { map: Some(map), .. }, rest @ ..] = fields {
+                if !map.is_surely_exact() {
+                    return false;
+                }
+                fields = rest;
+            }
+            fields.is_empty()
+        }
+        match self.kind {
+            Kind::Scalar(_) | Kind::Buffer { text: true, .. } => true,
+            Kind::Array { element: part, .. } | Kind::Converted(part) => {
+                !self.is_proxy() && part.is_surely_exact()
+            }
+            Kind::Struct(fields) => are_exact(fields),
+            Kind::Enum { mut variants, .. } => {
+                while let [variant, rest @ ..] = variants {
+                    if !are_exact(variant.fields) {
+                        return false;
+                    }
+                    variants = rest;
+                }
+                true
+            }
+            Kind::Boxed(_) | Kind::Buffer { .. } => false,
+        }
+    }
+
+    /// Whether a value may arrive as another, for a part anywhere in it that is left out or converted.
+    pub(crate) fn may_lose(&'static self) -> bool {
+        let loses = |part: &Self| {
+            part.is_proxy() || part.facts.upkeep == Upkeep::Filled || part.note == Some(Note::Serde)
+        };
+        self.skips() || self.any(loses)
+    }
+
+    /// Whether it holds a borrow or a raw pointer anywhere.
+    pub(crate) fn holds_lent(&'static self) -> bool {
+        !self.facts.fixed && self.any(|part| part.facts.lent)
     }
 
     /// The width to reverse by, if an array of these converts as one run of equal scalars.

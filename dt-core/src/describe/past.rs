@@ -2,7 +2,7 @@
 
 use super::{Field, TypeMap, Variant};
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Result, error};
 use alloc::vec::Vec;
 
 /// That of a field, a variant or a struct.
@@ -13,7 +13,7 @@ pub struct Past {
     /// The fields that it has had.
     pub removed: &'static [&'static str],
     /// Packs its default.
-    pub default: Option<fn(&Config) -> Result<PackedDefault>>,
+    pub default: Option<fn(&Config, &mut PackedDefault) -> Result<()>>,
 }
 
 impl Past {
@@ -21,12 +21,12 @@ impl Past {
 }
 
 /// The value of a field's `default`, as that field is sent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PackedDefault {
     /// Its bytes.
     pub bytes: Vec<u8>,
-    /// Those of its sub-buffers that have no count, for [`expect_lengths`](crate::transport::expect_lengths).
+    /// Those of its sub-buffers that have no count, for [`unpack_with_lengths`](crate::transport::unpack_with_lengths).
     pub lengths: Vec<u64>,
 }
 
@@ -36,9 +36,16 @@ impl Field {
         self.past.aliases
     }
 
-    /// Packs the value of its `default`, if it has that attribute.
-    pub fn pack_default(&self, config: &Config) -> Option<Result<PackedDefault>> {
-        self.past.default.map(|pack| pack(config))
+    /// Whether it has the attribute `default`.
+    pub const fn has_default(&self) -> bool {
+        self.past.default.is_some()
+    }
+
+    /// Computes its `default` anew, and packs it in place of what `packed` has. It is an error if it has none.
+    #[inline]
+    pub fn pack_default(&self, config: &Config, packed: &mut PackedDefault) -> Result<()> {
+        let pack = self.past.default.ok_or_else(|| error!(Mismatch, "`{}` has no default", self.name))?;
+        pack(config, packed)
     }
 
     #[doc(hidden)]

@@ -90,11 +90,14 @@ impl Signature {
         if is_place { self } else { self.named(fnv(FNV_START, field.name.as_bytes())) }
     }
 
+    /// A sum, as the order of the variants means nothing, and of products, so that two which swap
+    /// their discriminants change it.
     fn of_enum(tag: Scalar, variants: &[Variant]) -> Self {
-        let hash = |variant: &Variant| {
-            fnv(fnv(FNV_START, variant.name.as_bytes()), &variant.discriminant.to_be_bytes())
+        let hash = |bytes: &[u8]| fnv(FNV_START, bytes) % MODULUS;
+        let add = |sum: u64, variant: &Variant| {
+            mul_add(hash(variant.name.as_bytes()), hash(&variant.discriminant.to_be_bytes()), sum)
         };
-        Self::of(tag).named(variants.iter().map(hash).fold(0, u64::wrapping_add))
+        Self::of(tag).named(variants.iter().fold(0, add))
     }
 
     /// The base to the power of the length: what shifts an earlier hash past this one.

@@ -1,6 +1,7 @@
 //! Limits what a message can make its receiver allocate.
 
-use crate::config::Config;
+use crate::config::{Config, MemoryLimit};
+use crate::describe::TypeMap;
 use crate::error::{Error, Result, error};
 use crate::memory::blank;
 use crate::walk::form::Form;
@@ -14,13 +15,49 @@ const UNTOUCHED: u64 = 16 << 30;
 /// From this size on, allocators map fresh pages for zeros. Below it, they may write them.
 const MAPPED: u64 = 32 << 20;
 /// The price of an element that takes neither memory nor input, since it still takes time.
-const EMPTY_ELEMENT: u64 = 16;
+pub const EMPTY_ELEMENT: u64 = 16;
+
+/// The memory that the default limit gives to so many bytes of input.
+fn allowed(input: u64) -> u64 {
+    BASE.saturating_add(input.saturating_mul(PER_INPUT_BYTE))
+}
+
+/// How much the elements with no bytes may take, in a message of `size` bytes. Nothing else limits their number.
+pub fn byteless_limit(config: &Config, size: u64) -> u64 {
+    config.memory_limit().unwrap_or(allowed(size))
+}
+
+/// What such an element takes, with its boxes.
+pub(crate) fn byteless_price(map: &TypeMap) -> u64 {
+    if map.extent == 0 { EMPTY_ELEMENT } else { blank::heap_size(map).saturating_add(map.extent as u64) }
+}
+
+#[cold]
+pub(crate) fn too_many_byteless(limit: u64) -> Error {
+    error!(
+        Limit,
+        "the elements that have no bytes take more than the limit of {limit}; raise it with Config::max_memory"
+    )
+}
+
+/// What is known of the size of a message that comes in pieces.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Extent {
+    /// It stands for at least so many bytes, which exist.
+    AtLeast(u64),
+    /// It has so many, which exist.
+    Exactly(u64),
+    /// It says that it has so many.
+    #[cfg(feature = "std")]
+    Claimed(u64),
+}
 
 /// What one message has allocated, and what it may.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
-    /// The limit that the user has set. The default grows with the input.
-    fixed: Option<u64>,
+    limit: MemoryLimit,
+    /// That of the message, if it is known or claimed.
+    size: Option<u64>,
     /// How many bytes of input are known to exist.
     input: u64,
     spent: u64,
@@ -28,6 +65,8 @@ pub(crate) struct Budget {
     for_visits: u64,
     /// How much of the default's room for untouched zeros is used.
     zeroed: u64,
+    /// What the elements with no bytes have taken, where the limit goes by the value.
+    byteless: u64,
 }
 
 /// Asked when the default limit would allow an allocation if the message had so many bytes. It tells
@@ -43,7 +82,42 @@ pub(crate) struct Account<'a> {
 impl Budget {
     #[inline(always)]
     pub(crate) fn new(config: &Config) -> Self {
-        Self { fixed: config.max_memory, input: 0, spent: 0, for_visits: 0, zeroed: 0 }
+        Self {
+            limit: config.max_memory,
+            size: None,
+            input: 0,
+            spent: 0,
+            for_visits: 0,
+            zeroed: 0,
+            byteless: 0,
+        }
+    }
+
+    pub(crate) fn expect(&mut self, extent: Extent) {
+        (self.input, self.size) = match extent {
+            Extent::AtLeast(input) => (input, None),
+            Extent::Exactly(size) => (size, Some(size)),
+            #[cfg(feature = "std")]
+            Extent::Claimed(size) => (0, Some(size)),
+        };
+    }
+
+    #[inline(always)]
+    pub(crate) fn size(&self) -> Option<u64> {
+        self.size
+    }
+
+    /// Whether it may take what its value needs.
+    #[inline]
+    fn is_lifted(&self) -> bool {
+        self.limit == MemoryLimit::ByValue && self.size.is_none_or(|size| size <= self.input)
+    }
+
+    /// How many of `count` elements that have not arrived to make room for. Where no limit would refuse a false
+    /// count, that is no more than the default would allow.
+    #[inline]
+    pub(crate) fn ahead<T>(&self, count: u64) -> u64 {
+        if self.is_lifted() { count.min(self.left() / size_of::<T>().max(1) as u64) } else { count }
     }
 
     /// Notes that the message has at least `bytes` bytes.
@@ -69,8 +143,8 @@ impl Budget {
 
     #[inline]
     fn left(&self) -> u64 {
-        let default = || BASE.saturating_add(self.input.saturating_mul(PER_INPUT_BYTE));
-        self.fixed.unwrap_or_else(default) - self.spent
+        let limit = if let MemoryLimit::Fixed(limit) = self.limit { limit } else { allowed(self.input) };
+        limit.saturating_sub(self.spent)
     }
 }
 
@@ -87,16 +161,18 @@ impl Account<'_> {
     #[cold]
     fn look_ahead(&mut self, bytes: u64) -> bool {
         let budget = &mut *self.budget;
-        if let (None, Some(confirm)) = (budget.fixed, &mut self.lookahead) {
+        if let (MemoryLimit::ByInput | MemoryLimit::ByValue, Some(confirm)) =
+            (budget.limit, &mut self.lookahead)
+        {
             let lacking = (bytes - budget.left()).div_ceil(PER_INPUT_BYTE);
             budget.count_input(confirm(budget.input.saturating_add(lacking)));
         }
-        bytes <= budget.left()
+        bytes <= budget.left() || budget.is_lifted()
     }
 
     #[inline]
     pub(crate) fn charge(&mut self, count: u64, size: u64) -> Result<()> {
-        self.budget.spent += self.afford(count, size)?;
+        self.budget.spent = self.budget.spent.saturating_add(self.afford(count, size)?);
         Ok(())
     }
 
@@ -104,18 +180,34 @@ impl Account<'_> {
     #[inline]
     pub(crate) fn charge_visits(&mut self, count: u64, size: u64) -> Result<()> {
         self.charge(count, size)?;
-        self.budget.for_visits += count * size;
+        self.budget.for_visits = self.budget.for_visits.saturating_add(count * size);
         Ok(())
     }
 
-    /// Charges for a sequence whose elements no allocation and no input would limit.
+    /// Charges for a sequence whose elements no input would limit.
     #[inline(always)]
     pub(crate) fn charge_empty<T: Walk<F>, F: Form>(&mut self, count: u64) -> Result<()> {
-        if const { size_of::<T>() == 0 && T::MAP.facts.least == 0 } {
-            self.charge_visits(count, EMPTY_ELEMENT)
-        } else {
-            Ok(())
+        if const { T::MAP.has_no_bytes() } {
+            self.charge_byteless(count, T::MAP)?;
         }
+        if const { size_of::<T>() == 0 && T::MAP.facts.least == 0 } {
+            self.charge_visits(count, EMPTY_ELEMENT)?;
+        }
+        Ok(())
+    }
+
+    /// Charges for elements that have no bytes, where no other limit would.
+    pub(crate) fn charge_byteless(&mut self, count: u64, map: &TypeMap) -> Result<()> {
+        let budget = &mut *self.budget;
+        if budget.limit != MemoryLimit::ByValue {
+            return Ok(());
+        }
+        budget.byteless = budget.byteless.saturating_add(count.saturating_mul(byteless_price(map)));
+        if let (true, Some(confirm)) = (budget.byteless > allowed(budget.input), &mut self.lookahead) {
+            budget.count_input(confirm(budget.byteless / PER_INPUT_BYTE));
+        }
+        let limit = allowed(budget.input);
+        if budget.byteless > limit { Err(too_many_byteless(limit)) } else { Ok(()) }
     }
 
     /// Makes the capacity at least `len`.
@@ -132,6 +224,11 @@ impl Account<'_> {
     /// Makes the length `len` at once, before any element has arrived.
     pub(crate) fn resize<T: Walk<F>, F: Form>(&mut self, vec: &mut Vec<T>, len: u64) -> Result<()> {
         self.charge_empty::<T, F>(len)?;
+        let each = (size_of::<T>() as u64).max(1);
+        let is_unproven = self.budget.is_lifted() && len > self.budget.input && !T::MAP.has_no_bytes();
+        if is_unproven && len.saturating_mul(each) > self.budget.left() {
+            return Err(over(len, each, self.budget.left()));
+        }
         if size_of::<T>() == 0 && T::MAP.facts.least > 0 {
             // Making them takes time, which only their input would limit.
             self.afford(len, 1)?;
@@ -176,7 +273,7 @@ impl Account<'_> {
         let size = size_of::<T>() as u64;
         let bytes = len.saturating_mul(size);
         let pays_its_way = size <= T::MAP.facts.least.saturating_mul(PER_INPUT_BYTE);
-        if self.budget.fixed.is_none()
+        if !matches!(self.budget.limit, MemoryLimit::Fixed(_))
             && pays_its_way
             && (MAPPED..=UNTOUCHED - self.budget.zeroed).contains(&bytes)
         {

@@ -1,7 +1,7 @@
 //! Reads the counts and tags of a shape.
 
 use super::message::Outline;
-use super::resume::too_deep;
+use crate::depth::Depth;
 use crate::describe::{Dialect, Field, Kind, Repr, Scalar, TypeMap, Variant};
 use crate::error::{Error, Result, error};
 use alloc::vec::Vec;
@@ -15,17 +15,6 @@ pub(crate) struct ShapeEntries<'a> {
     pub(crate) size: u64,
     /// All that has been [skipped](Self::skip), if this starts as `Some`.
     pub(crate) runs: Option<Vec<Run>>,
-    /// The same for numbers of one sort.
-    numbers: Option<(Numbers, Vec<u64>)>,
-}
-
-/// Which numbers of a message are wanted.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Numbers {
-    /// Each length, and the index of each variant.
-    Skeleton,
-    /// Each `len` that stands in place of a count.
-    Uncounted,
 }
 
 /// What a run of a message is made of.
@@ -50,35 +39,16 @@ pub(super) fn damaged() -> Error {
 
 impl<'a> ShapeEntries<'a> {
     pub(crate) fn new(bytes: &'a [u8], dialect: Dialect, size: u64) -> Self {
-        Self { bytes, dialect, size, runs: None, numbers: None }
-    }
-
-    /// Those of a whole message, in order.
-    pub(crate) fn numbers(mut self, wanted: Numbers, outline: Outline, depth: u32) -> Result<Vec<u64>> {
-        self.numbers = Some((wanted, Vec::new()));
-        if outline.map().is_some() {
-            self.skip_all(outline, depth)?;
-        }
-        Ok(self.numbers.map(|(_, numbers)| numbers).unwrap_or_default())
-    }
-
-    fn note(&mut self, number: u64, sort: Numbers) -> u64 {
-        match &mut self.numbers {
-            Some((wanted, numbers)) if *wanted == Numbers::Skeleton || *wanted == sort => {
-                numbers.push(number)
-            }
-            _ => {}
-        }
-        number
+        Self { bytes, dialect, size, runs: None }
     }
 
     /// The runs of a whole message, in order.
     pub(crate) fn runs(mut self, outline: Outline, depth: u32) -> Result<Vec<Run>> {
         self.runs = Some(Vec::new());
-        self.skip_all(outline, depth).map(|()| self.runs.unwrap_or_default())
+        self.skip_all(outline, Depth::new(depth)).map(|()| self.runs.unwrap_or_default())
     }
 
-    fn skip_all(&mut self, outline: Outline, depth: u32) -> Result<()> {
+    fn skip_all(&mut self, outline: Outline, depth: Depth) -> Result<()> {
         match outline {
             Outline::Value(map) => self.skip(0, map, depth)?,
             Outline::Items(map, _) => self.count().and_then(|count| self.skip_each(0, map, count, depth))?,
@@ -119,22 +89,20 @@ impl<'a> ShapeEntries<'a> {
         end.filter(|&end| end <= self.size).ok_or_else(damaged)
     }
 
-    /// Reads the entries of a value of type `map` that starts at `at`, and tells where it ends. It may
-    /// nest `depth` levels.
-    pub(super) fn skip(&mut self, at: u64, map: &'static TypeMap, depth: u32) -> Result<u64> {
-        let deeper = || depth.checked_sub(1).ok_or_else(too_deep);
+    /// Reads the entries of a value of type `map` that starts at `at`, and tells where it ends.
+    pub(super) fn skip(&mut self, at: u64, map: &'static TypeMap, depth: Depth) -> Result<u64> {
         match map.kind {
             Kind::Scalar(_) => self.pass(at, 1, Unit::Value(map)),
             _ if map.facts.fixed => self.pass(at, 1, Unit::Value(map)),
             Kind::Converted(wire) => self.skip(at, wire, depth),
-            Kind::Boxed(content) => self.skip(at, content.type_map(), deeper()?),
+            Kind::Boxed(content) => depth.deeper(|depth| self.skip(at, content.type_map(), depth))?,
             Kind::Array { element, len } => self.skip_each(at, element, len as u64, depth),
             Kind::Buffer { element, counted, .. } => {
                 let element = element.type_map();
                 let count = self.count()?;
-                self.note(count, if counted { Numbers::Skeleton } else { Numbers::Uncounted });
                 let first = self.pass(at, counted.into(), Unit::Scalar(Scalar::U64))?;
-                self.skip_each(first, element, count, if element.facts.fixed { depth } else { deeper()? })
+                let mut elements = |depth| self.skip_each(first, element, count, depth);
+                if element.facts.fixed { elements(depth) } else { depth.deeper(elements)? }
             }
             Kind::Struct(fields) if map.repr == Repr::Dimensioned => self.skip_dimensioned(at, fields),
             Kind::Struct(fields) => self.skip_fields(at, fields, depth),
@@ -146,18 +114,20 @@ impl<'a> ShapeEntries<'a> {
                 }
                 let tag = self.tag(tag.width())?;
                 let is_it = |variant: &Variant| variant.discriminant.to_be_bytes().ends_with(tag);
-                let index = variants.iter().position(is_it).ok_or_else(damaged)?;
-                self.note(index as u64, Numbers::Skeleton);
-                self.skip_fields(at, variants[index].fields, depth)
+                self.skip_fields(
+                    at,
+                    variants.iter().find(|variant| is_it(variant)).ok_or_else(damaged)?.fields,
+                    depth,
+                )
             }
         }
     }
 
-    fn skip_fields(&mut self, at: u64, fields: &'static [Field], depth: u32) -> Result<u64> {
+    fn skip_fields(&mut self, at: u64, fields: &'static [Field], depth: Depth) -> Result<u64> {
         TypeMap::sent(fields).try_fold(at, |at, (_, map)| self.skip(at, map, depth))
     }
 
-    fn skip_each(&mut self, mut at: u64, element: &'static TypeMap, count: u64, depth: u32) -> Result<u64> {
+    fn skip_each(&mut self, mut at: u64, element: &'static TypeMap, count: u64, depth: Depth) -> Result<u64> {
         if element.facts.fixed {
             return self.pass(at, count, Unit::Value(element));
         }
@@ -180,14 +150,9 @@ impl<'a> ShapeEntries<'a> {
         };
         let kinds: Vec<_> = TypeMap::sent(fields).map(|(_, map)| map.kind).collect();
         let [dimensions, Kind::Buffer { element, .. }] = kinds[..] else { return Err(damaged()) };
-        let rank = if let Kind::Array { len, .. } = dimensions {
-            len as u64
-        } else {
-            number(self).map(|rank| self.note(rank, Numbers::Skeleton))?
-        };
+        let rank = if let Kind::Array { len, .. } = dimensions { len as u64 } else { number(self)? };
         let count =
             (0..rank).try_fold(1_u64, |count, _| number(self).map(|len| count.saturating_mul(len)))?;
-        self.note(count, Numbers::Skeleton);
         self.pass(at, count, Unit::Value(element.type_map()))
     }
 }

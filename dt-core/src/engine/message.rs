@@ -185,6 +185,15 @@ pub trait MessageMut: Message {
     #[inline(always)]
     fn conclude(&self, _: Verdict) {}
 
+    /// Gets ready for another message, keeping what the last has brought.
+    #[inline(always)]
+    fn next_message(&mut self) {}
+
+    /// Whether any of it combines what arrives with what is there, so that it must not get the same bytes twice.
+    fn combines(&self) -> bool {
+        false
+    }
+
     /// Takes the verdict back if the outcome is an error.
     #[inline]
     fn judged<R>(&self, outcome: Result<R>) -> Result<R> {

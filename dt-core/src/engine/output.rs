@@ -26,8 +26,8 @@ pub(crate) fn append<const SWAP: bool>(
     len: u64,
 ) -> Result<Outcome> {
     let start = resume.place.position;
-    let outcome = Packing::new(resume, config.max_depth, subject, staging)
-        .run(message, Bytes::<SWAP>(spare(vec, len)?))?;
+    let outcome =
+        Packing::new(resume, config, subject, staging).run(message, Bytes::<SWAP>(spare(vec, len)?))?;
     // SAFETY: by the invariant, so many bytes of the spare capacity are written.
     unsafe { vec.set_len(vec.len() + (resume.place.position - start) as usize) };
     Ok(outcome)
@@ -63,7 +63,7 @@ impl<const N: usize> Window<N> {
         unsafe { self.filled(fill).ok() }
     }
 
-    /// The next bytes of a message, and whether they are its last.
+    /// The next bytes of a message, at `most` so many, and whether they are its last.
     #[inline(always)]
     pub(crate) fn next<const SWAP: bool>(
         &mut self,
@@ -71,12 +71,14 @@ impl<const N: usize> Window<N> {
         resume: &mut Resume,
         stash: &mut Stash,
         config: &Config,
+        most: u64,
     ) -> Result<(&[u8], bool)> {
         let start = resume.place.position;
         let mut is_done = false;
         let fill = |out: &mut Out| -> Result<usize> {
-            let packing = Packing::new(resume, config.max_depth, Subject::Source, Staging::Kept(stash));
-            is_done = packing.run(message, Bytes::<SWAP>(out))? == Outcome::Done;
+            let packing = Packing::new(resume, config, Subject::Source, Staging::Kept(stash));
+            is_done = packing.run(message, Bytes::<SWAP>(out.split(most.min(N as u64) as usize).0))?
+                == Outcome::Done;
             Ok((resume.place.position - start) as usize)
         };
         // SAFETY: by the module's invariant, the walk has written as many bytes as its position has moved.

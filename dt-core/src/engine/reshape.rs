@@ -7,9 +7,10 @@ use super::budget::Account;
 use super::entries::{ShapeEntries, damaged};
 use super::message::MessageMut;
 use super::pack::survey::{Direct, TAG_SWAP, Wanted};
-use super::resume::{Failure, Progress, changed, too_deep};
+use super::resume::{Failure, Progress, changed};
 use super::stash::Stash;
 use crate::config::Config;
+use crate::depth::Depth;
 use crate::describe::{Dialect, Step, Upkeep};
 use crate::error::{Error, Result};
 use crate::memory::ledger::Heap;
@@ -18,7 +19,7 @@ use crate::walk::form::{Form, Plain};
 use crate::walk::rule::Rule;
 use crate::walk::stage::{Allowance, Arrival, Refusal};
 use crate::walk::storage::{FlatMut, Growth, Storage};
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, reuse};
 use crate::walk::visit::{Sealed, Stance, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
 use alloc::boxed::Box;
 use alloc::string::String;
@@ -38,7 +39,7 @@ pub(crate) struct Reshaped {
 pub(crate) struct Reshape<'a> {
     entries: ShapeEntries<'a>,
     account: Account<'a>,
-    depth: u32,
+    depth: Depth,
     /// The sub-buffers that are collected in `direct`.
     wanted: Wanted,
     /// Whether the walk is in a field that gives a length, which nothing but a walk may write.
@@ -58,7 +59,7 @@ impl<'a> Reshape<'a> {
         Self {
             entries,
             account,
-            depth: config.max_depth,
+            depth: Depth::new(config.max_depth),
             wanted: Wanted::Dense(usize::MAX),
             is_guarded: false,
             has_filled: false,
@@ -106,11 +107,14 @@ impl<'a> Reshape<'a> {
     }
 
     /// Runs `walk` one level deeper.
-    fn nested(&mut self, at: u64, walk: impl FnOnce(&mut Self) -> Walked<u64>) -> Walked<u64> {
-        self.depth = self.check(at, self.depth.checked_sub(1).ok_or_else(too_deep))?;
-        let end = walk(self)?;
-        self.depth += 1;
-        Ok(end)
+    fn nested(&mut self, at: u64, mut walk: impl FnMut(&mut Self) -> Walked<u64>) -> Walked<u64> {
+        let outer = self.depth;
+        let walked = outer.deeper(|depth| {
+            self.depth = depth;
+            walk(self)
+        });
+        self.depth = outer;
+        self.check(at, walked)?
     }
 
     /// Reads a count, and gives it with the position of the first element.
@@ -161,6 +165,11 @@ impl VisitMut for Reshape<'_> {
         lens: F::Lens,
     ) -> Walked<u64> {
         self.value::<T, F>(at, value, lens).map_err(|_| self.unwind(Step::Field(index)))
+    }
+
+    /// A partly filled array that keeps its shape must keep its elements.
+    fn renews(&mut self) -> bool {
+        !self.has_filled
     }
 
     fn lets_len_run(&mut self) -> bool {
@@ -217,6 +226,9 @@ impl StructureMut<u64> for Reshape<'_> {
         } else {
             (at, storage.items().len() as u64)
         };
+        if const { T::MAP.facts.lingers } && !matches!(storage.growth(), Growth::Never) {
+            reuse::<T, F>(self, storage.items());
+        }
         let resized = match storage.growth() {
             _ if self.stance == Stance::Shaped => Ok(()),
             Growth::Never => Ok(()),
@@ -286,6 +298,10 @@ impl StructureMut<u64> for Reshape<'_> {
 
     fn flat(&mut self, at: u64, flat: &mut dyn FlatMut) -> Walked<u64> {
         self.advance(at, 1, flat.size())
+    }
+
+    fn dimensions(&mut self, at: u64, _: usize) -> Walked<u64> {
+        Ok(at)
     }
 
     fn blanks<T: Walk>(&mut self, at: &u64, count: u64) -> Result<Vec<T>> {

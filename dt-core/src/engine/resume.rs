@@ -4,6 +4,7 @@
 //! The next walk pops them on its way down. Until it has popped the last, its window is set aside
 //! and it is given an empty one, which sends every fast path to its slow twin with no test of its own.
 
+use crate::depth::{Depth, too_deep};
 use crate::describe::Step;
 use crate::error::{Error, error};
 use crate::memory::ledger::Heap;
@@ -95,8 +96,7 @@ pub(crate) struct Walker<'r, W> {
     aside: W,
     /// The position at which the window ends.
     pub(super) end: u64,
-    /// The levels of nesting that are left.
-    pub(super) depth: u32,
+    pub(super) depth: Depth,
     /// Why the walk has stopped, if it has.
     reason: Ending,
     pub(super) heap: Option<Heap>,
@@ -104,7 +104,7 @@ pub(crate) struct Walker<'r, W> {
 
 impl<'r, W: Window> Walker<'r, W> {
     #[inline(always)]
-    pub(super) fn new(resume: &'r mut Resume, depth: u32) -> Self {
+    pub(super) fn new(resume: &'r mut Resume, depth: Depth) -> Self {
         Self { resume, aside: W::default(), end: 0, depth, reason: Ok(Outcome::Paused), heap: None }
     }
 
@@ -157,6 +157,12 @@ impl<'r, W: Window> Walker<'r, W> {
     #[inline(always)]
     pub(super) fn arrive(&mut self, at: W) -> W {
         if self.is_resuming() { at } else { take(&mut self.aside) }
+    }
+
+    /// The field that is being resumed, if one is.
+    #[inline]
+    pub(super) fn resumed_field(&self) -> Option<usize> {
+        if let Some(Step::Field(index)) = self.peek() { Some(index as usize) } else { None }
     }
 
     /// Whether field `index` comes before the place that is being resumed. If it is that place,
@@ -285,17 +291,32 @@ impl<'r, W: Window> Walker<'r, W> {
     /// Goes one level deeper.
     #[inline(always)]
     pub(super) fn enter(&mut self, at: &W) -> Walked<()> {
-        match self.depth.checked_sub(1) {
-            Some(depth) => self.depth = depth,
-            None => return Err(self.fail(self.position(at), too_deep())),
-        }
-        Ok(())
+        if self.depth.enter() { Ok(()) } else { Err(self.fail(self.position(at), too_deep())) }
     }
 
     #[inline(always)]
     pub(super) fn leave(&mut self) {
-        self.depth += 1;
+        self.depth.leave();
     }
+}
+
+/// Runs `walk` on a visitor whose [`Depth`] has said that it needs room.
+#[cold]
+#[inline(never)]
+pub(super) fn with_room<V, W: Default>(
+    v: &mut V,
+    depth: fn(&mut V) -> &mut Depth,
+    mut at: W,
+    walk: &mut dyn FnMut(&mut V, W) -> Walked<W>,
+) -> Walked<W> {
+    let outer = *depth(v);
+    let mut walked = Err(Stopped(()));
+    outer.with_room(&mut |inner| {
+        *depth(v) = inner;
+        walked = walk(v, take(&mut at));
+    });
+    *depth(v) = outer;
+    walked
 }
 
 /// How far a sequence has come.
@@ -322,11 +343,6 @@ impl Progress {
     pub(crate) fn at(self, index: usize) -> Self {
         Self { index: index as u64, ..self }
     }
-}
-
-#[cold]
-pub(crate) fn too_deep() -> Error {
-    error!(Limit, "the value nests deeper than the limit; raise it with Config::max_depth")
 }
 
 /// What two walks that disagree report. Only the user's code can cause it, by changing its answer.

@@ -45,9 +45,7 @@ pub(crate) fn measure_with(
         return Ok((size, Outcome::Done));
     }
     let mut resume = Resume::default();
-    match Packing::new(&mut resume, config.max_depth, Subject::Source, staging)
-        .run(message, Measured(u64::MAX))?
-    {
+    match Packing::new(&mut resume, config, Subject::Source, staging).run(message, Measured(u64::MAX))? {
         Outcome::Paused => Err(error!(Length, "the packed size overflows")),
         outcome => Ok((resume.place.position, outcome)),
     }
@@ -141,7 +139,7 @@ fn walk_to_slice<const SWAP: bool>(
     out: &mut Out,
 ) -> Result<usize> {
     let mut resume = Resume::default();
-    let outcome = Packing::new(&mut resume, config.max_depth, Subject::Source, Staging::Inline)
+    let outcome = Packing::new(&mut resume, config, Subject::Source, Staging::Inline)
         .run(message, Bytes::<SWAP>(out))?;
     let place = &resume.place;
     match outcome {

@@ -138,7 +138,7 @@ macro_rules! strings {
         #[diagnostic::do_not_recommend]
         unsafe impl Walk<$form> for $pointer {
             type Marker = RawMark;
-            const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<u8, Plain>, true, false).rebuilt();
+            const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<u8, Plain>, true, false).rebuilt().lent();
 
             fn blank() -> Self {
                 core::ptr::null_mut()

@@ -6,7 +6,7 @@ use crate::error::{Result, error};
 use crate::number::length::Operand;
 use crate::walk::form::{Filled, Nested};
 use crate::walk::rule::{Count, Rule};
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, renew_each};
 use crate::walk::visit::{Stance, Structure, StructureMut, Visit, VisitMut, Walked};
 
 /// The rule of an array of `capacity`, and how many of its elements to show to a visitor. That visitor
@@ -34,6 +34,15 @@ unsafe impl<T: Walk<F::Element>, F: Nested, const N: usize> Walk<Filled<F>> for 
         for index in 0..N {
             // SAFETY: the element lies inside the caller's slot.
             unsafe { T::init(slot.cast::<T>().add(index)) }
+        }
+    }
+
+    /// How far the next message fills it is not known yet, so all is made blank, but for the caller's pointers.
+    fn renew(&mut self) {
+        if T::MAP.holds_lent() {
+            renew_each::<T, F::Element>(self);
+        } else {
+            self.fill_with(T::blank);
         }
     }
 

@@ -6,7 +6,7 @@ use crate::memory::blank;
 use crate::walk::capability::{BorrowMark, SharedMark};
 use crate::walk::form::{Form, Nested, Plain};
 use crate::walk::storage::AsVec;
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, reuse};
 use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Visitor, Walked};
 use alloc::boxed::Box;
 use alloc::string::String;
@@ -25,12 +25,12 @@ pub fn bad_tag<V: Visitor, Tag: Display + Walk>(v: &mut V, at: V::At, tag: Tag, 
 }
 
 macro_rules! buffers {
-    ($($buffer:ty, $holder:literal, $marker:ty, $(|$this:ident| $storage:expr)?;)*) => {$(
+    ($($buffer:ty $(: $lent:ident)?, $holder:literal, $marker:ty, $(|$this:ident| $storage:expr)?;)*) => {$(
         // SAFETY: the map claims nothing about the memory of a sub-buffer, and borrows are marked.
         #[diagnostic::do_not_recommend]
         unsafe impl<T: Walk<F::Element>, F: Nested> Walk<F> for $buffer {
             type Marker = $marker;
-            const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<T, F::Element>, F::COUNTED, false);
+            const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<T, F::Element>, F::COUNTED, false)$(.$lent())?;
 
             // A borrowed sub-buffer is a sub-buffer too, with no box around it.
             const BORROWED: &'static TypeMap = &TypeMap::buffer::<&Self>(map_of::<T, F::Element>, F::COUNTED, false);
@@ -72,15 +72,15 @@ macro_rules! buffers {
 buffers! {
     Vec<T>, "Vec", T::Marker, |vec| vec;
     Box<[T]>, "slice", T::Marker, |items| &mut AsVec::new(items);
-    &mut [T], "slice", (T::Marker, BorrowMark), |items| &mut **items;
-    &[T], "slice", (T::Marker, SharedMark),;
+    &mut [T]: lent, "slice", (T::Marker, BorrowMark), |items| &mut **items;
+    &[T]: lent, "slice", (T::Marker, SharedMark),;
 }
 
 // SAFETY: the map is that of a box or a sub-buffer, which claims nothing, and the borrow is marked.
 #[diagnostic::do_not_recommend]
 unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for &T {
     type Marker = (T::Marker, SharedMark);
-    const MAP: &'static TypeMap = T::BORROWED;
+    const MAP: &'static TypeMap = &T::BORROWED.lent();
 
     fn blank() -> Self {
         unreachable!("the marker keeps a shared borrow out of every target")
@@ -120,7 +120,7 @@ unsafe impl<F: Nested<Element = Plain>> Walk<F> for String {
 #[diagnostic::do_not_recommend]
 unsafe impl<F: Nested<Element = Plain>> Walk<F> for &str {
     type Marker = SharedMark;
-    const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<u8, Plain>, F::COUNTED, true);
+    const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<u8, Plain>, F::COUNTED, true).lent();
 
     #[inline]
     fn blank() -> Self {
@@ -166,7 +166,10 @@ unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for Option<T> {
                 *self = None;
                 Ok(at)
             }
-            (at, 1) => v.field::<T, F::Content>(at, 1, self.get_or_insert_with(T::blank), lens),
+            (at, 1) => {
+                reuse::<T, F::Content>(v, self.as_mut());
+                v.field::<T, F::Content>(at, 1, self.get_or_insert_with(T::blank), lens)
+            }
             (at, tag) => bad_tag(v, at, tag, "Option"),
         }
     }
@@ -176,10 +179,15 @@ unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for Option<T> {
 #[diagnostic::do_not_recommend]
 unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for Box<T> {
     type Marker = T::Marker;
-    const MAP: &'static TypeMap = &TypeMap::boxed::<Self>(map_of::<T, F::Content>);
+    const MAP: &'static TypeMap = &TypeMap::boxed::<Self>(map_of::<T, F::Content>).lingering();
 
     fn blank() -> Self {
         blank::boxed::<T, F::Content>()
+    }
+
+    #[inline]
+    fn renew(&mut self) {
+        T::renew(self);
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use crate::describe::{Field, Repr, TypeMap};
 use crate::walk::form::{Form, Nested, Plain, Second};
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, renew_each};
 use crate::walk::visit::{Visit, VisitMut, Walked};
 use core::marker::PhantomData;
 
@@ -39,6 +39,11 @@ macro_rules! record {
                         $(<$part as Walk>::init(&raw mut (*slot).$field);)*
                         $((&raw mut (*slot).$local).write(Default::default());)?
                     }
+                }
+
+                #[inline]
+                fn renew(&mut self) {
+                    $(<$part as Walk>::renew(&mut self.$field);)*
                 }
 
                 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -97,6 +102,11 @@ unsafe impl<T: Walk<F::Content>, F: Nested, const N: usize> Walk<F> for [T; N] {
         }
     }
 
+    #[inline]
+    fn renew(&mut self) {
+        renew_each::<T, F::Content>(self);
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         v.array::<T, F::Content>(at, self, lens)
@@ -144,6 +154,11 @@ unsafe impl<K: Walk, T: Walk<F>, F: Form> Walk<Second<F>> for (K, T) {
 
     fn blank() -> Self {
         (K::blank(), T::blank())
+    }
+
+    fn renew(&mut self) {
+        K::renew(&mut self.0);
+        T::renew(&mut self.1);
     }
 
     #[inline]

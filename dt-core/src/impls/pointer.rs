@@ -207,7 +207,7 @@ macro_rules! pointers {
         #[diagnostic::do_not_recommend]
         unsafe impl<T: Walk<F::Element>, F: Pinned> Walk<F> for $pointer {
             type Marker = (T::Marker, RawMark);
-            const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<T, F::Element>, F::COUNTED, false);
+            const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<T, F::Element>, F::COUNTED, false).lent();
 
             fn blank() -> Self {
                 ptr::null_mut()

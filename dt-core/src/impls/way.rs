@@ -18,6 +18,10 @@ pub trait Way<T, F: Form = Plain> {
     fn blank() -> T;
 
     /// That of [`Walk`].
+    #[inline(always)]
+    fn renew(_: &mut T) {}
+
+    /// That of [`Walk`].
     fn walk<V: Visit>(value: &T, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
 
     /// That of [`Walk`].
@@ -37,6 +41,11 @@ unsafe impl<T, F: Form, K: Way<T, F>> Walk<By<K, F>> for T {
     #[inline]
     fn blank() -> Self {
         K::blank()
+    }
+
+    #[inline]
+    fn renew(&mut self) {
+        K::renew(self);
     }
 
     #[inline(always)]
@@ -72,6 +81,11 @@ macro_rules! walk_by {
                 #[inline]
                 fn blank() -> Self {
                     <$way as Way<Self, F>>::blank()
+                }
+
+                #[inline]
+                fn renew(&mut self) {
+                    <$way as Way<Self, F>>::renew(self);
                 }
 
                 #[inline(always)]
@@ -117,6 +131,11 @@ unsafe impl<T: Walk<P::Form>, G: Form, P: Via<T, G>> Walk<With<P, G>> for T {
     unsafe fn init(slot: *mut Self) {
         // SAFETY: it asks the same of the slot as this function does.
         unsafe { <T as Walk<P::Form>>::init(slot) }
+    }
+
+    #[inline]
+    fn renew(&mut self) {
+        <T as Walk<P::Form>>::renew(self);
     }
 
     #[inline(always)]

@@ -23,6 +23,12 @@ macro_rules! same_memory {
                 unsafe { <$inner as Walk<F::Content>>::init(slot.cast()) }
             }
 
+            #[inline]
+            fn renew(&mut self) {
+                // SAFETY: the memory is a value of the inner type, and any such value is one of this.
+                <$inner as Walk<F::Content>>::renew(unsafe { &mut *core::ptr::from_mut(self).cast::<$inner>() });
+            }
+
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
                 // SAFETY: the memory is a value of the inner type.
@@ -105,6 +111,11 @@ where
     unsafe fn init(slot: *mut Self) {
         // SAFETY: the slot is one of the columns too.
         unsafe { <[[T; R]; C] as Walk<F>>::init(slot.cast()) }
+    }
+
+    #[inline]
+    fn renew(&mut self) {
+        <[[T; R]; C] as Walk<F>>::renew(&mut self.data.0);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

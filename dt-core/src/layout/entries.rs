@@ -59,6 +59,15 @@ impl Entries {
         }
     }
 
+    /// How far from the origin the scalar or leaf is that starts at `offset`.
+    pub(super) fn displacement(&self, offset: u64) -> isize {
+        match self {
+            Self::Nest(nest, _) => nest.displacement(offset as usize),
+            Self::Tree(node) => node.displacement(offset) as isize,
+            Self::None | Self::Refused(_) => 0,
+        }
+    }
+
     pub(super) fn makeup(&self) -> Makeup {
         match self {
             Self::Nest(nest, _) => Makeup::run_of(nest.scalar, nest.scalars()),

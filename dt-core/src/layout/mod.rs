@@ -14,3 +14,4 @@ mod overlap;
 pub(crate) mod scattered;
 mod transfer;
 pub(crate) mod view;
+pub(crate) mod whole;

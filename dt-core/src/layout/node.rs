@@ -200,6 +200,24 @@ impl Node {
         start..start + width
     }
 
+    /// How far from its origin the scalar or leaf is that starts at `offset`.
+    pub(super) fn displacement(&self, offset: u64) -> i64 {
+        let (moved, of, start) = match &self.part {
+            Part::Run(_) | Part::Leaf(_) => return offset as i64,
+            Part::Repeat(_, stride, of) => {
+                (stride.wrapping_mul((offset / of.size) as i64), of, offset - offset % of.size)
+            }
+            Part::Gather(offsets, of) => {
+                (offsets[(offset / of.size) as usize], of, offset - offset % of.size)
+            }
+            Part::List(entries) => {
+                let (start, entry) = &entries[entries.partition_point(|(start, _)| *start <= offset) - 1];
+                (entry.offset, &entry.node, *start)
+            }
+        };
+        moved.wrapping_add(of.displacement(offset - start))
+    }
+
     pub(super) fn makeup(&self) -> Makeup {
         match &self.part {
             Part::Run(scalar) => Makeup::run_of(*scalar, self.signature.len),

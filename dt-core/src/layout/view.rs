@@ -45,6 +45,11 @@ impl<B> Viewed<B> {
         Self { entries, origin: start.wrapping_offset(offset), borrow: PhantomData }
     }
 
+    /// Where the scalar or leaf is that starts at this packed offset.
+    pub(super) fn address(&self, offset: u64) -> *mut u8 {
+        self.origin.wrapping_offset(self.entries.displacement(offset))
+    }
+
     /// # Safety
     ///
     /// `wire` must be valid for `len` bytes, and to unpack, `B` must be a `&mut`.
@@ -226,7 +231,17 @@ pub struct View<'a, T>(Viewed<&'a [T]>);
 
 /// Copies of a [`Layout`] over a slice, as a target. A `&mut` to it is one too, and a `&` a source.
 #[derive(Debug)]
-pub struct ViewMut<'a, T>(Viewed<&'a mut [T]>);
+pub struct ViewMut<'a, T>(Viewed<&'a mut [T]>, usize);
+
+impl<T> ViewMut<'_, T> {
+    pub(crate) fn packed_size(&self) -> u64 {
+        self.0.size()
+    }
+
+    pub(super) fn slice_address(&self) -> usize {
+        self.1
+    }
+}
 
 impl<B> Viewed<B> {
     /// # Safety
@@ -305,8 +320,9 @@ impl Layout {
         count: usize,
     ) -> Result<ViewMut<'a, T>> {
         let bound = self.bind_disjoint(T::TYPE_MAP, slice.len(), count, origin)?;
+        let start = slice.as_ptr().addr();
         // SAFETY: `bind_disjoint` has checked the entries, and the view borrows the slice alone.
-        Ok(ViewMut(unsafe { Viewed::new(bound, slice.as_mut_ptr().cast()) }))
+        Ok(ViewMut(unsafe { Viewed::new(bound, slice.as_mut_ptr().cast()) }, start))
     }
 
     /// A source and a target in one slice, such as two faces of a grid. Each is one copy from the
@@ -339,8 +355,8 @@ impl Layout {
         target: (&Self, usize),
     ) -> Result<(View<'a, T>, ViewMut<'a, T>)> {
         let (from, to) = Self::bind_apart(T::TYPE_MAP, slice.len(), source, target)?;
-        let origin = slice.as_mut_ptr().cast();
+        let origin = slice.as_mut_ptr().cast::<u8>();
         // SAFETY: the entries are checked, the two share no byte, and both borrow the slice.
-        Ok(unsafe { (View(Viewed::new(from, origin)), ViewMut(Viewed::new(to, origin))) })
+        Ok(unsafe { (View(Viewed::new(from, origin)), ViewMut(Viewed::new(to, origin), origin.addr())) })
     }
 }

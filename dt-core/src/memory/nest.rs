@@ -131,6 +131,17 @@ impl Nest {
         Lattice { src, dst, loops: [both(0), both(1), both(2)] }
     }
 
+    /// How far from the first byte the one at this packed offset is.
+    pub(crate) fn displacement(&self, offset: usize) -> isize {
+        let mut runs = offset / self.run;
+        let mut displacement = (offset % self.run) as isize;
+        for Axis { count, stride } in self.axes {
+            displacement += (runs % count) as isize * stride;
+            runs /= count;
+        }
+        displacement
+    }
+
     pub(crate) fn scalars(&self) -> u64 {
         (self.size / self.scalar.width()) as u64
     }

@@ -3,6 +3,7 @@
 //! Invariant: that of [`Numbers`].
 
 use super::nest::Nest;
+use crate::describe::{Kind, TypeMap};
 use crate::kernel::{self, Gather, Paired, Scatter};
 use crate::walk::traits::Walk;
 use core::marker::PhantomData;
@@ -17,6 +18,8 @@ pub struct Numbers<'a, const WRITES: bool> {
     origin: *mut u8,
     nest: Nest,
     offsets: Option<&'a [i64]>,
+    /// The struct whose fields name the numbers, if any does.
+    named_by: Option<&'static TypeMap>,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -26,12 +29,27 @@ impl<'a, const WRITES: bool> Numbers<'a, WRITES> {
     /// The type's invariant must hold, and a nest with `offsets` must be a run.
     #[inline(always)]
     pub(crate) unsafe fn new(origin: *mut u8, nest: Nest, offsets: Option<&'a [i64]>) -> Self {
-        Self { origin, nest, offsets, borrow: PhantomData }
+        Self { origin, nest, offsets, named_by: None, borrow: PhantomData }
+    }
+
+    /// The same numbers, as those of some `T`s.
+    #[inline(always)]
+    fn of<T: Walk>(self) -> Self {
+        Self { named_by: const { naming_struct(T::MAP) }, ..self }
     }
 
     #[inline(always)]
     fn size(&self) -> Option<usize> {
         self.nest.size.checked_mul(self.offsets.map_or(1, <[i64]>::len))
+    }
+}
+
+/// The outermost struct of a type that is nothing but numbers.
+const fn naming_struct(map: &'static TypeMap) -> Option<&'static TypeMap> {
+    match map.kind {
+        Kind::Array { element, .. } => naming_struct(element),
+        Kind::Struct(_) => Some(map),
+        _ => None,
     }
 }
 
@@ -44,14 +62,20 @@ impl<'a> Numbers<'a, false> {
     #[inline(always)]
     pub(crate) fn of_value<T: Walk>(value: &'a impl Deref<Target = T>) -> Option<Self> {
         // SAFETY: a type with a nest is dense, so the value is that one run. `deref` lends it for `'a`.
-        Some(unsafe { Self::new(core::ptr::from_ref::<T>(value).cast_mut().cast(), nest_of::<T>(1)?, None) })
+        Some(
+            unsafe { Self::new(core::ptr::from_ref::<T>(value).cast_mut().cast(), nest_of::<T>(1)?, None) }
+                .of::<T>(),
+        )
     }
 
     #[inline(always)]
     pub(crate) fn of_items<T: Walk>(items: &'a impl Deref<Target = [T]>) -> Option<Self> {
         let items: &[T] = items;
         // SAFETY: a type with a nest is dense, so the slice is that one run. `deref` lends it for `'a`.
-        Some(unsafe { Self::new(items.as_ptr().cast_mut().cast(), nest_of::<T>(items.len())?, None) })
+        Some(
+            unsafe { Self::new(items.as_ptr().cast_mut().cast(), nest_of::<T>(items.len())?, None) }
+                .of::<T>(),
+        )
     }
 }
 
@@ -59,20 +83,28 @@ impl<'a> Numbers<'a, true> {
     #[inline(always)]
     pub(crate) fn of_value_mut<T: Walk>(value: &'a mut impl DerefMut<Target = T>) -> Option<Self> {
         // SAFETY: a type with a nest is dense, so the value is that one run and takes any bytes. It is ours for `'a`.
-        Some(unsafe { Self::new(core::ptr::from_mut::<T>(value).cast(), nest_of::<T>(1)?, None) })
+        Some(unsafe { Self::new(core::ptr::from_mut::<T>(value).cast(), nest_of::<T>(1)?, None) }.of::<T>())
     }
 
     #[inline(always)]
     pub(crate) fn of_items_mut<T: Walk>(items: &'a mut impl DerefMut<Target = [T]>) -> Option<Self> {
         let items: &mut [T] = items;
         // SAFETY: a type with a nest is dense, so the slice is that one run and takes any bytes. It is ours for `'a`.
-        Some(unsafe { Self::new(items.as_mut_ptr().cast(), nest_of::<T>(items.len())?, None) })
+        Some(unsafe { Self::new(items.as_mut_ptr().cast(), nest_of::<T>(items.len())?, None) }.of::<T>())
     }
 
     /// Tells whether it could: the two must have the same numbers, in runs that pair up.
     #[inline(always)]
     pub(crate) fn copy_from(self, from: Numbers<'_, false>) -> bool {
         if from.nest.scalar != self.nest.scalar || from.size().is_none() || from.size() != self.size() {
+            return false;
+        }
+        // Two different structs may have other names for the same numbers.
+        if self
+            .named_by
+            .zip(from.named_by)
+            .is_some_and(|(ours, theirs)| !core::ptr::eq(ours, theirs) && ours.id() != theirs.id())
+        {
             return false;
         }
         let src = from.origin.cast_const();

@@ -175,6 +175,23 @@ pub unsafe fn init_unaligned<T: Walk<F>, F: Form>(slot: *mut T) {
     }
 }
 
+/// [`Walk::renew`] for a field of a packed struct.
+///
+/// # Safety
+///
+/// `home` must hold a valid `T` that nothing else uses during the call.
+#[inline]
+pub unsafe fn renew_unaligned<T: Walk<F>, F: Form>(home: *mut T) {
+    if const { !T::MAP.facts.lingers } {
+    } else if const { fits_stack::<T>() } {
+        // SAFETY: the caller's promise covers the loan, which ends here.
+        apart(|| T::renew(&mut *unsafe { edit::<T, OnStack>(home) }));
+    } else {
+        // SAFETY: the same.
+        T::renew(&mut *unsafe { edit::<T, OnHeap>(home) });
+    }
+}
+
 /// Checks that a bitwise copy of a type is as good as the original: it is `Copy`, or all of its
 /// inline part is described and so holds no `UnsafeCell`.
 #[track_caller]

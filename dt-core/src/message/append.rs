@@ -99,6 +99,14 @@ impl<T: Walk> MessageMut for Tail<'_, T> {
     fn conclude(&self, verdict: Verdict) {
         self.is_kept.store(verdict == Verdict::Received, Relaxed);
     }
+
+    #[inline]
+    fn next_message(&mut self) {
+        if core::mem::take(self.is_kept.get_mut()) {
+            self.start = self.vec.len();
+        }
+        self.vec.truncate(self.start);
+    }
 }
 
 messages! {

@@ -38,6 +38,8 @@ pub struct Several<P> {
     outline: Outline,
     /// Whether the parts have no outline together, though each has one.
     is_mixed: bool,
+    /// Where each of some joined parts ends, if all have a size.
+    ends: Vec<u64>,
 }
 
 impl<P> Sealed for Several<P> {}
@@ -54,6 +56,7 @@ impl<P> Several<P> {
             parts,
             outline: sum.map_or(Outline::Refused, |(signature, size)| Outline::Flat(signature, size)),
             is_mixed,
+            ends: Vec::new(),
         }
     }
 }
@@ -79,7 +82,7 @@ fn holds<const SWAP: bool>(part: &impl Message, prefix: &mut Prefix<'_, SWAP>) -
     later.inspect(|&start| prefix.start = start).is_none()
 }
 
-/// Implements the messages, given a macro that runs a block for each part and its index.
+/// Implements the messages, given a macro that walks the parts, or runs a block for each.
 macro_rules! several {
     ([$($generic:ident)*] $parts:ty, $sent:ty, $each:ident $($list:tt)*) => {
         impl<$($generic: Message),*> Message for Several<$parts> {
@@ -94,25 +97,25 @@ macro_rules! several {
                 if self.is_mixed {
                     return Err(v.fail(at, 0, mixed()));
                 }
-                $each!([$($list)*] &self.parts, |index, part| at = v.part(at, index, |v, at| part.walk(v, at))?);
+                $each!(@walk [$($list)*] self, v, at, walk);
                 Ok(at)
             }
 
             fn makeup(&self) -> Makeup {
                 let mut parts = Vec::new();
-                $each!([$($list)*] &self.parts, |_, part| parts.extend([part.makeup()]));
+                $each!([$($list)*] &self.parts, |part| parts.extend([part.makeup()]));
                 Makeup::List(parts)
             }
 
             fn has_staged_blocks(&self) -> bool {
                 let mut has = false;
-                $each!([$($list)*] &self.parts, |_, part| has |= part.has_staged_blocks());
+                $each!([$($list)*] &self.parts, |part| has |= part.has_staged_blocks());
                 has
             }
 
             fn scalars_in(&self, mut bytes: u64) -> Option<u64> {
                 let mut scalars = 0;
-                $each!([$($list)*] &self.parts, |_, part| scalars += take_scalars(part, &mut bytes)?);
+                $each!([$($list)*] &self.parts, |part| scalars += take_scalars(part, &mut bytes)?);
                 Some(scalars)
             }
         }
@@ -122,42 +125,68 @@ macro_rules! several {
                 if self.is_mixed {
                     return Err(v.fail(at, 0, mixed()));
                 }
-                $each!([$($list)*] &mut self.parts, |index, part| at = v.part(at, index, |v, at| part.walk_mut(v, at))?);
+                $each!(@walk [$($list)*] self, v, at, walk_mut);
                 Ok(at)
             }
 
             fn write_prefix<const SWAP: bool>(&mut self, mut prefix: Prefix<'_, SWAP>) -> Result<()> {
-                $each!([$($list)*] &mut self.parts, |_, part| if holds(part, &mut prefix) {
+                $each!([$($list)*] &mut self.parts, |part| if holds(part, &mut prefix) {
                     return part.write_prefix(prefix);
                 });
                 Ok(())
             }
 
             fn conclude(&self, verdict: Verdict) {
-                $each!([$($list)*] &self.parts, |_, part| part.conclude(verdict));
+                $each!([$($list)*] &self.parts, |part| part.conclude(verdict));
+            }
+
+            fn next_message(&mut self) {
+                $each!([$($list)*] &mut self.parts, |part| part.next_message());
+            }
+
+            fn combines(&self) -> bool {
+                let mut combines = false;
+                $each!([$($list)*] &self.parts, |part| combines |= part.combines());
+                combines
             }
         }
     };
 }
 
 macro_rules! each_element {
-    ([] $parts:expr, |$index:pat_param, $part:ident| $body:expr) => {
-        for ($index, $part) in (0..).zip($parts) {
+    (@walk [] $this:ident, $v:ident, $at:ident, $walk:ident) => {
+        let mut next = 0;
+        loop {
+            if !$this.ends.is_empty() {
+                ($at, next) = $v.next_part($at, next, &$this.ends);
+            }
+            if next >= $this.parts.len() {
+                break;
+            }
+            $at = $v.part($at, next as u32, |v, at| $this.parts[next].$walk(v, at))?;
+            next += 1;
+        }
+    };
+    ([] $parts:expr, |$part:ident| $body:expr) => {
+        for $part in $parts {
             $body;
         }
     };
 }
 
 macro_rules! each_field {
-    ([$($field:tt)*] &mut $parts:expr, |$index:pat_param, $part:ident| $body:expr) => {
+    (@walk [$($field:tt)*] $this:ident, $v:ident, $at:ident, $walk:ident) => {
+        $($at = $v.part($at, $field, |v, at| $this.parts.$field.$walk(v, at))?;)*
+    };
+    ([$($field:tt)*] &mut $parts:expr, |$part:ident| $body:expr) => {
         $({
-            let ($index, $part) = ($field, &mut $parts.$field);
+            let $part = &mut $parts.$field;
             $body;
         })*
     };
-    ([$($field:tt)*] &$parts:expr, |$index:pat_param, $part:ident| $body:expr) => {
+    ([$($field:tt)*] &$parts:expr, |$part:ident| $body:expr) => {
         $({
-            let ($index, $part) = ($field, &$parts.$field);
+            let $part = &$parts.$field;
             $body;
         })*
     };
@@ -169,7 +198,12 @@ messages! {
     [P: IntoMessage] Joined<P> => Several<Vec<P::Message>>, |Joined(parts): Self| {
         let parts: Vec<_> = parts.into_iter().map(P::into_message).collect();
         let Several { outline, is_mixed, .. } = Several::flat(parts.iter().map(Message::outline), ());
-        Several { parts, outline, is_mixed }
+        let add = |end: &mut u64, part: &P::Message| {
+            *end = end.saturating_add(part.outline().least());
+            Some(*end)
+        };
+        let ends = if outline.size().is_some() { parts.iter().scan(0, add).collect() } else { Vec::new() };
+        Several { parts, outline, is_mixed, ends }
     };
 }
 
@@ -191,7 +225,7 @@ macro_rules! tuples {
                 if !outlines.iter().all(|outline| matches!(outline, Outline::Value(_))) {
                     return Several::flat(outlines.into_iter(), parts);
                 }
-                Several { parts, outline: Outline::Value(<<Self::Message as Message>::Sent as Walk>::MAP), is_mixed: false }
+                Several { parts, outline: Outline::Value(<<Self::Message as Message>::Sent as Walk>::MAP), is_mixed: false, ends: Vec::new() }
             }
         }
 

@@ -221,6 +221,15 @@ impl<P: DerefMut<Target: MessageMut + Sized>> MessageMut for Again<P> {
     }
 
     #[inline(always)]
+    fn next_message(&mut self) {
+        self.0.next_message();
+    }
+
+    fn combines(&self) -> bool {
+        self.0.combines()
+    }
+
+    #[inline(always)]
     fn unpack_at_once<const SWAP: bool>(&mut self, bytes: &[u8]) -> Option<usize> {
         self.0.unpack_at_once::<SWAP>(bytes)
     }

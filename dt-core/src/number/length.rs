@@ -19,6 +19,8 @@ pub enum Fault {
     Skipped,
     /// It reads a partly filled array.
     Partly,
+    /// A method has no result for its numbers, as the logarithm of 0 has none.
+    Undefined,
     /// It has a call, which this walk does not make.
     Uncalled,
 }
@@ -56,6 +58,7 @@ impl Length {
             -4 => Err(Fault::Index),
             -5 => Err(Fault::Skipped),
             -6 => Err(Fault::Partly),
+            -7 => Err(Fault::Undefined),
             _ => Err(Fault::Uncalled),
         }
     }
@@ -73,6 +76,7 @@ impl Length {
             Fault::Index => error!(Length, "len indexes out of range"),
             Fault::Skipped => error!(Length, "len reads a skipped field, which a receiver would not have"),
             Fault::Partly => error!(Length, "len reads an array of which a receiver would have only a part"),
+            Fault::Undefined => error!(Length, "len calls a method that has no result for these numbers"),
             Fault::Uncalled => error!(Length, "here an array cannot take a `len = super` that has a call"),
         })
     }

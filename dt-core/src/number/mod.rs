@@ -2,3 +2,4 @@
 
 pub(crate) mod f128;
 pub(crate) mod length;
+pub(crate) mod methods;

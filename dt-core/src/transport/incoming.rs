@@ -5,7 +5,7 @@ use super::label::Label;
 use super::split::{gaps, pack_gaps, survey};
 use crate::config::{ByteOrder, Config};
 use crate::describe::{Dialect, Upkeep};
-use crate::engine::budget::{Account, Budget};
+use crate::engine::budget::{Account, Budget, Extent};
 use crate::engine::entries::ShapeEntries;
 use crate::engine::message::{Message, MessageMut, Verdict};
 use crate::engine::pack::survey::{Direct, Wanted};
@@ -32,9 +32,10 @@ impl<T: Target> Incoming<T> {
         Self(target.into_message())
     }
 
-    /// The target, for any verb.
+    /// The target, for any verb to give a new message.
     #[inline]
     pub fn target(&mut self) -> impl Target {
+        self.0.next_message();
         Again(&mut self.0)
     }
 
@@ -55,11 +56,20 @@ impl<T: Target> Incoming<T> {
         Label::of(self.0.outline())
     }
 
-    /// An unpacker for a message of `size` bytes that is sure to come, so that the default memory limit is
-    /// that of all of it. It has no checkpoints.
+    /// An unpacker for a new message of `size` bytes that is sure to come. It has no checkpoints.
     pub fn unpacker(&mut self, config: &Config, size: u64) -> Unpacker<impl Target + use<'_, T>> {
+        self.one_way(config, Extent::Exactly(size))
+    }
+
+    /// The same for a message whose size is not known, since it is converted from `size` bytes of another type.
+    pub fn converter(&mut self, config: &Config, size: u64) -> Unpacker<impl Target + use<'_, T>> {
+        self.one_way(config, Extent::AtLeast(size))
+    }
+
+    fn one_way(&mut self, config: &Config, extent: Extent) -> Unpacker<impl Target + use<'_, T>> {
+        self.0.next_message();
         // It may hold a proxy that is not `Send`, so the target's type must stay hidden.
-        Unpacker::one_way(Again(&mut self.0), config, size)
+        Unpacker::one_way(Again(&mut self.0), config, extent)
     }
 
     /// Takes a message that its sender has [split](super::Outgoing::split), with no copy of the segments.
@@ -80,6 +90,7 @@ impl<T: Target> Incoming<T> {
         if self.0.refuses_shapes() {
             return Ok(false);
         }
+        self.0.next_message();
         let lens = || segments.iter().map(|range| range.end.saturating_sub(range.start));
         let size = lens().fold(rest.len() as u64, u64::saturating_add);
         let gaps = gaps(segments.iter().cloned(), size)?;
@@ -119,10 +130,17 @@ impl<T: Target> Incoming<T> {
         if self.0.has_staged_blocks() {
             return Err(error!(Pointer, "a map or a list of an Allocated cannot be overwritten in place"));
         }
-        if self.0.outline().has(&[Upkeep::Shared]) {
-            // This parts it from its other owners, and keeps its content.
+        self.0.next_message();
+        if self.0.outline().has(&[Upkeep::Shared, Upkeep::Filled]) {
+            if self.0.combines() {
+                return Err(error!(
+                    Layout,
+                    "a target that combines cannot be overwritten beside an Arc or a partly filled array"
+                ));
+            }
+            // This parts it from its other owners and renews it, and keeps its content.
             let bytes = config.pack(self.source())?;
-            config.unpack_into(self.target(), &bytes)?;
+            config.by_value().unpack_into(Again(&mut self.0), &bytes)?;
         }
         let (size, shape, _) = survey(&self.0, config, Wanted::Dense(usize::MAX))?;
         let runs =

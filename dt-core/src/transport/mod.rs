@@ -38,6 +38,9 @@ mod outgoing;
 mod split;
 mod tree;
 
+pub use crate::engine::budget::{EMPTY_ELEMENT, byteless_limit};
+pub use crate::engine::pack::streamed::{Outlet, Totals};
+pub use crate::number::methods::len_step;
 #[cfg(feature = "std")]
 pub use crate::verbs::stored::frame::FrameHead;
 pub use incoming::Incoming;
@@ -47,6 +50,7 @@ pub use split::{Segment, Split};
 pub use tree::{Arrangement, LayoutNode};
 
 use crate::config::{ByteOrder, Config};
+use crate::engine::unpack::Input;
 use crate::error::Result;
 use crate::layout::handle::Layout;
 use crate::message::source::Target;
@@ -55,7 +59,13 @@ use crate::walk::traits::Pack;
 
 /// What has been given to [`Config::max_memory`], for a transport that holds messages back.
 pub fn memory_limit(config: &Config) -> Option<u64> {
-    config.max_memory
+    config.memory_limit()
+}
+
+/// These settings, for messages that are known to be whole values of the receiver's type, as those of a file are.
+/// Unless a memory limit has been set, one may then take what its value needs, but for [`byteless_limit`].
+pub const fn by_value(config: &Config) -> Config {
+    config.by_value()
 }
 
 /// What has been given to [`Config::byte_order`].
@@ -68,13 +78,16 @@ pub fn depth_limit(config: &Config) -> u32 {
     config.max_depth
 }
 
-/// Tells an unpacker how long its next sub-buffers and texts with no count are, so that a `len` which disagrees is an
-/// error. This is for bytes that another type has packed. Arrays [with dimensions](crate::TypeMap::has_dimensions)
-/// take no entry.
+/// [`Unpacker::unpack`], where `lengths` gives what the coming sub-buffers and texts with no count hold, as an
+/// [`Outlet`] hears it. A `len` that disagrees is an error.
 ///
-/// An unpacker goes as far as it can, so give a length before the last byte in front of its sub-buffer.
-pub fn expect_lengths<T: Target>(unpacker: &mut Unpacker<T>, lengths: impl IntoIterator<Item = u64>) {
-    unpacker.intake.notes.lengths.get_or_insert_default().0.extend(lengths);
+/// An unpacker goes as far as it can, so a length must be there with the last byte in front of its sub-buffer.
+pub fn unpack_with_lengths<T: Target>(
+    unpacker: &mut Unpacker<T>,
+    window: &[u8],
+    lengths: &mut dyn Iterator<Item = u64>,
+) -> Result<usize> {
+    unpacker.feed(window, Input::WithLengths(lengths))
 }
 
 /// Checks all that [`Layout::view_mut`] would of one copy, for a slice that is not at hand to be written yet.

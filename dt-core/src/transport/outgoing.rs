@@ -4,9 +4,11 @@ use super::label::Label;
 use super::split::{Segment, Split, gaps, pack_gaps, survey};
 use crate::config::Config;
 use crate::describe::Dialect;
-use crate::engine::entries::{Numbers, ShapeEntries};
+use crate::engine::entries::ShapeEntries;
 use crate::engine::message::Message;
 use crate::engine::output;
+use crate::engine::pack::Subject;
+use crate::engine::pack::streamed::{Outlet, Totals, stream};
 use crate::engine::pack::survey::{Direct, Wanted};
 use crate::engine::resume::Outcome;
 use crate::engine::whole::in_order;
@@ -56,14 +58,12 @@ impl<S: Source> Outgoing<S> {
         }
     }
 
-    /// Its packed size and its *skeleton*: all that its definition needs to tell where each byte belongs.
+    /// Gives all of the message to `outlet`, in one pass and through a small buffer.
     ///
-    /// That is the length of each sub-buffer and text, and the index of the variant of each enum that has a field in
-    /// any, in the order of the message.
-    pub fn skeleton(&self, config: &Config) -> Result<(u64, Vec<u64>)> {
-        let (size, entries, _) = survey(&self.0, config, Wanted::Dense(usize::MAX))?;
-        let entries = ShapeEntries::new(&entries, Dialect::Exact, size);
-        Ok((size, entries.numbers(Numbers::Skeleton, self.0.outline(), config.max_depth)?))
+    /// It is an error if it does not have `size` bytes, as [`packed_size`](crate::packed_size) has told, or if its
+    /// elements with no bytes are more than [`byteless_limit`](super::byteless_limit) lets a reader take.
+    pub fn stream(&self, config: &Config, size: u64, outlet: &mut dyn Outlet) -> Result<Totals> {
+        in_order!(config, stream(&self.0, config, Subject::Source, Some(size), outlet))
     }
 
     /// Whether packing may refuse a value that measuring has passed, as `wire` and `with` may.

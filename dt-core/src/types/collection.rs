@@ -97,40 +97,6 @@ where
     }
 }
 
-/// Receives the items of a collection, and has `refill` take them. That tells how many it then holds.
-pub(super) fn receive<T: Walk<F::Element>, F: Nested, V: VisitMut>(
-    v: &mut V,
-    at: V::At,
-    lens: F::Lens,
-    refill: impl FnOnce(&mut IntoIter<T>) -> Result<usize, &'static str>,
-) -> Walked<V::At> {
-    v.structure().staged::<Vec<T>, F>(
-        at,
-        Arrival { packs_back: false, movable: true },
-        lens,
-        |items, allowance| {
-            let count = items.len();
-            allowance.charge(count, size_of::<T>() + OVERHEAD)?;
-            let mut items = items.into_iter();
-            match refill(&mut items) {
-                Ok(held) if held == count => Ok(()),
-                Ok(held) => {
-                    Err(error!(InvalidValue, "the collection holds {held} of the {count} items that came")
-                        .into())
-                }
-                Err(why) => {
-                    let index = (count - items.len().min(count)).checked_sub(1);
-                    // Only where items are fixed-size is the offset of one known. Else it is the collection's.
-                    let offset = index
-                        .zip(T::MAP.packed_size())
-                        .map(|(index, size)| 8 * u64::from(F::COUNTED) + index as u64 * size);
-                    Err(Refusal { error: error!(InvalidValue, "{why}").after(offset.unwrap_or(0)), index })
-                }
-            }
-        },
-    )
-}
-
 impl<C: Collection<Item: Walk<F::Element>>, F: Nested> Way<C, F> for AsList
 where
     for<'a> &'a C: Listing<C::Item, F::Element>,
@@ -149,6 +115,38 @@ where
     }
 
     fn walk_mut<V: VisitMut>(collection: &mut C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        receive::<C::Item, F, V>(v, at, lens, |items| collection.refill(items).map(|()| C::count(collection)))
+        let arrival = Arrival { packs_back: false, movable: true };
+        v.structure().staged::<Vec<C::Item>, F>(at, arrival, lens, |items, allowance| {
+            allowance.charge(items.len(), size_of::<C::Item>() + OVERHEAD)?;
+            refill(
+                collection,
+                items,
+                8 * u64::from(F::COUNTED),
+                <C::Item as Walk<F::Element>>::MAP.packed_size(),
+            )
+        })
+    }
+}
+
+/// Has a collection take the items that have come, which follow `head` bytes and may have a fixed `size`.
+fn refill<C: Collection>(
+    collection: &mut C,
+    items: Vec<C::Item>,
+    head: u64,
+    size: Option<u64>,
+) -> Result<(), Refusal> {
+    let count = items.len();
+    let mut items = items.into_iter();
+    match collection.refill(&mut items).map(|()| collection.count()) {
+        Ok(held) if held == count => Ok(()),
+        Ok(held) => {
+            Err(error!(InvalidValue, "the collection holds {held} of the {count} items that came").into())
+        }
+        Err(why) => {
+            let index = (count - items.len().min(count)).checked_sub(1);
+            // Only where items are fixed-size is the offset of one known. Else it is the collection's.
+            let offset = index.zip(size).map(|(index, size)| head + index as u64 * size);
+            Err(Refusal { error: error!(InvalidValue, "{why}").after(offset.unwrap_or(0)), index })
+        }
     }
 }

@@ -8,7 +8,7 @@ use crate::impls::indirect::map_of;
 use crate::impls::way::{Way, walk_by};
 use crate::walk::form::{Nested, Plain};
 use crate::walk::storage::{AsVec, VecLike};
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, reuse};
 use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use nalgebra::{Const, DVector, Dim, Dyn, Matrix, RawStorage, VecStorage};
@@ -91,6 +91,7 @@ where
 
     fn walk<V: Visit>(matrix: &Columns<T, R>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         let at = v.tag(at, shape_of(matrix))?;
+        v.structure().dimensions(&at, matrix.len());
         v.part(at, 1, |v, at| v.structure().sequence::<T, Plain>(at, matrix.data.as_slice(), RULE, ()))
     }
 
@@ -101,7 +102,10 @@ where
                 Ok(new) => *matrix = new,
                 Err(error) => return Err(v.fail(at, 16, error)),
             }
+        } else {
+            reuse::<T, Plain>(v, matrix.data.as_mut_slice());
         }
+        let at = v.structure().dimensions(at, matrix.len())?;
         v.part(at, 1, |v, at| v.structure().sequence::<T, Plain>(at, matrix.data.as_mut_slice(), RULE, ()))
     }
 }

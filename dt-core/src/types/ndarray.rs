@@ -8,7 +8,7 @@ use crate::error::{Result, error};
 use crate::impls::way::{Way, walk_by};
 use crate::layout::ndarray::{source, target};
 use crate::walk::form::Plain;
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, reuse};
 use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use ndarray::{Array, ArrayD, Dim, Dimension, IxDyn};
@@ -39,6 +39,7 @@ fn walk_elements<T: Walk, D: Dimension, V: Visit>(
     v: &mut V,
     at: V::At,
 ) -> Walked<V::At> {
+    v.structure().dimensions(&at, array.len());
     v.part(at, 1, |v, at| match array.as_slice() {
         Some(items) => v.structure().sequence::<T, Plain>(at, items, RULE, ()),
         // A view has no entry for an element with no bytes.
@@ -54,6 +55,10 @@ fn walk_elements_mut<T: Walk, D: Dimension, V: VisitMut>(
     v: &mut V,
     at: V::At,
 ) -> Walked<V::At> {
+    let at = v.structure().dimensions(at, array.len())?;
+    if const { T::MAP.facts.lingers } {
+        reuse::<T, Plain>(v, array.iter_mut());
+    }
     v.part(at, 1, |v, at| match array.as_slice_mut() {
         Some(items) => v.structure().sequence::<T, Plain>(at, items, RULE, ()),
         None if const { T::MAP.is_hollow() } => {

@@ -1,12 +1,14 @@
 //! `VecDeque`, `LinkedList` and `BinaryHeap`.
 
-use super::collection::{self, AsList, Collection};
+use super::collection::{AsList, Collection};
+use crate::config::Encoding;
 use crate::describe::TypeMap;
+use crate::error::error;
 use crate::impls::indirect::map_of;
 use crate::impls::way::{Way, walk_by};
 use crate::number::length::Indices;
 use crate::walk::form::{Form, Nested};
-use crate::walk::stage::Listing;
+use crate::walk::stage::{Arrival, Listing};
 use crate::walk::storage::{AsVec, VecLike};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
@@ -78,18 +80,18 @@ impl<T> Collection for LinkedList<T> {
     }
 }
 
-/// A heap's items from the least to the greatest, so that its bytes do not depend on its history.
-struct Ascending<'a, T>(&'a BinaryHeap<T>);
+/// A heap's items in the order of its array, which decides the order in which it pops ties.
+struct Heaped<'a, T>(&'a BinaryHeap<T>, Encoding);
 
-impl<T> Clone for Ascending<'_, T> {
+impl<T> Clone for Heaped<'_, T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for Ascending<'_, T> {}
+impl<T> Copy for Heaped<'_, T> {}
 
-impl<'a, T: Ord + Walk<F>, F: Form> Listing<T, F> for Ascending<'a, T> {
+impl<'a, T: Ord + Walk<F>, F: Form> Listing<T, F> for Heaped<'a, T> {
     const ORDERED: bool = true;
     type Entry = &'a T;
 
@@ -98,12 +100,15 @@ impl<'a, T: Ord + Walk<F>, F: Form> Listing<T, F> for Ascending<'a, T> {
     }
 
     fn entries(self) -> impl Iterator<Item = &'a T> {
-        // Lazily, since a measure of fixed-size items asks for none.
-        core::iter::once(self.0).flat_map(|heap| {
-            let mut items = Vec::from_iter(heap);
-            items.sort();
-            items
-        })
+        let (unsorted, sorted) = match self.1 {
+            Encoding::Current => (self.0.as_slice(), Vec::new()),
+            Encoding::First => {
+                let mut ascending = Vec::from_iter(self.0);
+                ascending.sort();
+                (&[][..], ascending)
+            }
+        };
+        unsorted.iter().chain(sorted)
     }
 }
 
@@ -118,13 +123,23 @@ impl<T: Ord + Walk<F::Element>, F: Nested> Way<BinaryHeap<T>, F> for Queue {
 
     fn walk<V: Visit>(heap: &BinaryHeap<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "BinaryHeap");
-        v.structure().collection::<T, F::Element, _>(at, Ascending(heap), rule, lens)
+        let (_, encoding) = v.structure().settings();
+        v.structure().collection::<T, F::Element, _>(at, Heaped(heap, encoding), rule, lens)
     }
 
     fn walk_mut<V: VisitMut>(heap: &mut BinaryHeap<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        collection::receive::<T, F, V>(v, at, lens, |items| {
-            *heap = take(items).collect();
-            Ok(heap.len())
+        let arrival = Arrival { packs_back: false, movable: true };
+        v.structure().staged::<Vec<T>, F>(at, arrival, lens, |items, allowance| {
+            if allowance.encoding() == Encoding::First && !items.is_sorted() {
+                let mixed = error!(
+                    Mismatch,
+                    "the heap began in the order of an earlier release, and goes on in another"
+                );
+                return Err(mixed.with_hint("restore the packer from its checkpoint too").into());
+            }
+            // Items that are a heap already stay where they are.
+            *heap = items.into();
+            Ok(())
         })
     }
 }

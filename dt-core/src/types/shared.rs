@@ -7,7 +7,7 @@ use crate::impls::way::{Way, walk_by};
 use crate::memory::blank;
 use crate::walk::form::{Nested, Plain};
 use crate::walk::storage::{AsVec, Growth, Storage, VecLike};
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, reuse};
 use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
 use alloc::borrow::Cow;
 use alloc::rc::Rc;
@@ -54,7 +54,9 @@ macro_rules! one {
             }
 
             fn walk_mut<V: VisitMut>($this: &mut $pointer, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-                v.structure().boxed::<T, F::Content>(at, $own, lens)
+                let content = $own;
+                reuse::<T, F::Content>(v, [&mut *content]);
+                v.structure().boxed::<T, F::Content>(at, content, lens)
             }
         }
     };

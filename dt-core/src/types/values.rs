@@ -7,7 +7,7 @@ use crate::impls::inline::record;
 use crate::impls::way::{Way, walk_by};
 use crate::memory::blank;
 use crate::walk::form::{Nested, Plain};
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, reuse};
 use crate::walk::visit::{Visit, VisitMut, Walked};
 use core::cell::Cell;
 use core::ops::{Bound, Range, RangeBounds, RangeInclusive};
@@ -51,10 +51,11 @@ impl<T: Walk, E: Walk> Way<Result<T, E>> for Value {
     #[inline]
     fn walk_mut<V: VisitMut>(result: &mut Result<T, E>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         let (at, tag) = v.tag(at, || u8::from(result.is_err()))?;
-        match (tag, &*result) {
+        match (tag, &mut *result) {
+            (0, Ok(value)) => reuse::<T, Plain>(v, [value]),
+            (1, Err(error)) => reuse::<E, Plain>(v, [error]),
             (0, Err(_)) => *result = Ok(T::blank()),
             (1, Ok(_)) => *result = Err(E::blank()),
-            (0 | 1, _) => {}
             _ => return bad_tag(v, at, tag, "Result"),
         }
         match result {
@@ -71,6 +72,10 @@ impl<T: Copy + Walk<F::Content>, F: Nested> Way<Cell<T>, F> for Value {
 
     fn blank() -> Cell<T> {
         Cell::new(T::blank())
+    }
+
+    fn renew(cell: &mut Cell<T>) {
+        cell.get_mut().renew();
     }
 
     #[inline]
@@ -94,6 +99,10 @@ impl<T: Walk> Way<RangeInclusive<T>> for Value {
         T::blank()..=T::blank()
     }
 
+    fn renew(range: &mut RangeInclusive<T>) {
+        as_range(range, <Range<T> as Walk>::renew);
+    }
+
     #[inline]
     fn walk<V: Visit>(range: &RangeInclusive<T>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         if let Bound::Excluded(_) = range.end_bound() {
@@ -106,12 +115,18 @@ impl<T: Walk> Way<RangeInclusive<T>> for Value {
 
     #[inline]
     fn walk_mut<V: VisitMut>(range: &mut RangeInclusive<T>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-        let (start, end) = core::mem::replace(range, <Self as Way<RangeInclusive<T>>>::blank()).into_inner();
-        let mut ends = start..end;
-        let walked = <Range<T> as Walk>::walk_mut(&mut ends, v, at, ());
-        *range = ends.start..=ends.end;
-        walked
+        as_range(range, |ends| <Range<T> as Walk>::walk_mut(ends, v, at, ()))
     }
+}
+
+/// Lends the ends of a range, which cannot be changed in place.
+#[inline]
+fn as_range<T: Walk, R>(range: &mut RangeInclusive<T>, change: impl FnOnce(&mut Range<T>) -> R) -> R {
+    let (start, end) = core::mem::replace(range, T::blank()..=T::blank()).into_inner();
+    let mut ends = start..end;
+    let outcome = change(&mut ends);
+    *range = ends.start..=ends.end;
+    outcome
 }
 
 /// What a `Duration` travels as.

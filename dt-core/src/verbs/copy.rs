@@ -1,6 +1,7 @@
 //! Copies from a source to a target: directly if both are plain numbers, and else through a small window.
 
 use crate::config::{ByteOrder, Config};
+use crate::engine::budget::Extent;
 use crate::engine::message::{Message, MessageMut, Outline};
 use crate::engine::output::Window;
 use crate::engine::resume::Resume;
@@ -69,21 +70,21 @@ impl Config {
     #[inline(never)]
     fn copy_by_window(&self, from: &impl Message, to: &mut impl MessageMut) -> Result<()> {
         check_types(from.outline(), to.outline())?;
-        let config = self.byte_order(ByteOrder::NATIVE);
+        // The source is in memory, so only a limit that has been set could refuse a copy of it.
+        let config = self.byte_order(ByteOrder::NATIVE).max_memory(self.memory_limit().unwrap_or(u64::MAX));
         let mut window = Window::<WINDOW>::new();
         let mut resume = Resume::default();
         let mut stash = Stash::default();
-        let (bytes, mut is_done) = window.next::<false>(from, &mut resume, &mut stash, &config)?;
+        let (bytes, mut is_done) = window.next::<false>(from, &mut resume, &mut stash, &config, u64::MAX)?;
         if is_done {
             return check_used(from_slice::<_, false>(to, &config, bytes)?, bytes);
         }
-        let mut unpacker = Unpacker::one_way(Again(to), &config, 0);
-        let mut measure = |_| config.packed_size(Again(from)).unwrap_or(0);
-        let mut feed = |bytes: &[u8]| check_used(unpacker.unpack_ahead(bytes, Some(&mut measure))?, bytes);
+        let mut unpacker = Unpacker::one_way(Again(to), &config, Extent::AtLeast(0));
+        let mut feed = |bytes: &[u8]| check_used(unpacker.unpack(bytes)?, bytes);
         feed(bytes)?;
         while !is_done {
             let bytes;
-            (bytes, is_done) = window.next::<false>(from, &mut resume, &mut stash, &config)?;
+            (bytes, is_done) = window.next::<false>(from, &mut resume, &mut stash, &config, u64::MAX)?;
             feed(bytes)?;
         }
         unpacker.finish()

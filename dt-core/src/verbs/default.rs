@@ -2,21 +2,19 @@
 #![allow(unsafe_code)]
 
 use crate::config::Config;
-use crate::describe::{Dialect, PackedDefault};
-use crate::engine::entries::{Numbers, ShapeEntries};
+use crate::describe::PackedDefault;
 use crate::engine::message::{Message, Outline};
-use crate::engine::output;
-use crate::engine::pack::survey::Survey;
-use crate::engine::pack::{Staging, Subject};
-use crate::engine::resume::Resume;
+use crate::engine::pack::Subject;
+use crate::engine::pack::streamed::{Outlet, stream};
 use crate::engine::whole::in_order;
 use crate::error::Result;
 use crate::memory::ledger::{Heap, Ledger};
+use crate::memory::out::Out;
+use crate::walk::atom;
 use crate::walk::form::Form;
 use crate::walk::stage::walk_value;
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Structure, Visit, Walked};
-use alloc::vec::Vec;
 use core::marker::PhantomData;
 
 /// A value in its field's form. Its ledger is empty, so no raw pointer in it is followed.
@@ -40,22 +38,30 @@ impl<T: Walk<F>, F: Form> Message for Lone<T, F> {
     }
 }
 
+impl Outlet for PackedDefault {
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn note_length(&mut self, length: u64) {
+        self.lengths.push(length);
+    }
+}
+
 /// Its `len` is not known here, so it is packed as a target is, unchecked.
-pub fn pack_default<T: Walk<F>, F: Form>(value: T, config: &Config) -> Result<PackedDefault> {
+#[inline]
+pub fn pack_default<T: Walk<F>, F: Form>(
+    value: T,
+    config: &Config,
+    packed: &mut PackedDefault,
+) -> Result<()> {
+    packed.lengths.clear();
+    if const { T::MAP.is_atom() } {
+        packed.bytes.resize(T::MAP.facts.least as usize, 0);
+        return in_order!(config, atom::encode < T, F > (&value, Out::new(&mut packed.bytes)));
+    }
+    packed.bytes.clear();
     let message = Lone::<T, F>(value, Ledger::barren(), PhantomData);
-    let mut survey = Survey { entries: Some(Vec::new()), ..Survey::default() };
-    let size = survey.run(&message, config, Subject::Target)?;
-    let entries = survey.entries.unwrap_or_default();
-    let lengths = ShapeEntries::new(&entries, Dialect::Exact, size).numbers(
-        Numbers::Uncounted,
-        message.outline(),
-        config.max_depth,
-    )?;
-    let mut bytes = Vec::new();
-    let resume = &mut Resume::default();
-    in_order!(
-        config,
-        output::append(&message, resume, config, Subject::Target, Staging::Inline, &mut bytes, size)
-    )?;
-    Ok(PackedDefault { bytes, lengths })
+    in_order!(config, stream(&message, config, Subject::Target, None, packed)).map(drop)
 }

@@ -1,9 +1,12 @@
 //! Packs to writers and unpacks from readers, through one small buffer.
 
 use crate::config::Config;
+use crate::engine::budget::Extent;
 use crate::engine::message::{Message, MessageMut};
 use crate::engine::output::{self, Window};
+use crate::engine::pack::streamed::{Outlet, stream};
 use crate::engine::pack::{Staging, Subject};
+use crate::engine::unpack::Input;
 use crate::engine::whole::{from_slice, in_order};
 use crate::error::{Error, Result};
 use crate::message::source::{Source, Target, blank};
@@ -31,7 +34,7 @@ fn uninterrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usiz
 
 /// Writes all the bytes, or tells how many it could.
 #[inline]
-fn send(writer: &mut impl Write, bytes: &[u8]) -> Result<(), (usize, io::Error)> {
+fn send(writer: &mut (impl Write + ?Sized), bytes: &[u8]) -> Result<(), (usize, io::Error)> {
     let mut sent = 0;
     while sent < bytes.len() {
         match uninterrupted(|| writer.write(&bytes[sent..])) {
@@ -65,6 +68,19 @@ fn size_by_shortcut<M: Message>(message: &M) -> Option<u64> {
 #[cold]
 fn after((offset, error): (usize, io::Error)) -> Error {
     Error::from(error).after(offset as u64)
+}
+
+struct Writing<'a> {
+    writer: &'a mut dyn Write,
+    position: u64,
+}
+
+impl Outlet for Writing<'_> {
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        send(self.writer, bytes).map_err(|failure| after(failure).after(self.position))?;
+        self.position += bytes.len() as u64;
+        Ok(())
+    }
 }
 
 impl<S: Source> Packer<S> {
@@ -133,7 +149,9 @@ impl<T: Target, R> Unpacker<T, R> {
             buffer.resize(len.max(buffer.len()), 0);
             match uninterrupted(|| reader.read(&mut buffer[..len])) {
                 Ok(0) => return self.require_done(),
-                Ok(len) => self.unpack_ahead(&buffer[..len], Some(&mut |input| confirm(reader, input)))?,
+                Ok(len) => {
+                    self.feed(&buffer[..len], Input::Piece(Some(&mut |input| confirm(reader, input))))?
+                }
                 Err(error) => return Err(Error::from(error).after(self.position())),
             };
         }
@@ -154,14 +172,21 @@ impl Config {
         };
         match bytes {
             Some(bytes) => send(&mut writer, bytes).map(|()| bytes.len() as u64).map_err(after),
-            None => self.write_in_pieces(&message, writer),
+            None => self.write_in_pieces(&message, None, &mut writer),
         }
     }
 
+    /// Writes a message, which must have the size that it has been `measured` to have, if it has.
     #[inline(never)]
-    fn write_in_pieces(&self, message: &impl Message, writer: impl Write) -> Result<u64> {
-        let mut packer = self.packer(Again(message));
-        packer.write_to(writer).map(|()| packer.position())
+    pub(super) fn write_in_pieces(
+        &self,
+        message: &impl Message,
+        measured: Option<u64>,
+        writer: &mut dyn Write,
+    ) -> Result<u64> {
+        let mut outlet = Writing { writer, position: 0 };
+        in_order!(self, stream(message, self, Subject::Source, measured, &mut outlet))
+            .map(|totals| totals.size)
     }
 
     /// [`read`] with these settings.
@@ -200,7 +225,7 @@ impl Config {
 
     #[inline(never)]
     fn read_in_pieces(&self, message: &mut impl MessageMut, reader: impl Read) -> Result<u64> {
-        let mut unpacker = Unpacker::one_way(Again(message), self, 0);
+        let mut unpacker = Unpacker::one_way(Again(message), self, Extent::AtLeast(0));
         unpacker.read_from(reader).map(|()| unpacker.position())
     }
 }

@@ -111,7 +111,9 @@ pub fn pack(source: impl Source) -> Result<Vec<u8>> {
     to_vec::<_, EXTERNAL32>(&source.into_message(), &const { Config::new() })
 }
 
-/// Packs a source into the start of `bytes`, and tells how many it wrote. It allocates nothing.
+/// Packs a source into the start of `bytes`, and tells how many it wrote.
+///
+/// It allocates only to sort a hash table, to check keys that lose a part, and for what a proxy or serde makes.
 ///
 /// ```
 /// let mut bytes = [0; 8];
@@ -170,8 +172,8 @@ pub fn unpack_allocated<T: Allocatable>(bytes: &[u8], allocator: Allocator) -> R
 /// Unpacks the start of `bytes` into a target, and tells how many it read.
 ///
 /// Bytes may be left over, so compare the result with their length if none should be.
-/// Allocations are reused, and skipped fields keep their values. After an error the target is
-/// valid, but may be partly overwritten.
+/// Allocations are reused. The target's own skipped fields keep their values, and those in its containers, options
+/// and variants are as new. After an error the target is valid, but may be partly overwritten.
 ///
 /// ```
 /// let mut first = 0_u16;

@@ -8,6 +8,8 @@ use super::traits::Walk;
 use super::visit::{
     Sealed, Stance, Stopped, Structure, StructureMut, Visit, VisitMut, Visitor, Walked, halves,
 };
+use crate::config::{Config, Encoding};
+use crate::depth::Depth;
 use crate::error::{Error, Result};
 use crate::memory::ledger::Heap;
 
@@ -119,6 +121,12 @@ impl Structure<()> for Recheck {
 
     fn flat(&mut self, (): (), _: &dyn Flat) -> Walked<()> {
         Ok(())
+    }
+
+    fn dimensions(&mut self, (): &(), _: usize) {}
+
+    fn settings(&mut self) -> (Depth, Encoding) {
+        (Depth::new(Config::new().max_depth), Encoding::Current)
     }
 
     fn heap(&mut self) -> &mut Option<Heap> {

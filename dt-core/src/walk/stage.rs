@@ -4,6 +4,8 @@
 use super::form::{Form, Plain, Second};
 use super::traits::Walk;
 use super::visit::{Visit, Walked};
+use crate::config::Encoding;
+use crate::depth::Depth;
 use crate::describe::Step;
 use crate::error::{Error, Result};
 use alloc::vec::Vec;
@@ -31,8 +33,11 @@ pub trait Allowance {
     /// Pays for `count` things of `size` bytes.
     fn charge(&mut self, count: usize, size: usize) -> Result<()>;
 
-    /// The levels of nesting that are left.
-    fn depth(&self) -> u32;
+    /// How much deeper the value may nest.
+    fn depth(&self) -> Depth;
+
+    /// The encoding that the value is known to have begun in, if a checkpoint has told.
+    fn encoding(&self) -> Encoding;
 }
 
 /// Why a value that has arrived is not taken. The error's offset counts from the value's start.

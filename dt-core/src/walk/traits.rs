@@ -58,6 +58,13 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
         unsafe { slot.write(<Self as Walk<F>>::blank()) }
     }
 
+    /// Resets all that a message would leave of this value: skipped fields, and partly filled arrays.
+    ///
+    /// A container, an `Option` and an enum call it on what they reuse, since a message could as well have created
+    /// that. So it stops at those, and at what a borrow or a raw pointer leads to.
+    #[inline(always)]
+    fn renew(&mut self) {}
+
     /// Shows each part to `v`.
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
 
@@ -89,6 +96,25 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn visit_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, index: u32, lens: F::Lens) -> Walked<V::At> {
         v.field::<Self, F>(at, index, self, lens)
+    }
+}
+
+/// [Renews](Walk::renew) values, if their type has anything to renew.
+#[inline(always)]
+pub(crate) fn renew_each<'a, T: Walk<F> + 'a, F: Form>(items: impl IntoIterator<Item = &'a mut T>) {
+    if const { T::MAP.facts.lingers } {
+        items.into_iter().for_each(T::renew);
+    }
+}
+
+/// [Renews](Walk::renew) the values that a container reuses, if the visitor is only now coming to them.
+#[inline(always)]
+pub(crate) fn reuse<'a, T: Walk<F> + 'a, F: Form>(
+    v: &mut impl VisitMut,
+    items: impl IntoIterator<Item = &'a mut T>,
+) {
+    if const { T::MAP.facts.lingers } && v.renews() {
+        renew_each::<T, F>(items);
     }
 }
 

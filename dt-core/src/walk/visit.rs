@@ -8,6 +8,8 @@ use super::rule::Rule;
 use super::stage::{Allowance, Arrival, Cost, Listing, Refusal};
 use super::storage::{Flat, FlatMut, Runs, Storage};
 use super::traits::Walk;
+use crate::config::Encoding;
+use crate::depth::Depth;
 use crate::error::{Error, Result};
 use crate::memory::ledger::Heap;
 use crate::number::length::Length;
@@ -66,6 +68,13 @@ pub trait Visitor: Sealed + Sized {
         walk: impl FnOnce(&mut Self, Self::At, [Length; N]) -> Walked<Self::At>,
     ) -> Walked<Self::At> {
         self.part(at, index, |v, at| walk(v, at, [Length::UNUSED; N]))
+    }
+
+    /// The next of some fixed-size parts that has to be walked, from `next` on, and its position. `ends` has the
+    /// packed offset at which each ends.
+    #[inline(always)]
+    fn next_part(&mut self, at: Self::At, next: usize, _ends: &[u64]) -> (Self::At, usize) {
+        (at, next)
     }
 
     /// Stops with an error about the `back` bytes before `at`.
@@ -134,6 +143,12 @@ pub trait VisitMut: Visitor {
         value: &mut T,
         lens: F::Lens,
     ) -> Walked<Self::At>;
+
+    /// Whether what is walked next is about to be overwritten from its start, and so is to be [renewed](Walk::renew).
+    #[inline(always)]
+    fn renews(&mut self) -> bool {
+        false
+    }
 
     /// Whether to compute a `len` that may hand earlier fields to the user's `Deref`, `Index` or function.
     #[inline(always)]
@@ -216,6 +231,10 @@ structure! {
         fn collection[T: Walk<F>, F: Form, L: Listing<T, F>](at: At, listing: L, rule: Rule, lens: F::Lens) -> Walked<At>;
         /// A view.
         fn flat[](at: At, flat: &dyn Flat) -> Walked<At>;
+        /// Hears how many elements the dimensions just walked multiply to.
+        fn dimensions[](at: &At, count: usize) -> ();
+        /// How much deeper a value may nest, and the encoding to write.
+        fn settings[]() -> (Depth, Encoding);
         /// What owns the memory behind raw pointers, if dt does.
         fn heap[]() -> &mut Option<Heap>;
     }
@@ -239,6 +258,8 @@ structure! {
         ) -> Walked<At>;
         /// A view.
         fn flat[](at: At, flat: &mut dyn FlatMut) -> Walked<At>;
+        /// Checks how many elements the dimensions just walked multiply to.
+        fn dimensions[](at: At, count: usize) -> Walked<At>;
         /// Allocates `count` blank elements at once, under the limits.
         fn blanks[T: Walk](at: &At, count: u64) -> Result<Vec<T>>;
         /// The offset at which the part that comes next, or is being resumed, began.

@@ -55,6 +55,21 @@ fn blank(item: &Item<'_>, variant: &Variant<'_>) -> TokenStream {
     quote!(#path { #(#members: #blanks),* })
 }
 
+/// The statements that renew the fields of a variant, which `self` is.
+fn renew(item: &Item<'_>, variant: &Variant<'_>) -> TokenStream {
+    let path = variant.path();
+    let members = variant.fields.iter().map(|field| &field.member);
+    let bindings = variant.fields.iter().map(|field| &field.binding);
+    let renewals = variant.fields.iter().map(|field| {
+        let binding = &field.binding;
+        fields::renew(item, field, &quote!(*#binding))
+    });
+    quote! {
+        let #path { #(#members: #bindings),* } = self else { return __dt::Ok(__at) };
+        #(#renewals)*
+    }
+}
+
 pub fn body(item: &Item<'_>) -> Body {
     let (tag, tags, items) = tags(item);
     let form = own_form(item);
@@ -83,9 +98,12 @@ pub fn body(item: &Item<'_>) -> Body {
         writes.push(if variant.fields.is_empty() {
             quote!(#tag => { *self = #blank; __dt::Ok(__at) })
         } else {
+            let renew = renew(item, variant);
             quote!(#tag => {
                 if __V::REBUILDS || !::core::matches!(self, #path { .. }) {
                     *self = #blank;
+                } else if __v.renews() {
+                    #renew
                 }
                 let #pattern = self else { return __dt::Ok(__at) };
                 #write

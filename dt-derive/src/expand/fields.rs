@@ -103,6 +103,20 @@ pub fn pattern(variant: &Variant<'_>, bind: bool) -> TokenStream {
     quote!(#path { #(#members: #bindings),* })
 }
 
+/// The statement that renews a field, which is at `place`.
+pub fn renew(item: &Item<'_>, field: &Field<'_>, place: &TokenStream) -> TokenStream {
+    let Field { ty, form, .. } = field;
+    if !field.is_sent() {
+        let blank = blank(item, field);
+        quote!(#place = #blank;)
+    } else if item.repr.packed > 0 {
+        quote!(unsafe { __dt::renew_unaligned::<#ty, #form>(&raw mut #place) };)
+    } else {
+        let walker = field.walker();
+        quote!(#walker::renew(&mut #place);)
+    }
+}
+
 /// The statements that walk the bound fields, which are numbered from `first`.
 pub fn walk(item: &Item<'_>, variant: &Variant<'_>, first: u32, access: Access) -> TokenStream {
     let mut lines = TokenStream::new();

@@ -76,6 +76,11 @@ fn forward(item: &Item<'_>, more: &[GenericParam], form: &TokenStream, to: &Targ
             }
 
             #[inline]
+            fn renew(&mut self) {
+                #walker::renew(self);
+            }
+
+            #[inline]
             fn walk<__V: __dt::Visit>(&self, __v: &mut __V, __at: __V::At, __lens: <#form as __dt::Form>::Lens) -> __dt::Walked<__V::At> {
                 #walker::walk(self, __v, __at, #lens)
             }

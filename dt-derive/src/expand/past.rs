@@ -35,11 +35,9 @@ fn with(past: &Past, default: Option<TokenStream>) -> Option<TokenStream> {
 
 pub fn of_field(item: &Item<'_>, field: &Field<'_>) -> Option<TokenStream> {
     let (Field { ty, form, .. }, own, name) = (field, item.own_type(), default_name(item, field));
-    let default = field
-        .attrs
-        .default
-        .as_ref()
-        .map(|_| quote!(|__config| __dt::pack_default::<#ty, #form>(#own::#name(), __config)));
+    let default = field.attrs.default.as_ref().map(
+        |_| quote!(|__config, __packed| __dt::pack_default::<#ty, #form>(#own::#name(), __config, __packed)),
+    );
     with(&field.attrs.past, default)
 }
 

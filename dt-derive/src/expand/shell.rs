@@ -10,7 +10,7 @@ pub struct Body {
     /// Items that go beside the impl.
     pub items: TokenStream,
     pub map: TokenStream,
-    /// `fn blank` or `fn init`.
+    /// `fn blank`, or `fn init` and `fn renew`.
     pub blank: TokenStream,
     pub walk: TokenStream,
     pub walk_mut: TokenStream,

@@ -42,6 +42,10 @@ pub fn body(item: &Item<'_>) -> Body {
             quote!(#walker::init(#place);)
         }
     });
+    let renewals = variant.fields.iter().map(|field| {
+        let member = &field.member;
+        fields::renew(item, field, &quote!(self.#member))
+    });
     let walk = |access| {
         let pattern = fields::pattern(variant, !packed);
         let lines = fields::walk(item, variant, 0, access);
@@ -64,7 +68,12 @@ pub fn body(item: &Item<'_>) -> Body {
             TokenStream::new()
         },
         map: quote!(__dt::TypeMap::__struct::<Self>(#repr, &[#(#entries),*]) #past),
-        blank: quote!(unsafe fn init(__slot: *mut Self) { unsafe { #(#inits)* } }),
+        blank: quote! {
+            unsafe fn init(__slot: *mut Self) { unsafe { #(#inits)* } }
+
+            #[inline]
+            fn renew(&mut self) { #(#renewals)* }
+        },
         walk: walk(Access::Read),
         walk_mut: walk(Access::Write),
     }

@@ -1,5 +1,6 @@
 //! `len` expressions: their checked arithmetic, the text of their rules, and the fields they read.
 
+mod methods;
 mod rule;
 mod translate;
 

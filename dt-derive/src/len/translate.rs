@@ -1,11 +1,12 @@
 //! Translates a `len` expression into checked arithmetic, and into the text of its rule.
 
+use super::methods::{check_of, is_integer};
 use super::{Hop, Len, Place, member_name, squeezed};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, ExprIndex, ExprMethodCall, Generics, Ident, Lit, Result, UnOp};
+use syn::{BinOp, Error, Expr, ExprCall, ExprIndex, ExprMethodCall, Generics, Ident, Lit, Result, UnOp};
 
 const NO_CALLS: &str = "in a `raw` struct, `len` cannot call anything; name the integer fields themselves";
 
@@ -112,6 +113,22 @@ fn is_checked(call: &ExprMethodCall) -> bool {
         "pow" | "div_ceil" => call.args.len() == 1,
         "sum" | "product" => iterated(&call.receiver).is_some(),
         _ => false,
+    }
+}
+
+/// A call on `__receiver`, after a check of its arguments if that is an integer.
+fn guarded(
+    check: &str,
+    arguments: &[TokenStream],
+    call: impl FnOnce(Vec<TokenStream>) -> TokenStream,
+) -> TokenStream {
+    let indices = (0..arguments.len()).map(syn::Index::from);
+    let call = call(indices.map(|index| quote!(__arguments.#index)).collect());
+    quote! {
+        use __dt::NoInteger as _;
+        let __arguments = (#(#arguments,)*);
+        __dt::Receiver(&__receiver).check_call(#check, &__arguments)?;
+        #call
     }
 }
 
@@ -247,21 +264,8 @@ impl Translator<'_> {
             }
             Expr::Index(indexed) => self.element(indexed, hops),
             Expr::Call(_) | Expr::MethodCall(_) if raw => Err(Error::new_spanned(expr, NO_CALLS)),
-            Expr::Call(call) => {
-                let function = &call.func;
-                self.len.rule.function(function, self.scope.generics);
-                let arguments = self.arguments(&call.args)?;
-                Ok(Operand::computed(quote!(#function(#arguments))))
-            }
-            Expr::MethodCall(ExprMethodCall { receiver, method, turbofish, args, .. }) => {
-                let receiver = self.receiver(|this| this.whole(receiver))?;
-                self.text(&format!(".{method}"));
-                if let Some(turbofish) = turbofish {
-                    self.len.rule.turbofish(turbofish, self.scope.generics);
-                }
-                let arguments = self.arguments(args)?;
-                Ok(Operand::computed(quote!(#receiver.#method #turbofish(#arguments))))
-            }
+            Expr::Call(call) => self.function_call(call).map(Operand::computed),
+            Expr::MethodCall(call) => self.method_call(call).map(Operand::computed),
             Expr::Cast(cast) if !raw => {
                 let value = self.term(&cast.expr, 4)?;
                 let ty = &cast.ty;
@@ -280,6 +284,53 @@ impl Translator<'_> {
                 "`len` cannot check this; write it with fields, constants, arithmetic and calls",
             )),
         }
+    }
+
+    fn function_call(&mut self, call: &ExprCall) -> Result<TokenStream> {
+        let function = &call.func;
+        self.len.rule.function(function, self.scope.generics);
+        let arguments = self.arguments(&call.args)?;
+        let path = squeezed(function);
+        let check = path.split_once("::").filter(|(owner, _)| is_integer(owner));
+        let check = check.and_then(|(_, method)| check_of(method, arguments.len().checked_sub(1)?));
+        let (Some(check), Expr::Path(path), [receiver, others @ ..]) = (check, &**function, &arguments[..])
+        else {
+            return Ok(quote!(#function(#(#arguments),*)));
+        };
+        let integer = &path.path.segments[0].ident;
+        let call = guarded(check, others, |others| quote!(#function(__receiver, #(#others),*)));
+        Ok(quote!(({ let __receiver: #integer = #receiver; #call })))
+    }
+
+    fn method_call(&mut self, call: &ExprMethodCall) -> Result<TokenStream> {
+        let ExprMethodCall { method, turbofish, .. } = call;
+        let receiver = self.receiver(|this| this.whole(&call.receiver))?;
+        self.text(&format!(".{method}"));
+        if let Some(turbofish) = turbofish {
+            self.len.rule.turbofish(turbofish, self.scope.generics);
+        }
+        let arguments = self.arguments(&call.args)?;
+        let name = method.to_string();
+        if is_checked(call) && arguments.is_empty() {
+            let step = if name == "sum" { "add" } else { "mul" };
+            return Ok(quote!(({
+                use __dt::NoInteger as _;
+                __dt::Folded(#receiver).check_fold(#step)?;
+                #receiver.#method #turbofish()
+            })));
+        }
+        let Some(check) = check_of(&name, arguments.len()) else {
+            return Ok(quote!(#receiver.#method #turbofish(#(#arguments),*)));
+        };
+        // A field must not be moved, and the result of a call may have to be.
+        let is_result = matches!(*call.receiver, Expr::Call(_) | Expr::MethodCall(_));
+        let (taken, used) = if is_result {
+            (receiver, quote!(__receiver))
+        } else {
+            (quote!(&#receiver), quote!((*__receiver)))
+        };
+        let call = guarded(check, &arguments, |arguments| quote!(#used.#method #turbofish(#(#arguments),*)));
+        Ok(quote!((match #taken { __receiver => { #call } })))
     }
 
     /// `items[index]`, with Rust's own meaning once the index is known to be in range.
@@ -315,7 +366,7 @@ impl Translator<'_> {
         Ok(element)
     }
 
-    fn arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e Expr>) -> Result<TokenStream> {
+    fn arguments<'e>(&mut self, arguments: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<TokenStream>> {
         let mut code = Vec::new();
         self.len.calls = true;
         self.text("(");
@@ -324,7 +375,7 @@ impl Translator<'_> {
             code.push(self.whole(argument)?);
         }
         self.text(")");
-        Ok(quote!(#(#code),*))
+        Ok(code)
     }
 
     fn field(&mut self, name: &str, expr: &Expr) -> Result<Operand> {

@@ -3,8 +3,10 @@
 use super::plan::{Action, Input, Length, Number, Plan};
 use crate::number;
 use crate::types::{Types, tag_bits};
-use dt_core::ByteOrder;
 use dt_core::definition::Node;
+use dt_core::transport::byte_order;
+use dt_core::type_map::{Field, PackedDefault};
+use dt_core::{ByteOrder, Config};
 
 /// How many steps a record may have, and how many bytes on either side.
 const STEPS: u32 = 256;
@@ -15,6 +17,7 @@ enum Work {
     Convert(Number, Number),
     /// The file's tags of this width, and ours for each.
     Tag(usize, Vec<(u128, Vec<u8>)>),
+    Default(&'static Field),
 }
 
 /// Some work, at an offset in each of the file's records and one in ours.
@@ -30,6 +33,7 @@ pub(super) struct Flat {
     blank: Vec<u8>,
     columns: Vec<Column>,
     order: ByteOrder,
+    config: Config,
 }
 
 struct Compiler<'a> {
@@ -70,10 +74,10 @@ impl Compiler<'_> {
                 for input in inputs {
                     match input {
                         Input::Member { gap, step, .. } => self.step(*step, from + *gap as usize)?,
-                        Input::Default(default) if default.lengths.is_empty() => {
-                            self.flat.blank.extend(&default.bytes)
+                        Input::Default(field, _) => {
+                            let size = field.type_map()?.packed_size().filter(|&size| size <= BYTES)?;
+                            self.column(from, size as usize, Work::Default(field));
                         }
-                        Input::Default(_) => return None,
                     }
                 }
             }
@@ -108,9 +112,15 @@ impl Compiler<'_> {
 impl Flat {
     /// For a step whose type in the file has a fixed size, of a byte or more. It fails if a record is large, or if
     /// ours vary in size.
-    pub(super) fn new(types: &Types, plan: &Plan, step: usize, order: ByteOrder) -> Option<Self> {
+    pub(super) fn new(types: &Types, plan: &Plan, step: usize, config: &Config) -> Option<Self> {
         let their_size = types.packed_size(plan.0[step].node).filter(|&size| size <= BYTES)? as usize;
-        let flat = Self { their_size, blank: Vec::new(), columns: Vec::new(), order };
+        let flat = Self {
+            their_size,
+            blank: Vec::new(),
+            columns: Vec::new(),
+            order: byte_order(config),
+            config: *config,
+        };
         let mut compiler = Compiler { types, plan, flat, steps: STEPS };
         compiler.step(step, 0)?;
         Some(compiler.flat).filter(|flat| !flat.blank.is_empty())
@@ -152,6 +162,14 @@ impl Flat {
                         .convert(number::bits(&theirs[..their.scalar.width()], self.order), our.format);
                     bits.map(|bits| number::put(bits, &mut ours[..our.scalar.width()], self.order))
                 })?,
+                Work::Default(field) => {
+                    let mut default = PackedDefault::default();
+                    fields.try_for_each(|(_, ours)| {
+                        field.pack_default(&self.config, &mut default).ok()?;
+                        ours[..default.bytes.len()].copy_from_slice(&default.bytes);
+                        Some(())
+                    })?;
+                }
                 Work::Tag(width, ref tags) => fields.try_for_each(|(theirs, ours)| {
                     let bits = number::bits(&theirs[..width], self.order);
                     tags.iter()

@@ -12,6 +12,7 @@ use dt_core::transport::{self, Form, Incoming};
 use dt_core::{Error, Result, Target, Unpacker};
 use plan::{Plan, Want};
 use run::{Run, Sink};
+use std::collections::VecDeque;
 
 /// How many bytes are gathered for the unpacker.
 const BATCH: usize = 32 << 10;
@@ -20,13 +21,15 @@ const BATCH: usize = 32 << 10;
 struct Feeder<T: Target> {
     unpacker: Unpacker<T>,
     waiting: Vec<u8>,
+    lengths: VecDeque<u64>,
     /// What the unpacker has refused.
     refusal: Option<Error>,
 }
 
 impl<T: Target> Feeder<T> {
     fn feed(&mut self, bytes: &[u8]) -> Result<()> {
-        let outcome = match self.unpacker.unpack(bytes) {
+        let mut lengths = std::iter::from_fn(|| self.lengths.pop_front());
+        let outcome = match transport::unpack_with_lengths(&mut self.unpacker, bytes, &mut lengths) {
             Ok(taken) if taken < bytes.len() => {
                 Err(error!(Length, "a length does not fit its data").with_offset(self.unpacker.position()))
             }
@@ -58,7 +61,7 @@ impl<T: Target> Sink for Feeder<T> {
     }
 
     fn expect(&mut self, length: u64) {
-        transport::expect_lengths(&mut self.unpacker, [length]);
+        self.lengths.push_back(length);
     }
 }
 
@@ -89,13 +92,13 @@ pub(crate) fn read_into(part: &Part<'_>, target: impl Target) -> Result<()> {
     };
     let config = &part.reader.file.config;
     let plan = Plan::new(part.types(), part.node, want, part.reader.file)?;
-    let unpacker = target.unpacker(config, part.bound.offset - part.start.offset);
+    let unpacker = target.converter(config, part.bound.offset - part.start.offset);
     unpack(part, &plan, unpacker).inspect_err(|_| target.reject())
 }
 
 fn unpack<T: Target>(part: &Part<'_>, plan: &Plan, unpacker: Unpacker<T>) -> Result<()> {
     let reader = &*part.reader;
-    let mut feeder = Feeder { unpacker, waiting: Vec::new(), refusal: None };
+    let mut feeder = Feeder { unpacker, waiting: Vec::new(), lengths: VecDeque::new(), refusal: None };
     let fed = Run::new(reader, plan, &mut feeder).all(part).and_then(|()| feeder.flush());
     let unpacked = match (fed, feeder.refusal) {
         (_, Some(refusal)) => Err(refusal),

@@ -92,7 +92,7 @@ impl<'a> Pairing<'a> {
         }
         let root = match pair.want {
             Want::Items(map, _) => format!("[{}]", map.name()),
-            Want::Value(map) | Want::Data(map) => map.name(),
+            Want::Value(map) => map.name(),
             Want::Variant(variant) => variant.name().into(),
         };
         words.into_iter().rev().fold(root, |path, word| path + word)
@@ -101,7 +101,7 @@ impl<'a> Pairing<'a> {
     /// The index of a pair's step.
     fn step(&mut self, node: usize, want: Want, mark: &'static str, name: &'static str) -> usize {
         let address = match want {
-            Want::Value(map) | Want::Items(map, _) | Want::Data(map) => std::ptr::from_ref(map).addr(),
+            Want::Value(map) | Want::Items(map, _) => std::ptr::from_ref(map).addr(),
             Want::Variant(variant) => std::ptr::from_ref(variant).addr(),
         };
         *self.known.entry((node, address, std::mem::discriminant(&want))).or_insert_with(|| {
@@ -119,23 +119,19 @@ impl<'a> Pairing<'a> {
 
     fn pair(&mut self, node: usize, want: Want) -> Result<Paired> {
         let map = match want {
-            Want::Variant(variant) => return self.fields(node, variant.fields(), variant.removed(), false),
+            Want::Variant(variant) => return self.fields(node, variant.fields(), variant.removed()),
             Want::Items(element, count) => {
                 self.compare_notes(node, None, || "items".into())?;
                 return self
                     .sequence(node, want, element, Length::Exactly(count))
                     .unwrap_or_else(|| Err(self.differ(node, "items")));
             }
-            Want::Value(map) | Want::Data(map) => on_the_wire(map),
+            Want::Value(map) => on_the_wire(map),
         };
         if !matches!(map.kind(), Kind::Enum { .. }) {
             self.compare_notes(node, map.note(), || map.name())?;
         }
-        let length = |counted| match want {
-            Want::Data(_) => Length::Known,
-            _ if counted => Length::Counted,
-            _ => Length::Compared,
-        };
+        let length = |counted| if counted { Length::Counted } else { Length::Computed };
         let paired = match (map.kind(), &self.types.nodes()[node]) {
             (Kind::Scalar(ours), Node::Scalar(theirs)) => scalars(*theirs, ours).map(Ok),
             (Kind::Array { element, len, .. }, _) => {
@@ -152,7 +148,7 @@ impl<'a> Pairing<'a> {
                 self.sequence(node, want, element.type_map(), length(counted))
             }
             (Kind::Struct(fields), _) if map.has_dimensions() => self.dimensioned(node, fields),
-            (Kind::Struct(fields), Node::Struct(_)) => Some(self.fields(node, fields, map.removed(), false)),
+            (Kind::Struct(fields), Node::Struct(_)) => Some(self.fields(node, fields, map.removed())),
             (Kind::Enum { tag, variants, .. }, theirs) => match (content(variants), theirs) {
                 (Some(content), _) if self.types.content(node).is_none() && tag == Scalar::U8 => {
                     Some(Ok((Action::Some(self.step(node, Want::Value(content), "", "")), false)))
@@ -232,7 +228,7 @@ impl<'a> Pairing<'a> {
             return self.matrix(matrix, fields, is_by_columns).map(Ok);
         }
         self.types.dimensioned(node).filter(|array| array.is_by_columns == is_by_columns)?;
-        Some(self.fields(node, fields, &[], true))
+        Some(self.fields(node, fields, &[]))
     }
 
     /// Pairs a fixed matrix with our array of two dimensions, which has these fields.
@@ -249,13 +245,7 @@ impl<'a> Pairing<'a> {
         Some((Action::Matrix { matrix, head: head.ok()?, is_by_columns, element }, false))
     }
 
-    fn fields(
-        &mut self,
-        node: usize,
-        fields: &'static [Field],
-        removed: &[&str],
-        has_dimensions: bool,
-    ) -> Result<Paired> {
+    fn fields(&mut self, node: usize, fields: &'static [Field], removed: &[&str]) -> Result<Paired> {
         let members = self.types.members(node);
         let mut slots = Vec::new();
         let (mut varying, mut gap) = (0, 0_u64);
@@ -281,19 +271,17 @@ impl<'a> Pairing<'a> {
         for ((field, map), source) in sent().zip(&sources) {
             inputs.push(match *source {
                 Some(index) => {
-                    let want = if has_dimensions && index == 1 { Want::Data(map) } else { Want::Value(map) };
                     let (varying, gap) = slots[index];
                     Input::Member {
                         varying,
                         gap,
-                        step: self.step(members[index].node, want, ".", field.name()),
+                        step: self.step(members[index].node, Want::Value(map), ".", field.name()),
                     }
                 }
-                None => {
-                    let default =
-                        field.pack_default(self.config).unwrap_or_else(|| Err(lacking(field, &unread)));
-                    Input::Default(default.map_err(|error| error.with_path(format!(".{}", field.name())))?)
+                None if field.has_default() => {
+                    Input::Default(field, format!("{}.{}", self.path(), field.name()))
                 }
+                None => return Err(lacking(field, &unread).with_path(format!(".{}", field.name()))),
             });
         }
         if let Some(name) = unread.first().map(|name| name.escape_debug()) {

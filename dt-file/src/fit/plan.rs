@@ -5,7 +5,7 @@ use super::pair::Pairing;
 use crate::number::Format;
 use crate::read::opened::Opened;
 use crate::types::{Matrix, Types};
-use dt_core::type_map::{PackedDefault, Scalar, Variant};
+use dt_core::type_map::{Field, Scalar, Variant};
 use dt_core::{Result, TypeMap};
 use std::cell::OnceCell;
 
@@ -17,8 +17,6 @@ pub(super) enum Want {
     Items(&'static TypeMap, u64),
     /// The fields of a variant.
     Variant(&'static Variant),
-    /// The sub-buffer of an array with dimensions.
-    Data(&'static TypeMap),
 }
 
 /// What our type does with the length of a sequence.
@@ -26,23 +24,18 @@ pub(super) enum Want {
 pub(super) enum Length {
     /// It has a count.
     Counted,
-    /// It compares it with a `len`.
-    Compared,
+    /// It compares it with a `len`, or with its dimensions.
+    Computed,
     /// It has room for just so many.
     Exactly(u64),
-    /// It knows it from a shape.
-    Known,
 }
 
 /// Where one of our fields comes from.
 pub(super) enum Input {
     /// The file's member that starts `gap` bytes after so many that vary in size.
-    Member {
-        varying: usize,
-        gap: u64,
-        step: usize,
-    },
-    Default(PackedDefault),
+    Member { varying: usize, gap: u64, step: usize },
+    /// The field's `default`, computed for each value. With its path, for an error.
+    Default(&'static Field, String),
 }
 
 /// A kind of number.

@@ -8,8 +8,9 @@ use crate::read::part::Part;
 use crate::read::reader::{Entered, Reader, false_index};
 use crate::read::value::Value;
 use crate::types::{Form, Matrix};
-use crate::walk::{Place, too_deep};
+use crate::walk::{Place, too_deep, with_stack};
 use dt_core::Result;
+use dt_core::type_map::PackedDefault;
 use std::cell::OnceCell;
 
 /// From so many fixed-size elements on, they are converted in batches.
@@ -37,11 +38,20 @@ pub(super) struct Run<'a, 'f> {
     ends: Vec<Place>,
     /// How much deeper it may go.
     depth: u32,
+    /// The last default that was computed.
+    default: PackedDefault,
 }
 
 impl<'a, 'f> Run<'a, 'f> {
     pub(super) fn new(reader: &'a Reader<'f>, plan: &'a Plan, sink: &'a mut dyn Sink) -> Self {
-        Self { reader, plan, sink, ends: Vec::new(), depth: reader.file.max_nesting() }
+        Self {
+            reader,
+            plan,
+            sink,
+            ends: Vec::new(),
+            depth: reader.file.max_nesting(),
+            default: PackedDefault::default(),
+        }
     }
 
     pub(super) fn all(mut self, part: &Part<'_>) -> Result<()> {
@@ -57,7 +67,7 @@ impl<'a, 'f> Run<'a, 'f> {
     fn step(&mut self, step: usize, at: Place, bound: Place) -> Result<Place> {
         let step = &self.plan.0[step];
         self.depth = self.depth.checked_sub(1).ok_or_else(|| too_deep(at))?;
-        let end = match &step.action {
+        let end = with_stack(self.depth, || match &step.action {
             Action::Copy => self.reader.end(step.node, at, bound).and_then(|end| self.copy(at, end)),
             Action::Convert(from, to) => self.convert(*from, *to, at, bound),
             Action::Struct(inputs) => self.fields(step.node, inputs, at, bound),
@@ -69,7 +79,7 @@ impl<'a, 'f> Run<'a, 'f> {
             Action::Matrix { matrix, head, is_by_columns, element } => {
                 self.matrix(*matrix, head, *is_by_columns, *element, at, bound)
             }
-        };
+        });
         self.depth += 1;
         end
     }
@@ -124,6 +134,7 @@ impl<'a, 'f> Run<'a, 'f> {
         if each == 0 {
             self.reader.spend(count, at)?;
         }
+        self.sink.expect(count);
         self.sink.put(head, at)?;
         for nth in 0..count {
             let stored = if is_by_columns { nth } else { nth % columns * rows + nth / columns };
@@ -187,9 +198,11 @@ impl<'a, 'f> Run<'a, 'f> {
                     let end = self.step(*step, start, bound)?;
                     self.note_end(*step, base + before + 1, end)?;
                 }
-                Input::Default(default) => {
-                    default.lengths.iter().for_each(|&length| self.sink.expect(length));
-                    self.sink.put(&default.bytes, at)?;
+                Input::Default(field, path) => {
+                    let packed = field.pack_default(&self.reader.file.config, &mut self.default);
+                    packed.map_err(|error| error.with_path(path))?;
+                    self.default.lengths.iter().for_each(|&length| self.sink.expect(length));
+                    self.sink.put(&self.default.bytes, at)?;
                 }
             }
         }
@@ -215,13 +228,13 @@ impl<'a, 'f> Run<'a, 'f> {
         let count = value.number;
         match length {
             Length::Counted => self.number(count.into(), 8, at)?,
-            Length::Compared => self.sink.expect(count),
+            Length::Computed => self.sink.expect(count),
             Length::Exactly(ours) if ours != count => {
                 return Err(
                     error!(Length, "the file has {count} elements, we have {ours}").with_offset(at.offset)
                 );
             }
-            Length::Exactly(_) | Length::Known => {}
+            Length::Exactly(_) => {}
         }
         Ok((first, count))
     }
@@ -241,7 +254,7 @@ impl<'a, 'f> Run<'a, 'f> {
             (Some(0), _) => self.reader.spend(count, at)?,
             (Some(_), _) if count >= MANY && !self.sink.wants_places() => {
                 if let Some(flat) = flat.get_or_init(|| {
-                    Flat::new(&self.reader.types, self.plan, element, self.reader.file.head.order)
+                    Flat::new(&self.reader.types, self.plan, element, &self.reader.file.config)
                 }) {
                     return self.batches(flat, element, count, at, bound);
                 }

@@ -61,6 +61,33 @@ impl<'a, G> Marker<'a, G> {
         Self { types, inner, marks: Vec::new() }
     }
 
+    /// That of [`Guide::passed`].
+    #[inline]
+    pub(crate) fn pass(&mut self, holder: &Open, from: Place, to: Place) {
+        if !to.is_within(reach(from)) {
+            self.mark(holder, holder.done, from);
+            self.mark(holder, holder.done + 1, to);
+        }
+    }
+
+    /// That of [`Guide::closed`].
+    #[inline]
+    pub(crate) fn close(&mut self, value: &Open, from: Place, to: Place) {
+        if to.is_within(reach(value.start)) {
+            return;
+        }
+        if !to.is_within(reach(from)) {
+            self.mark(value, value.done, from);
+        }
+        if let Form::Sequence(Count::Counted, _) | Form::Enum(..) = self.types.form(value.node) {
+            self.marks.push(Mark {
+                key: Key::new(value.node, value.start, Key::NUMBER),
+                offset: value.number,
+                lengths: 0,
+            });
+        }
+    }
+
     fn mark(&mut self, value: &Open, done: u64, at: Place) {
         if done > 0 && !matches!(self.types.form(value.node), Form::Enum(..)) {
             self.marks.push(Mark {
@@ -79,28 +106,18 @@ impl<G: Guide> Guide for Marker<'_, G> {
     }
 
     #[inline]
+    fn is_ready(&self, node: usize, at: Place) -> bool {
+        self.inner.is_ready(node, at)
+    }
+
+    #[inline]
     fn passed(&mut self, holder: &Open, from: Place, to: Place) {
-        if !to.is_within(reach(from)) {
-            self.mark(holder, holder.done, from);
-            self.mark(holder, holder.done + 1, to);
-        }
+        self.pass(holder, from, to);
     }
 
     #[inline]
     fn closed(&mut self, value: &Open, from: Place, to: Place) {
-        if to.is_within(reach(value.start)) {
-            return;
-        }
-        if !to.is_within(reach(from)) {
-            self.mark(value, value.done, from);
-        }
-        if let Form::Sequence(Count::Counted, _) | Form::Enum(..) = self.types.form(value.node) {
-            self.marks.push(Mark {
-                key: Key::new(value.node, value.start, Key::NUMBER),
-                offset: value.number,
-                lengths: 0,
-            });
-        }
+        self.close(value, from, to);
     }
 }
 

@@ -1,6 +1,7 @@
 //! What is known of a file once it is open, and the passes over all of its payload.
 
 use super::stored::{Disk, Stored};
+use crate::index::marks::Mark;
 use crate::index::notes::Notes;
 use crate::index::sums::Sums;
 use crate::index::{CHUNK, Head};
@@ -33,6 +34,7 @@ pub(crate) struct Opened {
     /// What stands in for an index, once it has been found.
     sums: OnceLock<Vec<u32>>,
     pub(crate) scanned: OnceLock<Scanned>,
+    pub(crate) marks: OnceLock<Vec<Mark>>,
 }
 
 pub(crate) fn damaged_payload() -> Error {
@@ -62,7 +64,7 @@ impl Opened {
             Err(fault) => Sequel::Fault(fault),
         };
         Ok(Self {
-            config: config.byte_order(head.order),
+            config: transport::by_value(config).byte_order(head.order),
             types: Types::new(head.definition.nodes()?, &[], head.size)?,
             head,
             notes: Notes::default(),
@@ -71,6 +73,7 @@ impl Opened {
             sequel,
             sums: OnceLock::new(),
             scanned: OnceLock::new(),
+            marks: OnceLock::new(),
         })
     }
 
@@ -113,15 +116,22 @@ impl Opened {
         if let Sequel::Index(head) = self.sequel { Some(head) } else { None }
     }
 
-    /// How much may be allocated for it: what [`Config::max_memory`] says of a message.
+    /// How much its tables may take, and its parts that have no bytes.
     pub(crate) fn max_memory(&self) -> u64 {
-        transport::memory_limit(&self.config)
-            .unwrap_or(self.head.size.saturating_mul(64).saturating_add(256 << 20))
+        transport::byteless_limit(&self.config, self.head.size)
     }
 
-    /// How many types may nest. A level of [`Config::max_depth`] is often a struct, an `Option` and its variant.
+    /// How much a [`Value`](crate::Value) of it may take. Each holds the names of its fields, which may be any length.
+    pub(crate) fn max_value(&self) -> u64 {
+        let default = self.max_memory().saturating_mul(4).saturating_add(self.head.size.saturating_mul(768));
+        transport::memory_limit(&self.config).unwrap_or(default)
+    }
+
+    /// How many types may nest. A level of [`Config::max_depth`] is often a struct, an `Option` and its variant, and
+    /// can be as many types as the definition has.
     pub(crate) fn max_nesting(&self) -> u32 {
-        transport::depth_limit(&self.config).saturating_mul(4).saturating_add(64)
+        let per_level = self.types.nodes().len().clamp(4, 16) as u32;
+        transport::depth_limit(&self.config).saturating_mul(per_level).saturating_add(64)
     }
 
     /// Whether a target has the very type of the file, so that the same bytes are the same value.
@@ -174,14 +184,19 @@ impl Opened {
         if whole == self.sum { Ok(self.sums.get_or_init(|| sums)) } else { Err(damaged_payload()) }
     }
 
-    /// Reads it into a target of its very type. That needs no index, so damage there does not matter.
+    /// Reads it into a target of its very type. The index only confirms each `len`, so damage there does not matter.
     pub(crate) fn load<T: Target>(&self, disk: &dyn Disk, target: &mut Incoming<T>) -> Result<()> {
         let mut sum = crc32fast::Hasher::new();
         let mut unpacker = target.unpacker(&self.config, self.head.size);
+        let stored = Stored::indexed(self, disk);
+        let mut lengths = stored.lengths();
+        // An error stays until the end, where the checksum is heard first.
+        let mut unpack =
+            |piece: &[u8]| _ = transport::unpack_with_lengths(&mut unpacker, piece, &mut lengths);
+        unpack(&[]);
         let passed = self.pass(disk, |_, piece| {
             sum.update(piece);
-            // An error stays until the end, where the checksum is heard first.
-            let _ = unpacker.unpack(piece);
+            unpack(piece);
         });
         let used = unpacker.position();
         let unpacked = unpacker.finish();

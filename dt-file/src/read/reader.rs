@@ -3,12 +3,13 @@
 use super::gathered::Gathered;
 use super::opened::Opened;
 use super::stored::{Disk, Held, Stored, pieces};
-use crate::index::marks::{Key, reach};
+use crate::index::marks::{Key, Mark, Marker, reach, sorted};
 use crate::number;
 use crate::rule::{Scanned, scan};
 use crate::types::{Count, Element, Form, Types, tag_bits};
 use crate::walk::{Guide, Level, Open, Place, Walker, body, overrun, tail};
 use dt_core::definition::Node;
+use dt_core::transport::EMPTY_ELEMENT;
 use dt_core::{Error, ErrorKind, Result};
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
@@ -50,9 +51,9 @@ impl<'f> Reader<'f> {
     /// Gives the end of the message too.
     pub(crate) fn new(file: &'f Opened, disk: &'f dyn Disk) -> Result<(Self, Place)> {
         let end = |lengths| Place { offset: file.head.size, lengths };
-        let (lengths, count) = match file.index() {
-            Some(index) => (Lengths::Indexed, index.lengths),
-            None if !file.types.has_computed_lengths() => (Lengths::Indexed, 0),
+        let (scanned, count) = match file.index() {
+            Some(index) => (None, index.lengths),
+            None if !file.types.has_computed_lengths() => (None, 0),
             None => {
                 if file.scanned.get().is_none() {
                     let scanning = Self::stored(file, disk, Lengths::Scanning(RefCell::default()))?;
@@ -62,10 +63,23 @@ impl<'f> Reader<'f> {
                     let _ = file.scanned.set(scan(&scanning, end(Place::FAR.lengths))?);
                 }
                 let scanned = file.scanned.wait();
-                (Lengths::Scanned(scanned), scanned.count())
+                (Some(scanned), scanned.count())
             }
         };
-        Ok((Self::stored(file, disk, lengths)?, end(count)))
+        let reader = || Self::stored(file, disk, scanned.map_or(Lengths::Indexed, Lengths::Scanned));
+        if file.index().is_none() && file.marks.get().is_none() {
+            let _ = file.marks.set(reader()?.find_marks(end(count))?);
+        }
+        Ok((reader()?, end(count)))
+    }
+
+    /// The marks that an index would have, as far as the message can be walked. Only a failure to read is an error.
+    fn find_marks(&self, bound: Place) -> Result<Vec<Mark>> {
+        let mut walker = self.walker(Marker::new(&self.types, self), bound);
+        match walker.value(0, Place::default()) {
+            Err(error) if error.kind() == ErrorKind::Io => Err(error),
+            _ => Ok(sorted(walker.guide.marks)),
+        }
     }
 
     fn stored(file: &'f Opened, disk: &'f dyn Disk, lengths: Lengths<'f>) -> Result<Self> {
@@ -74,7 +88,7 @@ impl<'f> Reader<'f> {
             file,
             types: Cow::Borrowed(&file.types),
             source,
-            steps: Rc::new(Cell::new(file.max_memory() / 32)),
+            steps: Rc::new(Cell::new(file.max_memory() / EMPTY_ELEMENT)),
         })
     }
 

@@ -125,12 +125,15 @@ pub(crate) struct Stored<'f> {
     sums: Chunks<PAGE>,
     /// What stands in for `sums` in a file with no index.
     found_sums: Option<&'f [u32]>,
+    /// The same for its marks, once they have been found.
+    found_marks: &'f [Mark],
 }
 
 impl<'f> Stored<'f> {
     pub(crate) fn new(file: &'f Opened, disk: &'f dyn Disk) -> Result<Self> {
         let found_sums = if file.index().is_none() { Some(file.sums(disk)?) } else { None };
-        Ok(Self { found_sums, ..Self::indexed(file, disk) })
+        let found_marks = file.marks.get().map_or(&[][..], |marks| marks);
+        Ok(Self { found_sums, found_marks, ..Self::indexed(file, disk) })
     }
 
     pub(crate) fn indexed(file: &'f Opened, disk: &'f dyn Disk) -> Self {
@@ -143,6 +146,7 @@ impl<'f> Stored<'f> {
             body: Chunks::new(body_at, index.body_size()),
             sums: Chunks::new(body_at + index.body_size(), index.sums_size(file.head.size)),
             found_sums: None,
+            found_marks: &[],
         }
     }
 
@@ -195,11 +199,29 @@ impl<'f> Stored<'f> {
         Ok(length)
     }
 
+    /// All the lengths, up to the first that is damaged.
+    pub(crate) fn lengths(&self) -> impl Iterator<Item = u64> {
+        let page = |start: u64| {
+            let mut lengths = Vec::new();
+            let add =
+                |bytes: &[u8]| lengths.extend(bytes.as_chunks().0.iter().copied().map(u64::from_be_bytes));
+            self.body(start, PAGE.min(self.index.marks_at() - start), add).ok().map(|()| lengths)
+        };
+        (0..self.index.marks_at()).step_by(PAGE as usize).map_while(page).flatten().fuse()
+    }
+
+    fn mark_count(&self) -> u64 {
+        self.index.marks.max(self.found_marks.len() as u64)
+    }
+
     pub(crate) fn has_marks(&self) -> bool {
-        self.index.marks > 0
+        self.mark_count() > 0
     }
 
     pub(crate) fn mark(&self, number: u64) -> Result<Mark> {
+        if let Some(&mark) = self.found_marks.get(number as usize) {
+            return Ok(mark);
+        }
         let mut bytes = Vec::new();
         self.body(self.index.marks_at() + number * Mark::SIZE, Mark::SIZE, |piece| bytes.extend(piece))?;
         dt_core::unpack(&bytes)
@@ -207,7 +229,7 @@ impl<'f> Stored<'f> {
 
     /// The last mark that is `early`, and the first that is not. Marks only save time, so damage hides them.
     pub(crate) fn marks_around(&self, is_early: impl Fn(Mark) -> bool) -> (Option<Mark>, Option<Mark>) {
-        let mut range = 0..self.index.marks;
+        let mut range = 0..self.mark_count();
         let mut last = None;
         let mut first = None;
         while !range.is_empty() {

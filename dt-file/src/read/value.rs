@@ -3,7 +3,7 @@
 use super::part::Part;
 use super::reader::Reader;
 use crate::number::{self, Format};
-use crate::walk::{Place, too_deep};
+use crate::walk::{Place, too_deep, with_stack};
 use dt_core::definition::Node;
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Error, F128, Result};
@@ -97,12 +97,12 @@ impl Builder<'_, '_> {
 
     fn value(&mut self, node: usize, depth: u32) -> Result<Value> {
         let deeper = depth.checked_sub(1).ok_or_else(|| too_deep(self.at))?;
-        match &self.reader.types.nodes()[node] {
+        with_stack(deeper, || match &self.reader.types.nodes()[node] {
             Node::Struct(_) => self.fields(node, deeper).map(Value::Struct),
             Node::Enum(..) => self.variant(node, deeper),
             Node::Array(_, element) | Node::Buffer(_, element) => self.list(node, *element, deeper),
             _ => self.leaf(node),
-        }
+        })
     }
 
     fn enter(&mut self, node: usize) -> Result<u64> {
@@ -122,7 +122,12 @@ impl Builder<'_, '_> {
 
     fn variant(&mut self, node: usize, depth: u32) -> Result<Value> {
         let case = &self.reader.types.cases(node)[self.enter(node)? as usize];
-        Ok(Value::Variant(self.name(&case.name)?, self.fields(case.node, depth.saturating_sub(1))?))
+        Ok(Value::Variant(self.name(&case.name)?, self.variant_fields(case.node, depth)?))
+    }
+
+    fn variant_fields(&mut self, node: usize, depth: u32) -> Result<Vec<(String, Value)>> {
+        let deeper = depth.saturating_sub(1);
+        with_stack(deeper, || self.fields(node, deeper))
     }
 
     fn list(&mut self, node: usize, element: usize, depth: u32) -> Result<Value> {
@@ -174,7 +179,7 @@ impl Part<'_> {
     pub fn value(&self) -> Result<Value> {
         let file = self.reader.file;
         let mut builder =
-            Builder { reader: &self.reader, at: self.start, bound: self.bound, memory: file.max_memory() };
+            Builder { reader: &self.reader, at: self.start, bound: self.bound, memory: file.max_value() };
         self.placed(|| builder.value(self.node, file.max_nesting().saturating_sub(self.depth) + 1))
     }
 }

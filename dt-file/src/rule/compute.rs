@@ -7,6 +7,7 @@ use crate::read::value::Value;
 use crate::types::{Count, Form};
 use crate::walk::{Level, Open, Place};
 use dt_core::definition::Node;
+use dt_core::transport::len_step;
 use dt_core::{Error, Result};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -54,24 +55,6 @@ impl Scope<'_> {
 
 fn no_value() -> Error {
     error!(Length, "len has no value")
-}
-
-fn arithmetic(operator: &str, a: i64, b: i64) -> Option<Option<i64>> {
-    let small = u32::try_from(b).ok();
-    Some(match operator {
-        "+" => a.checked_add(b),
-        "-" => a.checked_sub(b),
-        "*" => a.checked_mul(b),
-        "/" => a.checked_div(b),
-        "%" => a.checked_rem(b),
-        "<<" => small.and_then(|b| a.checked_mul(2_i64.checked_pow(b)?)),
-        ">>" => small.and_then(|b| a.checked_shr(b)),
-        ".pow" => small.and_then(|b| a.checked_pow(b)),
-        ".div_ceil" => a.checked_div(b).map(|floor| floor + i64::from(a % b > 0)),
-        ".min" => Some(a.min(b)),
-        ".max" => Some(a.max(b)),
-        _ => return None,
-    })
 }
 
 impl<'a, 'f> Computer<'a, 'f> {
@@ -244,10 +227,10 @@ impl<'a, 'f> Computer<'a, 'f> {
             ("product", [shape]) if self.reader.types.dimensioned(scope.holder.node).is_some() => {
                 self.fold(shape, "*", 1, scope)?
             }
-            (operator, [a, b]) if arithmetic(operator, 1, 1).is_some() => {
-                arithmetic(operator, self.number(a, scope)?, self.number(b, scope)?)
-                    .flatten()
-                    .ok_or_else(no_value)?
+            (step, operands) if len_step(step, &vec![1; operands.len()]).is_some() => {
+                let operands =
+                    operands.iter().map(|operand| self.number(operand, scope)).collect::<Result<Vec<_>>>()?;
+                len_step(step, &operands).flatten().ok_or_else(no_value)?
             }
             _ => return Err(scope.unknown()),
         };
@@ -255,7 +238,7 @@ impl<'a, 'f> Computer<'a, 'f> {
     }
 
     fn fold(&mut self, items: &Expr, operator: &str, start: i64, scope: Scope<'_>) -> Result<i64> {
-        let join = |all: i64, next: i64| arithmetic(operator, all, next).flatten().ok_or_else(no_value);
+        let join = |all: i64, next: i64| len_step(operator, &[all, next]).flatten().ok_or_else(no_value);
         match self.operand(items, scope)? {
             Operand::Table(items) => {
                 items.iter().try_fold(start, |all, item| join(all, self.number(item, scope)?))

@@ -35,15 +35,16 @@
 pub use super::output::{Receipt, WriteAt};
 pub use super::share::{Outline, Share};
 
-use super::output::{Output, Skeleton};
+use super::indexer::{Indexer, Stretch};
+use super::output::Output;
 use super::share::{Graph, Role, compare};
+use crate::index::marks::Marker;
 use crate::index::notes::Notes;
 use crate::types::Types;
-use crate::walk::{Guide, Open, Place};
+use crate::walk::{Open, Place};
 use dt_core::definition::{Member, Node};
-use dt_core::transport::FrameHead;
+use dt_core::transport::{FrameHead, byteless_limit};
 use dt_core::{Config, Definition, Result};
-use std::io::Write;
 
 /// Where a part is in the message.
 #[derive(Debug)]
@@ -131,25 +132,32 @@ impl Writer {
     /// Writes this process's share of the part with this index.
     pub fn write(&mut self, file: &mut dyn WriteAt, part: usize, share: &Share<'_>) -> Result<()> {
         let Placed { node, start, end, count, own: (done, at) } = self.parts[part];
-        let mut walker = Skeleton::walker(&self.types, &share.skeleton);
-        if share.outline.role == Role::List {
-            let list = Open { node, start, number: count, done };
-            let is_ragged =
-                self.types.element(node).is_some_and(|element| self.types.packed_size(element).is_none());
-            if is_ragged {
-                walker.children(list, at, done + share.outline.count)?;
-            }
-            if self.rank == 0 {
-                walker.guide.closed(&list, end, end);
-                self.config.write(&count, self.output.payload(file, start.offset))?;
-            }
-        } else if self.rank == 0 {
-            walker.value(node, start)?;
-        } else {
-            return Ok(());
+        let list = Open { node, start, number: count, done };
+        let is_ragged =
+            self.types.element(node).is_some_and(|element| self.types.packed_size(element).is_none());
+        let stretch = match share.outline.role {
+            Role::List if is_ragged => Stretch::Elements(list, done + share.outline.count),
+            Role::List => Stretch::Fixed,
+            _ if self.rank == 0 => Stretch::Value(node),
+            _ => return Ok(()),
+        };
+        if share.outline.role == Role::List && self.rank == 0 {
+            let mut marker = Marker::new(&self.types, ());
+            marker.close(&list, end, end);
+            self.output.receipt.marks.extend(marker.marks);
+            self.output.payload(file, start.offset, &self.config.pack(&count)?)?;
         }
-        (share.pack)(&mut self.output.payload(file, at.offset))?;
-        self.output.note(file, walker.guide, at.lengths)
+        let mut indexer = Indexer::new(&mut self.output, file, &self.types, stretch, at);
+        let byteless = (share.pack)(&mut indexer)?;
+        if indexer.finish()?.lengths != at.lengths + share.outline.lengths {
+            let changed = error!(
+                Length,
+                "the value has changed since it was measured; a proxy must give the same each time"
+            );
+            return Err(changed.with_path(&share.outline.name));
+        }
+        self.output.receipt.byteless = self.output.receipt.byteless.saturating_add(byteless);
+        Ok(())
     }
 
     /// Writes the packed elements of an array from the index `first` on, counted in C order.
@@ -168,7 +176,7 @@ impl Writer {
         let array = self.types.dimensioned(node).expect("the part is an array");
         let each = self.types.packed_size(array.element).unwrap_or(0);
         let offset = start.offset + 8 * array.rank.unwrap_or(0) + first * each;
-        Ok(self.output.payload(file, offset).write_all(bytes)?)
+        self.output.payload(file, offset, bytes)
     }
 
     /// Ends the work of any process but the first.
@@ -179,16 +187,23 @@ impl Writer {
     /// Ends the work of the first process, and makes the file whole. It is an error if any byte is missing.
     pub fn finish(mut self, file: &mut dyn WriteAt, others: impl IntoIterator<Item = Receipt>) -> Result<()> {
         others.into_iter().for_each(|receipt| self.output.merge(receipt));
-        let mut marker = Skeleton::walker(&self.types, &[]).guide;
+        let mut marker = Marker::new(&self.types, ());
         let mut root = Open { node: 0, start: Place::default(), number: 0, done: 0 };
         let mut from = root.start;
         for part in self.parts.iter().filter(|part| self.types.packed_size(part.node).is_none()) {
-            marker.passed(&root, from, part.end);
+            marker.pass(&root, from, part.end);
             root.done += 1;
             from = part.end;
         }
         let end = self.parts.last().map_or(from, |part| part.end);
-        marker.closed(&root, from, end);
+        marker.close(&root, from, end);
+        let limit = byteless_limit(&self.config, end.offset);
+        if self.output.receipt.byteless > limit {
+            return Err(error!(
+                Limit,
+                "the elements that have no bytes take more than the limit of {limit}; raise it with Config::max_memory"
+            ));
+        }
         self.output.receipt.marks.extend(marker.marks);
         self.output.head(file)?;
         self.output.finish(file, end.lengths, &self.notes)

@@ -1,5 +1,6 @@
 //! Writes indexed files.
 
+mod indexer;
 pub mod joint;
 mod output;
 pub(crate) mod replace;
@@ -11,7 +12,8 @@ use crate::index::notes::Notes;
 use crate::walk::Place;
 use dt_core::transport::{Form, FrameHead, Outgoing};
 use dt_core::{Config, Result, Source};
-use output::{Output, Positioned, Skeleton};
+use indexer::{Indexer, Stretch};
+use output::{Output, Positioned};
 use replace::Replacement;
 use std::path::Path;
 
@@ -31,22 +33,20 @@ pub fn save(source: impl Source, path: impl AsRef<Path>) -> Result<()> {
 /// [`save`] with this byte order and these limits.
 pub fn save_with(config: &Config, source: impl Source, path: impl AsRef<Path>) -> Result<()> {
     let source = Outgoing::new(source);
-    let (size, numbers) = source.skeleton(config)?;
+    let size = config.packed_size(source.source())?;
     let head = FrameHead::new(config, source.definition(), size);
     let label = source.label();
     let full = (label.form == Form::View || label.has_notes).then(|| source.full_definition());
     let notes = Notes::new(label.signature.map_or(0, |signature| signature.names()), full);
     let types = notes.types(&head.definition, size)?;
-    let mut walker = Skeleton::walker(&types, &numbers);
-    walker.value(0, Place::default())?;
 
     let replacement = Replacement::begin(path.as_ref())?;
     let mut file = Positioned::new(replacement.file());
     let mut output = Output::new(&head)?;
     output.head(&mut file)?;
-    config.write(source.source(), output.payload(&mut file, 0))?;
-    let lengths = walker.guide.inner.lengths.len() as u64;
-    output.note(&mut file, walker.guide, 0)?;
-    output.finish(&mut file, lengths, &notes)?;
+    let mut indexer = Indexer::new(&mut output, &mut file, &types, Stretch::Value(0), Place::default());
+    source.stream(config, size, &mut indexer)?;
+    let end = indexer.finish()?;
+    output.finish(&mut file, end.lengths, &notes)?;
     replacement.commit()
 }

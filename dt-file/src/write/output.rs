@@ -1,13 +1,11 @@
 //! Puts the parts of a file at their offsets, and keeps what its index needs.
 
-use crate::index::marks::{Mark, Marker, sorted};
+use crate::index::marks::{Mark, sorted};
 use crate::index::notes::Notes;
 use crate::index::sums::Sums;
 use crate::index::{CHUNK, Head, PAGE, VERSION};
-use crate::types::{Count, Form, Types};
-use crate::walk::{Guide, Level, Place, Walker};
 use dt_core::transport::FrameHead;
-use dt_core::{Datatype, Result};
+use dt_core::{ByteOrder, Datatype, Result};
 use std::io::{self, Seek, SeekFrom, Write};
 
 /// Where the bytes of a file go.
@@ -38,39 +36,14 @@ impl<W: Write + Seek> WriteAt for Positioned<W> {
     }
 }
 
-/// Guides a walk by a source's [skeleton](dt_core::transport::Outgoing::skeleton).
-pub(super) struct Skeleton<'a> {
-    types: &'a Types,
-    numbers: std::slice::Iter<'a, u64>,
-    /// Those of the sub-buffers with no count, so far.
-    pub(super) lengths: Vec<u64>,
-}
-
-impl<'a> Skeleton<'a> {
-    pub(super) fn walker(types: &'a Types, numbers: &'a [u64]) -> Walker<'a, Marker<'a, Self>> {
-        let skeleton = Self { types, numbers: numbers.iter(), lengths: Vec::new() };
-        Walker::new(types, Marker::new(types, skeleton), Place::FAR, usize::MAX)
-    }
-}
-
-impl Guide for Skeleton<'_> {
-    #[inline]
-    fn number(&mut self, node: usize, _: Place, _: &[Level]) -> Result<u64> {
-        let number =
-            *self.numbers.next().ok_or_else(|| error!(Length, "the value does not fit its definition"))?;
-        if let Form::Sequence(Count::Computed, _) = self.types.form(node) {
-            self.lengths.push(number);
-        }
-        Ok(number)
-    }
-}
-
 /// What one process has written of a file, for the process that finishes it.
 #[derive(Clone, Datatype, Debug, Default)]
 pub struct Receipt {
     payload: Sums<CHUNK>,
     body: Sums<PAGE>,
     pub(super) marks: Vec<Mark>,
+    /// What its elements with no bytes count for.
+    pub(super) byteless: u64,
 }
 
 #[derive(Debug)]
@@ -78,40 +51,23 @@ pub(super) struct Output {
     /// All of the frame before its payload.
     head: Vec<u8>,
     size: u64,
+    pub(super) order: ByteOrder,
     pub(super) receipt: Receipt,
-}
-
-/// A stream into the payload.
-pub(super) struct Payload<'a> {
-    output: &'a mut Output,
-    file: &'a mut dyn WriteAt,
-    offset: u64,
-}
-
-impl Write for Payload<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.output.receipt.payload.add(self.offset, bytes);
-        self.file.write_at(self.output.head.len() as u64 + self.offset, bytes)?;
-        self.offset += bytes.len() as u64;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 impl Output {
     pub(super) fn new(head: &FrameHead) -> Result<Self> {
-        Ok(Self { head: head.to_bytes()?, size: head.size, receipt: Receipt::default() })
+        Ok(Self { head: head.to_bytes()?, size: head.size, order: head.order, receipt: Receipt::default() })
     }
 
     pub(super) fn head(&self, file: &mut dyn WriteAt) -> Result<()> {
         Ok(file.write_at(0, &self.head)?)
     }
 
-    pub(super) fn payload<'a>(&'a mut self, file: &'a mut dyn WriteAt, offset: u64) -> Payload<'a> {
-        Payload { output: self, file, offset }
+    /// Writes bytes at this offset in the payload.
+    pub(super) fn payload(&mut self, file: &mut dyn WriteAt, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.receipt.payload.add(offset, bytes);
+        Ok(file.write_at(self.head.len() as u64 + offset, bytes)?)
     }
 
     fn payload_end(&self) -> u64 {
@@ -122,20 +78,12 @@ impl Output {
         self.payload_end() + 4 + Head::SIZE
     }
 
-    /// Keeps the marks of a walk, and writes its lengths, which follow `first` others.
-    pub(super) fn note(
-        &mut self,
-        file: &mut dyn WriteAt,
-        walked: Marker<'_, Skeleton<'_>>,
-        first: u64,
-    ) -> Result<()> {
-        self.receipt.marks.extend(walked.marks);
-        let mut offset = 8 * first;
-        for lengths in walked.inner.lengths.chunks(CHUNK as usize) {
+    /// Writes lengths that follow `first` others.
+    pub(super) fn lengths(&mut self, file: &mut dyn WriteAt, first: u64, lengths: &[u64]) -> Result<()> {
+        if !lengths.is_empty() {
             let bytes = dt_core::pack(dt_core::items(lengths))?;
-            self.receipt.body.add(offset, &bytes);
-            file.write_at(self.body_at() + offset, &bytes)?;
-            offset += bytes.len() as u64;
+            self.receipt.body.add(8 * first, &bytes);
+            file.write_at(self.body_at() + 8 * first, &bytes)?;
         }
         Ok(())
     }
@@ -144,12 +92,13 @@ impl Output {
         self.receipt.payload.append(other.payload);
         self.receipt.body.append(other.body);
         self.receipt.marks.extend(other.marks);
+        self.receipt.byteless = self.receipt.byteless.saturating_add(other.byteless);
     }
 
     /// Writes all that follows the payload but for the `lengths`.
     pub(super) fn finish(self, file: &mut dyn WriteAt, lengths: u64, notes: &Notes) -> Result<()> {
         let (payload_end, body_at) = (self.payload_end(), self.body_at());
-        let Receipt { payload, mut body, marks } = self.receipt;
+        let Receipt { payload, mut body, marks, .. } = self.receipt;
         let marks = sorted(marks);
         let notes = notes.to_bytes()?;
         let head = Head { version: VERSION, lengths, marks: marks.len() as u64, notes: notes.len() as u64 };

@@ -1,14 +1,10 @@
 //! What one process has of each part of a [joint](super::joint) file.
 
-use super::output::Skeleton;
-use crate::types::Types;
-use crate::walk::{Open, Place};
 use dt_core::definition::{Length, Member, Node, Note};
-use dt_core::transport::{self, Outgoing};
+use dt_core::transport::{self, EMPTY_ELEMENT, Outgoing, Outlet};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Config, Datatype, Definition, Error, Pack, Result, Source};
 use std::fmt;
-use std::io::{self, Write};
 
 /// How the shares of a part make it up.
 #[derive(Clone, Datatype, Debug, PartialEq)]
@@ -37,28 +33,32 @@ pub struct Outline {
     pub(super) lengths: u64,
 }
 
-type Packing<'a> = Box<dyn Fn(&mut dyn Write) -> Result<u64> + 'a>;
+/// Gives a share's bytes, and tells what its elements with no bytes count for.
+type Packing<'a> = Box<dyn Fn(&mut dyn Outlet) -> Result<u64> + 'a>;
 
 /// What one process has of a part.
 pub struct Share<'a> {
     pub(super) outline: Outline,
     /// The type of the whole part.
     pub(super) graph: Graph,
-    /// With no list's count.
-    pub(super) skeleton: Vec<u64>,
     pub(super) pack: Packing<'a>,
 }
 
-struct Summing(crc32fast::Hasher);
+/// What a pass over a share finds, beyond its size.
+#[derive(Default)]
+struct Tally {
+    sum: crc32fast::Hasher,
+    lengths: u64,
+}
 
-impl Write for Summing {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
+impl Outlet for Tally {
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.sum.update(bytes);
+        Ok(())
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    fn note_length(&mut self, _: u64) {
+        self.lengths += 1;
     }
 }
 
@@ -117,18 +117,26 @@ impl<'a> Share<'a> {
     /// A value that every process has, the same.
     pub fn value(config: &Config, name: &str, source: impl Source + 'a) -> Result<Self> {
         let source = Outgoing::new(source);
-        let mut sum = Summing(crc32fast::Hasher::new());
         let root = source.definition().name().to_owned();
-        config.write(source.source(), &mut sum).map_err(in_part(name, &root))?;
-        let graph = Graph::of(&source)?;
-        Self::new(config, name, &root, Role::Value(sum.0.finalize()), graph, source)
+        let mut share = Self::new(config, name, &root, Graph::of(&source)?, source)?;
+        let sum = share.tally()?;
+        share.outline.role = Role::Value(sum);
+        Ok(share)
     }
 
     /// Some elements of a `Vec<T>`.
     pub fn list<T: Pack>(config: &Config, name: &str, elements: &'a [T]) -> Result<Self> {
         let graph = Graph::new(vec![Node::View]).with_buffer::<T>(Length::Counted)?;
         let root = format!("[{}]", T::TYPE_MAP.name());
-        Self::new(config, name, &root, Role::List, graph, Outgoing::new(dt_core::items(elements)))
+        let is_computed =
+            |node: &Node| matches!(node, Node::Buffer(Length::Computed, _) | Node::Text(Length::Computed));
+        let has_lengths = graph.nodes.iter().any(is_computed);
+        let mut share = Self::new(config, name, &root, graph, Outgoing::new(dt_core::items(elements)))?;
+        share.outline.count = elements.len() as u64;
+        if has_lengths {
+            share.tally()?;
+        }
+        Ok(share)
     }
 
     /// An array of fixed-size elements, as `ndarray` has it.
@@ -149,13 +157,19 @@ impl<'a> Share<'a> {
         ];
         let graph = Graph::new(nodes).with_buffer::<T>(Length::Computed)?;
         let head = config.pack(dt_core::items(shape))?;
-        let mut share =
-            Self::new(config, name, "", Role::List, graph, Outgoing::new(dt_core::items::<u8>(&[])))?;
+        let mut share = Self::new(config, name, "", graph, Outgoing::new(dt_core::items::<u8>(&[])))?;
         share.outline.role = Role::Array(shape.to_vec());
         share.outline.bytes = head.len() as u64 + count * each;
         share.outline.lengths = 1;
-        share.skeleton = vec![count];
-        share.pack = Box::new(move |out| Ok(out.write_all(&head).map(|()| head.len() as u64)?));
+        share.pack = Box::new(move |outlet| {
+            outlet.put(&head)?;
+            outlet.note_length(count);
+            Ok(if each == 0 {
+                count.saturating_mul(size_of::<T>().max(EMPTY_ELEMENT as usize) as u64)
+            } else {
+                0
+            })
+        });
         Ok(share)
     }
 
@@ -163,7 +177,6 @@ impl<'a> Share<'a> {
         config: &Config,
         name: &str,
         root: &str,
-        role: Role,
         graph: Graph,
         source: Outgoing<S>,
     ) -> Result<Self> {
@@ -173,34 +186,32 @@ impl<'a> Share<'a> {
                 "{name:?} cannot stand in a path; leave out `.`, `:`, brackets and spaces at its ends"
             ));
         }
-        let (bytes, skeleton) = source.skeleton(config).map_err(in_part(name, root))?;
-        let count = source.label().count;
+        let in_part = in_part(name, root);
+        let bytes = config.packed_size(source.source()).map_err(&in_part)?;
         let definition = graph.full_definition(name)?;
-        let types = Types::new(graph.nodes.clone(), &[], 0)?;
-        let mut walker = Skeleton::walker(&types, &skeleton);
-        let start = Place::default();
-        let end = match (&role, types.element(0)) {
-            _ if skeleton.is_empty() || !types.has_computed_lengths() => start,
-            (Role::List, Some(_)) => {
-                walker.children(Open { node: 0, start, number: count, done: 0 }, start, count)?
-            }
-            _ => walker.value(0, start)?,
-        };
-        let is_big_endian = transport::byte_order(config) == ByteOrder::Big;
         let outline = Outline {
             name: name.into(),
-            role,
+            role: Role::List,
             definition: definition.fingerprint(),
             notes: crate::index::notes::codes(&definition),
-            is_big_endian,
-            count,
+            is_big_endian: transport::byte_order(config) == ByteOrder::Big,
+            count: 0,
             bytes,
-            lengths: end.lengths,
+            lengths: 0,
         };
         let config = *config;
-        let in_part = in_part(name, root);
-        let pack: Packing<'a> = Box::new(move |out| config.write(source.source(), out).map_err(&in_part));
-        Ok(Self { outline, graph, skeleton, pack })
+        let pack: Packing<'a> = Box::new(move |outlet| {
+            source.stream(&config, bytes, outlet).map(|totals| totals.byteless).map_err(&in_part)
+        });
+        Ok(Self { outline, graph, pack })
+    }
+
+    /// Packs it to count its lengths, and gives its checksum.
+    fn tally(&mut self) -> Result<u32> {
+        let mut tally = Tally::default();
+        (self.pack)(&mut tally)?;
+        self.outline.lengths = tally.lengths;
+        Ok(tally.sum.finalize())
     }
 
     /// What the others must know of it.

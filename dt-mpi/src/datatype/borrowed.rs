@@ -63,7 +63,7 @@ impl MpiDatatype {
         target: impl Target,
         receive: impl FnOnce(&mut Borrowed<Exclusive<'_>>) -> R,
     ) -> Result<R> {
-        Incoming::new(target).overwrite(&Config::new(), |layout| {
+        Incoming::new(target).overwrite(&dt_core::transport::by_value(&Config::new()), |layout| {
             let datatype = sys::enter().and_then(|_entry| absolute(layout))?.into();
             Ok(receive(&mut Borrowed { datatype, _value: Exclusive(PhantomData) }))
         })

@@ -89,7 +89,7 @@ impl Index {
         loop {
             let marks_from = self.marks.len().saturating_sub(FREE_MARKS) as u64 * BYTES_PER_MARK;
             let room = Sought(offset - resume.place.position);
-            let mut packing = Packing::new(resume, config.max_depth, subject, staging.again());
+            let mut packing = Packing::new(resume, config, subject, staging.again());
             packing.marks_from = marks_from;
             match packing.run(message, room)? {
                 Outcome::Marked if is_past_the_marks => self.marks.push(resume.place.clone()),

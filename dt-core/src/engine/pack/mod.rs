@@ -5,12 +5,15 @@ pub(crate) mod index;
 mod sequence;
 pub(crate) mod sink;
 mod stage;
+pub(crate) mod streamed;
 pub(crate) mod survey;
 
 use super::message::{Message, Outline};
-use super::resume::{Ending, Outcome, Resume, Walker};
+use super::resume::{Ending, Outcome, Resume, Walker, with_room};
 use super::stash::Stash;
-use crate::describe::Step;
+use crate::config::{Config, Encoding};
+use crate::depth::Depth;
+use crate::describe::{Step, TypeMap};
 use crate::error::{Error, Result};
 use crate::memory::bulk::size;
 use crate::memory::ledger::Heap;
@@ -96,6 +99,7 @@ pub(crate) struct Packing<'r, S> {
     subject: Subject,
     staging: Staging<'r>,
     within: Within,
+    encoding: Encoding,
     /// How many more elements and boxes a seek passes before its next mark.
     until_mark: u32,
     /// From this position on, a seek also leaves a mark once it has computed a slow `len`.
@@ -108,12 +112,18 @@ impl<'r, S: Sink> Packing<'r, S> {
     const SEEKS: bool = S::TASK.is(Task::Seek);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn new(resume: &'r mut Resume, depth: u32, subject: Subject, staging: Staging<'r>) -> Self {
+    pub(crate) fn new(
+        resume: &'r mut Resume,
+        config: &Config,
+        subject: Subject,
+        staging: Staging<'r>,
+    ) -> Self {
         Self {
-            walker: Walker::new(resume, depth),
+            walker: Walker::new(resume, Depth::new(config.max_depth)),
             subject,
             staging,
             within: Within::Message,
+            encoding: config.encoding,
             until_mark: STRIDE,
             marks_from: u64::MAX,
             survey: None,
@@ -140,6 +150,25 @@ impl<'r, S: Sink> Packing<'r, S> {
         {
             note(survey);
         }
+    }
+
+    fn depth(&mut self) -> &mut Depth {
+        &mut self.walker.depth
+    }
+
+    /// Tells the sink of a sub-buffer of `count` elements that begins here.
+    #[inline(always)]
+    fn announce(&mut self, at: &S, rule: &Rule, count: usize, element: &TypeMap) -> Walked<()> {
+        if rule.uncounted().is_some() {
+            at.note_length(count as u64);
+        }
+        if element.has_no_bytes() { self.count_byteless(at, count, element) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn count_byteless(&mut self, at: &S, count: usize, element: &TypeMap) -> Walked<()> {
+        at.note_byteless(count as u64, element)
+            .map_err(|error| self.walker.fail(self.walker.position(at), error))
     }
 
     /// Stops at `step` if a seek has passed enough elements and boxes since its last mark.
@@ -276,6 +305,20 @@ impl<S: Sink> Visitor for Packing<'_, S> {
         })
     }
 
+    #[inline]
+    fn next_part(&mut self, at: S, next: usize, ends: &[u64]) -> (S, usize) {
+        if let Some(resumed) = self.walker.resumed_field() {
+            return (at, resumed.max(next));
+        }
+        if !Self::SEEKS {
+            return (at, next);
+        }
+        let start = next.checked_sub(1).map_or(0, |last| ends[last]);
+        let passed = ends[next..].partition_point(|end| end - start <= at.room());
+        let bytes = ends[next..][..passed].last().map_or(0, |end| end - start);
+        (at.split(bytes).1, next + passed)
+    }
+
     #[cold]
     fn fail(&mut self, at: S, back: usize, error: Error) -> Stopped {
         self.walker.fail(self.walker.position(&at) - back as u64, error)
@@ -350,11 +393,17 @@ impl<S: Sink> Structure<S> for Packing<'_, S> {
                 self.report(|survey| survey.buffer(T::MAP, items, offset, rule.stays));
             }
         }
+        if const { S::STREAMS } {
+            self.announce(&at, &rule, items.count(), T::MAP)?;
+        }
         self.send_sequence::<T, F>(at, items, rule, lens)
     }
 
     #[inline]
     fn boxed<T: Walk<F>, F: Form>(&mut self, mut at: S, value: &T, lens: F::Lens) -> Walked<S> {
+        if const { !T::MAP.facts.fixed } && self.walker.depth.needs_room() {
+            return with_room(self, Self::depth, at, &mut move |v, at| v.boxed::<T, F>(at, value, lens));
+        }
         if Self::SEEKS && self.walker.peek() == Some(Step::Count) {
             self.walker.pop();
             at = self.walker.arrive(at);
@@ -390,6 +439,15 @@ impl<S: Sink> Structure<S> for Packing<'_, S> {
         lens: F::Lens,
     ) -> Walked<S> {
         self.send_collection::<T, F, L>(at, listing, rule, lens)
+    }
+
+    #[inline(always)]
+    fn dimensions(&mut self, at: &S, count: usize) {
+        at.note_length(count as u64);
+    }
+
+    fn settings(&mut self) -> (Depth, Encoding) {
+        (self.walker.depth, self.encoding)
     }
 
     #[inline(always)]

@@ -3,8 +3,8 @@
 use super::sink::Sink;
 use super::survey::Survey;
 use super::{Packing, Subject, encode};
-use crate::describe::Step;
-use crate::engine::resume::Progress;
+use crate::describe::{Step, TypeMap};
+use crate::engine::resume::{Progress, with_room};
 use crate::memory::bulk::size;
 use crate::walk::form::{Form, Plain};
 use crate::walk::rule::Rule;
@@ -136,6 +136,11 @@ impl<S: Sink> Packing<'_, S> {
         rule: &Rule,
         lens: F::Lens,
     ) -> Walked<S> {
+        if const { !T::MAP.facts.fixed } && self.walker.depth.needs_room() {
+            return with_room(self, Self::depth, at, &mut move |v, at| {
+                v.elements::<T, F>(at, items, rule, lens)
+            });
+        }
         let (mut at, progress) = self.open(at, items.count(), rule)?;
         let nests = const { !T::MAP.is_atom() } && rule.is_buffer();
         if nests {
@@ -160,6 +165,8 @@ impl<S: Sink> Packing<'_, S> {
             self.report(|survey| survey.enter(progress.at(index).step()));
             let walked = if const { T::MAP.is_hollow() } {
                 self.hollow::<T, F>(at, item)
+            } else if const { S::STREAMS && T::MAP.may_have_no_bytes() } && nests {
+                self.watched(at, T::MAP, |v, at| item.walk(v, at, lens))
             } else {
                 item.walk(self, at, lens)
             };
@@ -174,6 +181,21 @@ impl<S: Sink> Packing<'_, S> {
             self.walker.leave();
         }
         Ok(at)
+    }
+
+    /// Walks an element of a sub-buffer, and tells the sink if it has had no bytes.
+    pub(super) fn watched(
+        &mut self,
+        at: S,
+        element: &TypeMap,
+        walk: impl FnOnce(&mut Self, S) -> Walked<S>,
+    ) -> Walked<S> {
+        let room = at.room();
+        let rest = walk(self, at)?;
+        if rest.room() == room {
+            self.count_byteless(&rest, 1, element)?;
+        }
+        Ok(rest)
     }
 
     /// Calls the proxies of an element that has no bytes.

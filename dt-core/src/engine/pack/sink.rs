@@ -1,5 +1,6 @@
 //! Where packed bytes go: into a window, or nowhere, to be counted.
 
+use crate::describe::TypeMap;
 use crate::engine::resume::Window;
 use crate::error::Result;
 use crate::memory::bulk;
@@ -33,6 +34,18 @@ pub(crate) trait Sink: Window {
     const TASK: Task;
     /// Whether scalars are reversed.
     const SWAP: bool = false;
+    /// Whether it takes a whole message in one walk, and hears of its sub-buffers.
+    const STREAMS: bool = false;
+
+    /// Hears how many elements the next sub-buffer with no count has.
+    #[inline(always)]
+    fn note_length(&self, _: u64) {}
+
+    /// Hears of so many elements of a sub-buffer that have no bytes.
+    #[inline(always)]
+    fn note_byteless(&self, _count: u64, _: &TypeMap) -> Result<()> {
+        Ok(())
+    }
 
     /// The first `len` bytes, which must fit, and the rest.
     fn split(self, len: u64) -> (Self, Self);

@@ -3,6 +3,8 @@
 
 use super::sink::{Bytes, Measured, Sink};
 use super::{Packing, Staging, Subject, Within};
+use crate::config::{Config, Encoding};
+use crate::depth::Depth;
 use crate::describe::Step;
 use crate::engine::resume::{Failure, Outcome, Resume, changed};
 use crate::engine::stash::Stage;
@@ -184,14 +186,22 @@ impl<S: Sink> Packing<'_, S> {
     /// A walk of its own over a part that is at `start`, with what is left of this one's limits.
     pub(super) fn side_walk(&self, start: u64) -> SideWalk {
         let within = if self.within == Within::Message { Within::Stage } else { self.within };
-        SideWalk { start, depth: self.walker.depth, subject: self.subject, within, heap: self.walker.heap }
+        SideWalk {
+            start,
+            depth: self.walker.depth,
+            subject: self.subject,
+            within,
+            encoding: self.encoding,
+            heap: self.walker.heap,
+        }
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct SideWalk {
     pub(super) start: u64,
-    pub(super) depth: u32,
+    pub(super) depth: Depth,
+    pub(super) encoding: Encoding,
     pub(super) subject: Subject,
     pub(super) within: Within,
     pub(super) heap: Option<Heap>,
@@ -202,7 +212,9 @@ impl SideWalk {
     fn run<S: Sink>(self, body: &impl Body, sink: S) -> Result<u64, Box<Failure>> {
         let mut resume = Resume::default();
         resume.place.position = self.start;
-        let mut packing = Packing::new(&mut resume, self.depth, self.subject, Staging::Inline);
+        let mut packing = Packing::new(&mut resume, &Config::new(), self.subject, Staging::Inline);
+        packing.walker.depth = self.depth;
+        packing.encoding = self.encoding;
         packing.within = self.within;
         packing.walker.heap = self.heap;
         match packing.walk(sink, |v, at| body.walk(v, at))? {

@@ -95,7 +95,7 @@ impl Survey {
     ) -> Result<u64> {
         let mut resume = Resume::default();
         self.hash = FNV_START;
-        let mut packing = Packing::new(&mut resume, config.max_depth, subject, Staging::Inline);
+        let mut packing = Packing::new(&mut resume, config, subject, Staging::Inline);
         packing.survey = Some(self);
         packing.run(message, Surveyed(u64::MAX))?;
         Ok(resume.place.position)

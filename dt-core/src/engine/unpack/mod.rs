@@ -8,8 +8,10 @@ mod text;
 use super::budget::{Account, Budget, Lookahead};
 use super::journal::Journal;
 use super::message::{MessageMut, Outline, Verdict};
-use super::resume::{Ending, Outcome, Resume, Walker};
+use super::pack::survey::TAG_SWAP;
+use super::resume::{Ending, Outcome, Resume, Walker, with_room};
 use crate::config::Config;
+use crate::depth::Depth;
 use crate::describe::Step;
 use crate::error::{Error, Result, error};
 use crate::memory::bulk::{self, size};
@@ -22,8 +24,6 @@ use crate::walk::stage::{Allowance, Arrival, Refusal};
 use crate::walk::storage::{FlatMut, Storage};
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Stance, Stopped, StructureMut, VisitMut, Visitor, Walked, halves};
-use alloc::boxed::Box;
-use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
@@ -53,6 +53,8 @@ pub(crate) enum Input<'a> {
     Whole,
     /// One of several.
     Piece(Lookahead<'a>),
+    /// One of several, with what the coming sub-buffers that have no count are known to hold.
+    WithLengths(&'a mut dyn Iterator<Item = u64>),
 }
 
 /// A message with its type erased, so that all but its walk is compiled once for all types.
@@ -92,19 +94,14 @@ pub(crate) struct Notes {
     pub(crate) orphans: usize,
     /// Kept where a checkpoint can be asked for, and by an assembler for its stash.
     pub(crate) journal: Option<Journal>,
-    /// What the coming sub-buffers with no count hold, where a transport knows that.
-    pub(crate) lengths: Option<Box<Lengths>>,
+    /// The bytes before this offset came by a checkpoint of version 1, and are in the first encoding.
+    pub(crate) old_until: u64,
 }
-
-/// See [`expect_lengths`](crate::transport::expect_lengths).
-#[derive(Debug, Default)]
-pub(crate) struct Lengths(pub(crate) VecDeque<u64>);
 
 impl Intake {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new(config: &Config) -> Self {
-        let notes =
-            Notes { budget: Budget::new(config), needed: 0, orphans: 0, journal: None, lengths: None };
+        let notes = Notes { budget: Budget::new(config), needed: 0, orphans: 0, journal: None, old_until: 0 };
         Self { resume: Resume::default(), notes }
     }
 
@@ -122,14 +119,15 @@ impl Intake {
         window: &[u8],
         input: Input<'_>,
     ) -> Result<Outcome> {
-        let ending = self.walk_window(config.max_depth, window, input, |v, at| message.unpack(v, at));
+        let ending =
+            self.walk_window(Depth::new(config.max_depth), window, input, |v, at| message.unpack(v, at));
         ending.map_err(|failure| message.describe().explain(*failure))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk_window<'a, const SWAP: bool, M: Mode>(
         &mut self,
-        depth: u32,
+        depth: Depth,
         window: &'a [u8],
         input: Input<'_>,
         walk: impl FnOnce(&mut Unpacking<'_, 'a, SWAP, M>, &'a [u8]) -> Walked<&'a [u8]>,
@@ -140,12 +138,23 @@ impl Intake {
         let input = match input {
             Input::Whole => Input::Whole,
             Input::Piece(lookahead) => Input::Piece(lookahead.map(|confirm| confirm as _)),
+            Input::WithLengths(lengths) => Input::WithLengths(lengths),
         };
         let mut v =
             Unpacking { walker, notes: &mut self.notes, input, window, in_stage: false, mode: PhantomData };
         let walked = walk(&mut v, at);
         v.walker.finish(walked)
     }
+}
+
+/// A new value from all of its big-endian bytes, as a receiver would make it.
+pub(super) fn new_value<T: Walk<F>, F: Form>(bytes: &[u8], lens: F::Lens, depth: Depth) -> Result<T> {
+    let mut value = T::blank();
+    let mut intake = Intake::new(&Config::new().max_memory(u64::MAX));
+    let ending = intake.walk_window::<TAG_SWAP, Growing>(depth, bytes, Input::Whole, |v, at| {
+        v.field::<T, F>(at, Step::NO_FIELD, &mut value, lens)
+    });
+    ending.map(|_| value).map_err(|failure| failure.error.unplaced())
 }
 
 pub(crate) struct Unpacking<'s, 'a, const SWAP: bool, M> {
@@ -183,23 +192,30 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
     #[inline(always)]
     fn check_expected(&mut self, at: &'a [u8], rule: &Rule) -> Walked<()> {
         match rule.uncounted() {
-            Some(len) if !M::SHAPED && self.notes.lengths.is_some() => self.compare_expected(at, len),
+            Some(len) if self.has_lengths() => self.compare_expected(at, len.checked()),
             _ => Ok(()),
         }
     }
 
+    #[inline(always)]
+    fn has_lengths(&self) -> bool {
+        !M::SHAPED && matches!(self.input, Input::WithLengths(_)) && !self.walker.is_resuming()
+    }
+
     #[inline(never)]
-    fn compare_expected(&mut self, at: &'a [u8], len: Length) -> Walked<()> {
-        if self.walker.is_resuming() {
-            return Ok(());
-        }
-        let expected = self.notes.lengths.as_mut().and_then(|lengths| lengths.0.pop_front());
-        match (self.check(at, 0, len.checked())?, expected) {
-            (len, Some(held)) if len != held => {
+    fn compare_expected(&mut self, at: &'a [u8], len: Result<u64>) -> Walked<()> {
+        let len = self.check(at, 0, len)?;
+        let Input::WithLengths(lengths) = &mut self.input else { return Ok(()) };
+        match lengths.next() {
+            Some(held) if len != held => {
                 Err(self.fail(at, 0, error!(Length, "len is {len}, but there are {held} elements for it")))
             }
             _ => Ok(()),
         }
+    }
+
+    fn depth(&mut self) -> &mut Depth {
+        &mut self.walker.depth
     }
 
     /// Keeps the `bytes` before `rest` for a checkpoint, if they went through a proxy.
@@ -334,6 +350,11 @@ impl<'a, const SWAP: bool, M: Mode> Visitor for Unpacking<'_, 'a, SWAP, M> {
         })
     }
 
+    #[inline]
+    fn next_part(&mut self, at: &'a [u8], next: usize, _: &[u64]) -> (&'a [u8], usize) {
+        (at, self.walker.resumed_field().unwrap_or(next).max(next))
+    }
+
     #[cold]
     fn fail(&mut self, at: &'a [u8], back: usize, error: Error) -> Stopped {
         self.walker.fail(self.walker.position(&at).saturating_sub(back as u64), error)
@@ -342,6 +363,12 @@ impl<'a, const SWAP: bool, M: Mode> Visitor for Unpacking<'_, 'a, SWAP, M> {
 
 impl<'a, const SWAP: bool, M: Mode> VisitMut for Unpacking<'_, 'a, SWAP, M> {
     halves!(structure);
+
+    /// A shaped target has been renewed by its shape.
+    #[inline(always)]
+    fn renews(&mut self) -> bool {
+        !M::SHAPED && !self.walker.is_resuming()
+    }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(
@@ -430,6 +457,9 @@ impl<'a, const SWAP: bool, M: Mode> StructureMut<&'a [u8]> for Unpacking<'_, 'a,
 
     #[inline]
     fn boxed<T: Walk<F>, F: Form>(&mut self, at: &'a [u8], value: &mut T, lens: F::Lens) -> Walked<&'a [u8]> {
+        if const { !T::MAP.facts.fixed } && self.walker.depth.needs_room() {
+            return with_room(self, Self::depth, at, &mut move |v, at| v.boxed::<T, F>(at, value, lens));
+        }
         self.walker.enter(&at)?;
         // The box came with a blank value, which nothing has paid for.
         if !M::SHAPED && !self.walker.is_resuming() {
@@ -478,6 +508,14 @@ impl<'a, const SWAP: bool, M: Mode> StructureMut<&'a [u8]> for Unpacking<'_, 'a,
                     self.walker.unwind(Step::Flat(leaf.start))
                 })?;
             }
+        }
+        Ok(at)
+    }
+
+    #[inline]
+    fn dimensions(&mut self, at: &'a [u8], count: usize) -> Walked<&'a [u8]> {
+        if self.has_lengths() {
+            self.compare_expected(at, Ok(count as u64))?;
         }
         Ok(at)
     }

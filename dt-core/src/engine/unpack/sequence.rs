@@ -1,8 +1,8 @@
 //! Unpacks arrays and sub-buffers, whatever holds their elements. They grow only as their bytes arrive.
 
 use super::{Input, Mode, Unpacking, contradiction};
-use crate::describe::Step;
-use crate::engine::resume::Progress;
+use crate::describe::{Step, TypeMap};
+use crate::engine::resume::{Progress, with_room};
 use crate::error::{Result, error};
 use crate::memory::blank;
 use crate::memory::bulk::{self, size};
@@ -10,7 +10,7 @@ use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
 use crate::walk::rule::{Count, Rule};
 use crate::walk::storage::{Growth, Storage};
-use crate::walk::traits::Walk;
+use crate::walk::traits::{Walk, renew_each};
 use crate::walk::visit::{Stopped, Walked};
 use alloc::vec::Vec;
 use core::num::NonZeroU64;
@@ -73,6 +73,11 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         rule: &Rule,
         lens: F::Lens,
     ) -> Walked<&'a [u8]> {
+        if const { !T::MAP.facts.fixed } && self.walker.depth.needs_room() {
+            return with_room(self, Self::depth, at, &mut move |v, at| {
+                v.drive::<T, F, S>(at, storage, rule, lens)
+            });
+        }
         let is_new = !matches!(self.walker.peek(), Some(Step::Element { .. }));
         let takes =
             if S::GROWS { Takes::Any(T::MAP.facts.least) } else { Takes::Only(storage.items().len()) };
@@ -84,6 +89,9 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
             } else if storage.items().len() > count {
                 let shortened = storage.resize(count, T::blank);
                 self.check(at, 0, shortened)?;
+            }
+            if const { T::MAP.facts.lingers } {
+                renew_each::<T, F>(storage.items());
             }
             let charged = self.account().charge_empty::<T, F>(progress.count);
             self.check(at, rule.head() as usize, charged)?;
@@ -99,7 +107,7 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
             if !(least_len..=progress.count).contains(&(items.len() as u64)) {
                 return Err(self.walker.lost(&at));
             }
-            match self.fill::<T, F>(at, items, progress, lens) {
+            match self.fill::<T, F>(at, items, progress, S::GROWS, lens) {
                 Ok(rest) => at = rest,
                 Err(stopped) => {
                     if const { !S::KEEPS_CAPACITY } {
@@ -133,7 +141,8 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         let left = progress.count - progress.index;
         // Elements with no bytes at all are all here already.
         let here = match (at.len() as u64).checked_div(T::MAP.facts.least) {
-            Some(fit) => fit.min(left),
+            Some(fit) if T::MAP.goes_in_runs() => fit.min(left),
+            Some(fit) => self.notes.budget.ahead::<T>(fit.min(left)),
             None if T::MAP.facts.fixed => left,
             None => 0,
         };
@@ -199,12 +208,16 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         Some((count, bytes, rest))
     }
 
-    /// Refuses a count that the input cannot hold, when all of the input is known.
+    /// Refuses a count that the input cannot hold, when the size of the input is known.
     #[inline]
-    pub(super) fn check_input(&self, at: &[u8], count: u64, least: u64) -> Result<()> {
-        if matches!(self.input, Input::Whole) && count.saturating_mul(least) > at.len() as u64 {
+    pub(super) fn check_input(&self, at: &'a [u8], count: u64, least: u64) -> Result<()> {
+        let left = match (&self.input, self.notes.budget.size()) {
+            (Input::Whole, _) => at.len() as u64,
+            (_, Some(size)) => size.saturating_sub(self.walker.position(&at)),
+            (_, None) => u64::MAX,
+        };
+        if count.saturating_mul(least) > left {
             let needed = u128::from(count) * u128::from(least);
-            let left = at.len();
             return Err(error!(
                 Truncated,
                 "{count} elements need at least {needed} bytes, but the input has only {left} more"
@@ -260,6 +273,12 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         self.check(at, rule.head() as usize, checked).map(|()| at)
     }
 
+    #[cold]
+    fn count_byteless(&mut self, at: &'a [u8], map: &TypeMap) -> Walked<&'a [u8]> {
+        let charged = self.account().charge_byteless(1, map);
+        self.check(at, 0, charged).map(|()| at)
+    }
+
     /// Unwinds from element `progress.index`, each later one having at least `least` bytes.
     #[inline]
     fn stop_at(&mut self, progress: Progress, least: u64) -> Stopped {
@@ -292,6 +311,7 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
         mut at: &'a [u8],
         items: &mut [T],
         progress: Progress,
+        grows: bool,
         lens: F::Lens,
     ) -> Walked<&'a [u8]> {
         let mut index = progress.index as usize;
@@ -311,11 +331,16 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
                 index += count;
             }
             let Some(item) = items.get_mut(index) else { break };
+            let is_watched = const { T::MAP.may_have_no_bytes() } && grows && !self.walker.is_resuming();
             let walked = if const { T::MAP.is_atom() } {
                 self.cut_atom::<T, F>(at, item)
             } else {
                 item.walk_mut(self, at, lens)
             };
+            let walked = walked.and_then(|rest| match is_watched && rest.len() == at.len() {
+                true => self.count_byteless(rest, T::MAP),
+                false => Ok(rest),
+            });
             match walked {
                 Ok(rest) => at = rest,
                 Err(_) => return Err(self.stop_at(progress.at(index), T::MAP.facts.least)),

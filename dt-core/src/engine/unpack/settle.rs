@@ -2,6 +2,7 @@
 
 use super::{Growing, Input, Intake, contradiction};
 use crate::config::Config;
+use crate::depth::Depth;
 use crate::describe::Step;
 use crate::engine::budget::Budget;
 use crate::engine::message::MessageMut;
@@ -30,8 +31,14 @@ pub(crate) fn settle<const SWAP: bool>(
 ) -> Result<(), (Error, Range<u64>)> {
     let mut intake = Intake::new(config);
     intake.notes.budget = budget;
-    let mut v =
-        Settle::<SWAP> { stash, intake, depth: config.max_depth, heap: None, range: 0..0, failure: None };
+    let mut v = Settle::<SWAP> {
+        stash,
+        intake,
+        depth: Depth::new(config.max_depth),
+        heap: None,
+        range: 0..0,
+        failure: None,
+    };
     let _ = message.walk_mut(&mut v, ());
     v.failure.map_or(Ok(()), |failure| Err((message.outline().explain(*failure), v.range)))
 }
@@ -40,7 +47,7 @@ pub(crate) fn settle<const SWAP: bool>(
 struct Settle<'a, const SWAP: bool> {
     stash: &'a Stash,
     intake: Intake,
-    depth: u32,
+    depth: Depth,
     heap: Option<Heap>,
     /// Of the latest stage.
     range: Range<u64>,
@@ -53,13 +60,15 @@ impl<const SWAP: bool> Settle<'_, SWAP> {
         Stopped(())
     }
 
-    /// Runs `walk` one level deeper. The shape has been checked against the limit.
-    fn nested(&mut self, walk: impl FnOnce(&mut Self) -> Walked<()>) -> Walked<()> {
-        let depth = self.depth;
-        self.depth = depth.saturating_sub(1);
-        walk(self)?;
-        self.depth = depth;
-        Ok(())
+    /// Runs `walk` one level deeper.
+    fn nested(&mut self, mut walk: impl FnMut(&mut Self) -> Walked<()>) -> Walked<()> {
+        let outer = self.depth;
+        let walked = outer.deeper(|depth| {
+            self.depth = depth;
+            walk(self)
+        });
+        self.depth = outer;
+        walked.map_err(|error| self.fail((), 0, error))?
     }
 }
 
@@ -147,7 +156,11 @@ impl<const SWAP: bool> StructureMut<()> for Settle<'_, SWAP> {
         _: Rule,
         lens: F::Lens,
     ) -> Walked<()> {
-        self.nested(|v| v.array::<T, F>((), storage.items(), lens))
+        if const { T::MAP.facts.fixed } {
+            Ok(())
+        } else {
+            self.nested(|v| v.array::<T, F>((), storage.items(), lens))
+        }
     }
 
     fn boxed<T: Walk<F>, F: Form>(&mut self, (): (), value: &mut T, lens: F::Lens) -> Walked<()> {
@@ -159,6 +172,10 @@ impl<const SWAP: bool> StructureMut<()> for Settle<'_, SWAP> {
     }
 
     fn flat(&mut self, (): (), _: &mut dyn FlatMut) -> Walked<()> {
+        Ok(())
+    }
+
+    fn dimensions(&mut self, (): (), _: usize) -> Walked<()> {
         Ok(())
     }
 

@@ -1,7 +1,10 @@
 //! Unpacks staged values. One that a window cuts waits in a slot until the rest of it comes.
 
 use super::{Mode, Unpacking};
+use crate::config::Encoding;
+use crate::depth::Depth;
 use crate::describe::Step;
+use crate::engine::budget::Account;
 use crate::engine::resume::Progress;
 use crate::error::{Result, error};
 use crate::memory::slot::Slot;
@@ -11,13 +14,24 @@ use crate::walk::traits::Walk;
 use crate::walk::visit::{Visitor, Walked};
 use alloc::boxed::Box;
 
-impl<const SWAP: bool, M: Mode> Allowance for Unpacking<'_, '_, SWAP, M> {
+/// The last step of a staged value.
+struct Accepting<'a> {
+    account: Account<'a>,
+    depth: Depth,
+    encoding: Encoding,
+}
+
+impl Allowance for Accepting<'_> {
     fn charge(&mut self, count: usize, size: usize) -> Result<()> {
-        self.account().charge(count as u64, size as u64)
+        self.account.charge(count as u64, size as u64)
     }
 
-    fn depth(&self) -> u32 {
-        self.walker.depth
+    fn depth(&self) -> Depth {
+        self.depth
+    }
+
+    fn encoding(&self) -> Encoding {
+        self.encoding
     }
 }
 
@@ -60,7 +74,11 @@ impl<'a, const SWAP: bool, M: Mode> Unpacking<'_, 'a, SWAP, M> {
             self.walker.resume.slots.push(unsafe { Slot::new(Box::new(wire)) });
             return Err(self.walker.unwind(Step::Stage(start)));
         };
-        let Err(Refusal { error, index }) = accept(wire, self) else { return Ok(rest) };
+        // Its count is the same in both encodings, if anything is.
+        let is_old = start + W::MAP.facts.least < self.notes.old_until;
+        let encoding = if is_old { Encoding::First } else { Encoding::Current };
+        let mut accepting = Accepting { depth: self.walker.depth, encoding, account: self.account() };
+        let Err(Refusal { error, index }) = accept(wire, &mut accepting) else { return Ok(rest) };
         let stopped = self.walker.fail(start, error);
         Err(index.map_or(stopped, |index| self.walker.unwind(Progress::new(0).at(index).step())))
     }

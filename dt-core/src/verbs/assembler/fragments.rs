@@ -1,6 +1,7 @@
 //! Fragments that cannot be written yet.
 
 use crate::config::Config;
+use crate::engine::budget::Extent;
 use crate::engine::message::MessageMut;
 use crate::engine::whole::trailing;
 use crate::error::Result;
@@ -27,7 +28,7 @@ impl Fragments {
 
     /// Unpacks them, given that they are a whole message of `size` bytes.
     pub(super) fn unpack(self, message: &mut impl MessageMut, config: &Config, size: u64) -> Result<()> {
-        let mut unpacker = Unpacker::one_way(Again(message), config, size);
+        let mut unpacker = Unpacker::one_way(Again(message), config, Extent::Exactly(size));
         for (_, bytes) in self.in_order() {
             if unpacker.unpack(&bytes)? < bytes.len() {
                 return Err(trailing(unpacker.position() as usize, size as usize));

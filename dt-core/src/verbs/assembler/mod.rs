@@ -104,10 +104,11 @@ impl<T: Target> Assembler<T> {
             assembler.phase = size.map_or_else(Phase::Failed, |(size, _)| assembler.start_gathering(size));
             return assembler;
         }
-        if !message.outline().has(&[Upkeep::Rebuilt, Upkeep::Shared]) {
+        let renews = message.outline().map().is_some_and(|map| !map.facts.fixed && map.skips());
+        if !renews && !message.outline().has(&[Upkeep::Rebuilt, Upkeep::Shared]) {
             return Self::of_shaped(message, config, Stash::default(), budget);
         }
-        // Its own shape makes room for its staged values, and parts it from any other owners.
+        // Its own shape makes room for its staged values, parts it from any other owners, and renews its elements.
         let shape = Shape::of(&message, &config, Subject::Target);
         match shape.and_then(|shape| shape.apply(&mut message, &config, &mut budget, u64::MAX)) {
             Ok(Applied::Whole(stash)) => Self::of_shaped(message, config, stash, budget),
@@ -176,11 +177,18 @@ impl<T: Target> Assembler<T> {
         (Phase::Settled, Ok(()))
     }
 
-    /// Gives the target the sender's counts and tags, under the limits, and starts afresh.
+    /// Gives the target the sender's counts and tags, under the limits, and starts on a new message.
     ///
     /// The default limit counts only bytes that have arrived. So a large target may get its shape
     /// during a later [`put`](Self::put), and until then fragments are kept.
     pub fn with_shape(mut self, shape: &Shape) -> Result<Self> {
+        if (1..self.size).contains(&self.missing.bytes()) && self.message.combines() {
+            return Err(error!(
+                Position,
+                "a part of a message has been combined, so the target cannot start afresh"
+            ));
+        }
+        self.message.next_message();
         let mut budget = Budget::new(&self.config);
         self.waiting = Waiting::default();
         self.message.conclude(Verdict::Incomplete);

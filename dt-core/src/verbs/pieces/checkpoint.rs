@@ -10,13 +10,14 @@ use crate::error::{Result, error};
 use crate::hash::{FNV_START, fnv};
 use crate::impls::inline::record;
 use crate::schema::definition::Definition;
-use crate::verbs::whole::{pack_into, unpack};
+use crate::verbs::whole::{pack_into, unpack_into};
 use crate::version;
+use crate::walk::traits::Unpack;
 use alloc::vec::Vec;
 
-const VERSION: u32 = 1;
-/// The packed size of a stamp and a position.
-const HEAD: usize = 34;
+const VERSION: u32 = 2;
+/// The packed size of a stamp and a [`Reached`].
+const HEAD: usize = 46;
 
 /// The position of a [`Packer`](crate::Packer) or an [`Unpacker`](crate::Unpacker), as plain data
 /// with no address in it. It is a `Datatype`: pack it to keep it.
@@ -52,6 +53,36 @@ pub(super) struct Stamp {
 }
 
 record!(Stamp { unpacking: bool, big_endian: bool, definition: u64, size: u64, shape: u64 });
+
+/// How far a transfer has come.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Reached {
+    pub(super) position: u64,
+    /// The bytes before this offset are in the first encoding. For a packer that is all of them, or none.
+    pub(super) old_until: u64,
+    /// The CRC-32 of the bytes that a packer has given.
+    pub(super) sum: u32,
+}
+
+record!(Reached { position: u64, old_until: u64, sum: u32 });
+
+/// What a sound checkpoint holds.
+pub(super) struct Saved<'a> {
+    stamp: Stamp,
+    pub(super) position: u64,
+    pub(super) old_until: u64,
+    /// Version 1 has none.
+    pub(super) sum: Option<u32>,
+    pub(super) arrived: &'a [u8],
+}
+
+impl Saved<'_> {
+    /// Checks that it belongs to what has this stamp.
+    pub(super) fn check(&self, stamp: &dyn Fn(Dialect) -> Stamp) -> Result<()> {
+        let loosely = |difference| stamp(Dialect::Loose).check(self.stamp).or(Err(difference));
+        stamp(Dialect::Exact).check(self.stamp).or_else(loosely)
+    }
+}
 
 impl Stamp {
     pub(super) fn packer(outline: Outline, config: &Config, dialect: Dialect, size: u64, shape: u64) -> Self {
@@ -92,27 +123,35 @@ impl Stamp {
 }
 
 impl Checkpoint {
-    pub(super) fn new(stamp: Stamp, position: u64, arrived: &[u8]) -> Self {
+    pub(super) fn new(stamp: Stamp, reached: Reached, arrived: &[u8]) -> Self {
         let mut body = Vec::with_capacity(HEAD + arrived.len() + 8);
         body.resize(HEAD, 0);
-        let packed = pack_into(&(stamp, position), &mut body);
+        let packed = pack_into(&(stamp, reached), &mut body);
         debug_assert!(matches!(packed, Ok(HEAD)));
         body.extend_from_slice(arrived);
         body.extend(fnv(FNV_START, &body).to_be_bytes());
         Self { version: VERSION, body }
     }
 
-    /// The position and the bytes that had arrived, if the checkpoint is whole and has this stamp.
-    pub(super) fn open(&self, stamp: &dyn Fn(Dialect) -> Stamp) -> Result<(u64, &[u8])> {
+    /// What it holds, if it is whole.
+    pub(super) fn open(&self) -> Result<Saved<'_>> {
         version::check("checkpoint", self.version, VERSION)?;
+        let damaged = || error!(Damaged, "the checkpoint is damaged: its checksum differs");
         let whole =
             self.body.split_last_chunk().filter(|(body, sum)| fnv(FNV_START, body).to_be_bytes() == **sum);
-        let parts = whole.and_then(|(body, _)| body.split_at_checked(HEAD));
-        let (head, arrived) =
-            parts.ok_or_else(|| error!(Damaged, "the checkpoint is damaged: its checksum differs"))?;
-        let (saved, position) = unpack(head)?;
-        let loosely = |difference| stamp(Dialect::Loose).check(saved).or(Err(difference));
-        stamp(Dialect::Exact).check(saved).or_else(loosely)?;
-        Ok((position, arrived))
+        let (body, _) = whole.ok_or_else(damaged)?;
+        if self.version == 1 {
+            let ((stamp, position), arrived) = split::<(Stamp, u64)>(body).map_err(|_| damaged())?;
+            let old_until = if stamp.unpacking { position } else { u64::MAX };
+            return Ok(Saved { stamp, position, old_until, sum: None, arrived });
+        }
+        let ((stamp, Reached { position, old_until, sum }), arrived) = split(body).map_err(|_| damaged())?;
+        Ok(Saved { stamp, position, old_until, sum: Some(sum), arrived })
     }
+}
+
+/// The value at the start of some bytes, and the rest.
+fn split<T: Unpack>(bytes: &[u8]) -> Result<(T, &[u8])> {
+    let mut value = T::blank();
+    unpack_into(&mut value, bytes).map(|used| (value, &bytes[used..]))
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod checkpoint;
 pub(crate) mod packer;
+mod sum;
 pub(crate) mod unpacker;
 
 use crate::engine::resume::Outcome;

@@ -1,7 +1,8 @@
 //! Packs in pieces.
 
 use super::State;
-use crate::config::Config;
+use super::sum::Sum;
+use crate::config::{Config, Encoding};
 use crate::describe::Dialect;
 use crate::engine::message::Message;
 use crate::engine::pack::index::Index;
@@ -11,11 +12,12 @@ use crate::engine::pack::{Packing, Staging, Subject, Writes};
 use crate::engine::resume::{Outcome, Resume};
 use crate::engine::stash::Stash;
 use crate::engine::whole::in_order;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::memory::out::Out;
 use crate::message::source::Source;
-use crate::verbs::pieces::checkpoint::{Checkpoint, Stamp};
-use core::cell::OnceCell;
+use crate::verbs::pieces::checkpoint::{Checkpoint, Reached, Stamp};
+use alloc::boxed::Box;
+use core::cell::{Cell, OnceCell};
 use core::fmt;
 
 /// Packs a source in windows of any size. Made by [`packer`].
@@ -29,6 +31,7 @@ pub struct Packer<S: Source> {
     pub(crate) stash: Stash,
     index: Index,
     stamp: OnceCell<Stamp>,
+    sum: Cell<Option<Box<Sum>>>,
 }
 
 #[inline]
@@ -39,7 +42,7 @@ fn fill<const SWAP: bool>(
     config: &Config,
     window: &mut [u8],
 ) -> Result<Outcome> {
-    Packing::new(resume, config.max_depth, Subject::Source, Staging::Kept(stash))
+    Packing::new(resume, config, Subject::Source, Staging::Kept(stash))
         .run(message, Bytes::<SWAP>(Out::new(window)))
 }
 
@@ -87,19 +90,55 @@ impl<S: Source> Packer<S> {
         Ok(())
     }
 
-    /// Saves the position, with the type, the byte order and the value's counts and tags.
+    /// Saves the position, with the type, the byte order, the value's counts and tags, and a checksum of the bytes
+    /// before the position.
     ///
-    /// The first call reads all of those counts and tags. Later calls take constant time.
+    /// The first call reads all of those counts and tags. Each call packs the bytes since the last once more.
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint::new(self.stamp(Dialect::Exact), self.position(), &[])
+        let position = self.position();
+        let old_until = if self.config.encoding == Encoding::First { u64::MAX } else { 0 };
+        // A seek may have passed a value that cannot be packed. Its error comes from `restore`.
+        let sum = self.sum_up_to(position).unwrap_or(0);
+        Checkpoint::new(self.stamp(Dialect::Exact), Reached { position, old_until, sum }, &[])
     }
 
-    /// Moves to a checkpoint that a packer of an equal value took, in any process.
+    /// Moves to a checkpoint that a packer of an equal value took, in any process. After an error the packer is
+    /// where it was.
     ///
-    /// Another type, byte order, count or tag is an error. The numbers themselves are not compared.
+    /// Another type, byte order, count or tag is an error. So is any other byte before the position, which takes
+    /// packing those once more.
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        let (position, _) = checkpoint.open(&|dialect| self.stamp(dialect))?;
-        self.seek(position)
+        let saved = checkpoint.open()?;
+        let before = (self.config.encoding, self.position());
+        self.set_encoding(if saved.old_until > 0 { Encoding::First } else { Encoding::Current });
+        let checked = saved.check(&|dialect| self.stamp(dialect)).and_then(|()| match saved.sum {
+            Some(sum) if sum != self.sum_up_to(saved.position)? => Err(error!(
+                Mismatch,
+                "the checkpoint is of a value with other numbers in its first {} bytes", saved.position
+            )),
+            _ => self.seek(saved.position),
+        });
+        if checked.is_err() && self.set_encoding(before.0) {
+            self.seek(before.1)?;
+        }
+        checked
+    }
+
+    /// Tells whether that is another, in which case all that is known of the message's bytes is forgotten.
+    fn set_encoding(&mut self, encoding: Encoding) -> bool {
+        let is_another = core::mem::replace(&mut self.config.encoding, encoding) != encoding;
+        if is_another {
+            (self.stash, self.index, self.stamp, self.sum) = Default::default();
+        }
+        is_another
+    }
+
+    fn sum_up_to(&self, end: u64) -> Result<u32> {
+        // It is put back only if nothing fails or panics.
+        let mut sum = self.sum.take().unwrap_or_default();
+        let crc = in_order!(self.config, Sum::up_to(&mut sum, &self.message, &self.config, end))?;
+        self.sum.set(Some(sum));
+        Ok(crc)
     }
 
     fn stamp(&self, dialect: Dialect) -> Stamp {
@@ -136,6 +175,7 @@ impl Config {
             stash: Stash::default(),
             index,
             stamp: OnceCell::new(),
+            sum: Cell::new(None),
         };
         if packer.message.outline().least() == 0 {
             // An empty message is done from the start. An error stays for the first real call.

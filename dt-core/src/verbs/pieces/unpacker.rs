@@ -3,7 +3,7 @@
 use super::State;
 use crate::config::{ByteOrder, Config};
 use crate::describe::{Dialect, Step};
-use crate::engine::budget::Lookahead;
+use crate::engine::budget::Extent;
 use crate::engine::journal::Journal;
 use crate::engine::message::{Message, MessageMut, Verdict};
 use crate::engine::output;
@@ -13,7 +13,7 @@ use crate::engine::unpack::{Input, Intake, Unpacks};
 use crate::engine::whole::{in_order, truncated};
 use crate::error::{Result, error};
 use crate::message::source::{New, Target, blank};
-use crate::verbs::pieces::checkpoint::{Checkpoint, Stamp};
+use crate::verbs::pieces::checkpoint::{Checkpoint, Reached, Stamp};
 use crate::walk::traits::Unpack;
 use alloc::vec::Vec;
 use core::fmt;
@@ -35,17 +35,16 @@ fn feed<const SWAP: bool>(
     intake: &mut Intake,
     config: &Config,
     window: &[u8],
-    lookahead: Lookahead<'_>,
+    input: Input<'_>,
 ) -> Result<Outcome> {
-    intake.run(message, config, window, Input::Piece(lookahead))
+    intake.run(message, config, window, input)
 }
 
 impl<T: Target> Unpacker<T> {
-    /// An unpacker that is never asked for a checkpoint, of a message of at least `size` bytes. Even an
-    /// empty message is only done after a call.
-    pub(crate) fn one_way(target: T, config: &Config, size: u64) -> Self {
+    /// An unpacker that is never asked for a checkpoint. Even an empty message is only done after a call.
+    pub(crate) fn one_way(target: T, config: &Config, extent: Extent) -> Self {
         let mut intake = Intake::new(config);
-        intake.notes.budget.count_input(size);
+        intake.notes.budget.expect(extent);
         Self { message: target.into_message(), config: *config, intake, state: State::Going, result: drop }
     }
 }
@@ -72,15 +71,15 @@ impl<T: Target, R> Unpacker<T, R> {
     /// After an error every call repeats it, until a checkpoint is restored.
     #[inline]
     pub fn unpack(&mut self, window: &[u8]) -> Result<usize> {
-        self.unpack_ahead(window, None)
+        self.feed(window, Input::Piece(None))
     }
 
     #[inline]
-    pub(crate) fn unpack_ahead(&mut self, window: &[u8], lookahead: Lookahead<'_>) -> Result<usize> {
+    pub(crate) fn feed(&mut self, window: &[u8], input: Input<'_>) -> Result<usize> {
         let Self { message, config, intake, state, .. } = self;
         let start = intake.resume.place.position;
         state
-            .advance(|| in_order!(config, feed(message, intake, config, window, lookahead)))
+            .advance(|| in_order!(config, feed(message, intake, config, window, input)))
             .inspect_err(|_| intake.resume.place.position = start)?;
         Ok((intake.resume.place.position - start) as usize)
     }
@@ -111,7 +110,10 @@ impl<T: Target, R> Unpacker<T, R> {
     }
 
     /// Saves all that has arrived, so the checkpoint is as large as the position.
+    ///
+    /// It is an error if the target [combines](crate::combine()).
     pub fn checkpoint(&self) -> Result<Checkpoint> {
+        self.check_repeatable()?;
         self.state.check()?;
         let Resume { place: Place { position, steps, .. }, carry, .. } = &self.intake.resume;
         // What has arrived is what the half-filled value packs to, but for the carry, the journal,
@@ -149,15 +151,21 @@ impl<T: Target, R> Unpacker<T, R> {
         }
         journal.correct(&mut arrived);
         arrived.extend_from_slice(carry);
-        Ok(Checkpoint::new(self.stamp(Dialect::Exact), *position, &arrived))
+        let reached = Reached { position: *position, old_until: self.intake.notes.old_until, sum: 0 };
+        Ok(Checkpoint::new(self.stamp(Dialect::Exact), reached, &arrived))
     }
 
     /// Starts again from a checkpoint that an unpacker of the same type took, in any process.
     ///
-    /// The target need not hold anything yet. Another type or byte order is an error.
+    /// The target need not hold anything yet. Another type or byte order is an error, and so is a target that
+    /// [combines](crate::combine()).
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
-        let (position, arrived) = checkpoint.open(&|dialect| self.stamp(dialect))?;
+        self.check_repeatable()?;
+        let saved = checkpoint.open()?;
+        saved.check(&|dialect| self.stamp(dialect))?;
+        let (position, arrived) = (saved.position, saved.arrived);
         self.intake = journalled(&self.config);
+        self.intake.notes.old_until = saved.old_until;
         self.state = State::Going;
         self.message.conclude(Verdict::Incomplete);
         self.unpack(arrived)?;
@@ -166,6 +174,18 @@ impl<T: Target, R> Unpacker<T, R> {
             self.state = State::Failed(error);
         }
         self.message.judged(self.state.check())
+    }
+
+    /// Restoring unpacks all that has arrived again, and no target can tell whether it has combined that before.
+    fn check_repeatable(&self) -> Result<()> {
+        if self.message.combines() {
+            let twice = error!(
+                Position,
+                "a target that combines has no checkpoints, since it could add a term twice"
+            );
+            return Err(twice.with_hint("unpack into a target of its own, and then copy that into `combine`"));
+        }
+        Ok(())
     }
 
     fn stamp(&self, dialect: Dialect) -> Stamp {

@@ -2,6 +2,7 @@
 
 use super::payload::{Payload, Summed};
 use crate::config::{ByteOrder, Config};
+use crate::engine::budget::Extent;
 use crate::engine::message::{Message, MessageMut};
 use crate::error::{ErrorKind, Result, error};
 use crate::message::source::{Source, Target, blank};
@@ -123,7 +124,7 @@ impl Config {
         let head = PackedHead { order: self.order, definition: packed_definition(message.outline())?, size };
         writer.write_all(&head.to_bytes()?)?;
         let mut summed = Summed::new(&mut writer);
-        self.write(Again(&message), &mut summed)?;
+        self.write_in_pieces(&message, Some(size), &mut summed)?;
         let sum = summed.sum();
         Ok(writer.write_all(&sum.to_be_bytes())?)
     }
@@ -175,7 +176,8 @@ impl Config {
         };
         let mut payload = Payload::new(&mut reader, size);
         let used = same_type.and_then(|()| {
-            let mut unpacker = Unpacker::one_way(Again(message), &self.byte_order(order), 0);
+            let mut unpacker =
+                Unpacker::one_way(Again(message), &self.byte_order(order).by_value(), Extent::Claimed(size));
             unpacker.read_ahead(&mut payload, Payload::confirm).map(|()| unpacker.position())
         });
         if let Err(error) = &used

@@ -55,9 +55,9 @@ impl<R: Read> Payload<R> {
         self.size - self.source.stream.limit()
     }
 
-    /// Reads ahead until `wanted` bytes are known to exist, if so many can, and tells how many are.
+    /// Reads ahead until `wanted` bytes are known to exist, or all, and tells how many are.
     pub(super) fn confirm(&mut self, wanted: u64) -> u64 {
-        if wanted <= self.size && self.fault.is_none() {
+        if self.fault.is_none() {
             let more = wanted.saturating_sub(self.taken());
             self.fault = io::copy(&mut (&mut self.source).take(more), &mut self.ahead).err();
         }
