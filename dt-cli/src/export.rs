@@ -146,6 +146,10 @@ pub fn run(inputs: &Inputs, path: &Path, part: &str, output: &Path) -> Result<()
         _ => return Err(error!(Mismatch, "the output's name must end in .npy or .npz").with_file(output)),
     };
     let file = inputs.open(path)?;
+    // The input has just been opened, so an output that cannot be is another file.
+    if output.is_file() && same_file::is_same_file(path, output).unwrap_or(false) {
+        return Err(error!(Mismatch, "the output is the input; choose another name").with_file(output));
+    }
     let part = file.root()?.at(part)?;
     let columns = columns::of(&part, root, inputs.limits.max_fields)?;
     inputs.expect(columns::bytes_to_read(&columns));

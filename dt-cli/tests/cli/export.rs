@@ -63,3 +63,22 @@ fn numpy_reads_what_is_exported() {
         assert!(Command::new(python).arg(script).current_dir(folder.path("")).status().unwrap().success());
     }
 }
+
+#[test]
+fn the_input_is_never_the_output() {
+    let folder = Folder::new();
+    folder.save("x.npz", &vec![1_u8, 2]);
+    let before = std::fs::read(folder.path("x.npz")).unwrap();
+    std::fs::create_dir(folder.path("inner")).unwrap();
+    std::fs::hard_link(folder.path("x.npz"), folder.path("hard.npy")).unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("x.npz", folder.path("soft.npz")).unwrap();
+    let names = ["x.npz", "inner/../x.npz", "hard.npy", "soft.npz"];
+    for name in names.into_iter().filter(|name| folder.path(name).exists()) {
+        assert_has(&folder.dt(&["export", "x.npz", "-o", name], 2), &["the output is the input"]);
+        assert_has(&folder.dt(&["export", name, "-o", "x.npz"], 2), &["the output is the input"]);
+        assert_eq!(std::fs::read(folder.path(name)).unwrap(), before);
+    }
+    std::fs::write(folder.path("copy.npz"), before).unwrap();
+    folder.dt(&["export", "x.npz", "-o", "copy.npz"], 0);
+}
