@@ -6,7 +6,8 @@ use std::path::PathBuf;
 const AFTER_HELP: &str = "\
 A PATH names a part of a file, such as step, 'grains[3..5]' or 'heat[0, ..]'.
 
-The exit code is 0 if all is well, 1 if files differ or are damaged, and 2 for any other trouble.";
+The exit code is 0 if all is well; 1 if files differ, or one is damaged or cut short; and 2 for any
+other trouble, even beside those.";
 
 /// Looks into the files of dt, without the program that wrote them
 #[derive(Debug, Parser)]

@@ -1,29 +1,25 @@
 //! `dt check`.
 
 use crate::input::Inputs;
-use crate::terminal::Output;
-use dt_core::{ErrorKind, Result};
+use crate::terminal::{Output, Verdict};
+use dt_core::Result;
 use std::path::PathBuf;
 
 pub fn run(inputs: &Inputs, paths: &[PathBuf], out: &mut Output) -> Result<()> {
     for path in paths {
-        let faults = match inputs.open(path) {
-            Ok(file) => file.check()?,
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ErrorKind::Damaged | ErrorKind::Truncated | ErrorKind::TrailingBytes
-                ) =>
-            {
-                out.finding(&error.to_string())?;
-                continue;
-            }
-            Err(error) => return Err(error),
-        };
+        let faults = inputs.faults(path).unwrap_or_else(|error| vec![error]);
         if faults.is_empty() {
             out.line(&format!("{}: whole", path.display()))?;
         }
-        faults.iter().try_for_each(|fault| out.finding(&format!("{}: {fault}", path.display())))?;
+        for fault in faults {
+            let fault = fault.with_file(path);
+            if Verdict::of(&fault) == Verdict::Bad {
+                out.judge(Verdict::Bad);
+                out.line(&fault.to_string())?;
+            } else {
+                out.error(&fault);
+            }
+        }
     }
     Ok(())
 }

@@ -89,15 +89,13 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn report(&mut self, difference: &str) -> Compared {
-        self.out.verdict = Verdict::Bad;
+        self.out.judge(Verdict::Bad);
         if self.found == self.options.max_differences {
             return Err(Stop::Enough);
         }
         self.found += 1;
         let path = self.path.trim_start_matches('.');
-        Ok(self
-            .out
-            .finding(&format!("{}: {difference}", if path.is_empty() { "the whole" } else { path }))?)
+        Ok(self.out.line(&format!("{}: {difference}", if path.is_empty() { "the whole" } else { path }))?)
     }
 
     /// Asks both files the same. An error names its file.
@@ -278,7 +276,7 @@ impl Comparison<'_> {
 }
 
 pub fn run(inputs: &Inputs, options: &Diff, out: &mut Output) -> Result<()> {
-    let files = [inputs.open(&options.first)?, inputs.open(&options.second)?];
+    let files = [inputs.open(&options.first, out)?, inputs.open(&options.second, out)?];
     let orders = files.each_ref().map(|file| file.byte_order());
     let path = options.path.trim().into();
     let mut comparison =

@@ -4,6 +4,7 @@ use crate::columns::{self, Column, Content, Root, safe};
 use crate::input::Inputs;
 use crate::record::{Kind, Record};
 use crate::stream;
+use crate::terminal::Output;
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Result};
 use dt_file::Replacement;
@@ -139,13 +140,13 @@ fn write_npz(columns: &[Column<'_, '_>], order: ByteOrder, out: impl Write + See
     Ok(archive.finish().map(drop).map_err(io::Error::from)?)
 }
 
-pub fn run(inputs: &Inputs, path: &Path, part: &str, output: &Path) -> Result<()> {
+pub fn run(inputs: &Inputs, path: &Path, part: &str, output: &Path, out: &mut Output) -> Result<()> {
     let root = match output.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("npy") => Root::OneRecord,
         Some("npz") => Root::Fields,
         _ => return Err(error!(Mismatch, "the output's name must end in .npy or .npz").with_file(output)),
     };
-    let file = inputs.open(path)?;
+    let file = inputs.open(path, out)?;
     // The input has just been opened, so an output that cannot be is another file.
     if output.is_file() && same_file::is_same_file(path, output).unwrap_or(false) {
         return Err(error!(Mismatch, "the output is the input; choose another name").with_file(output));

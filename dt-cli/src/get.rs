@@ -154,7 +154,7 @@ impl Serialize for Json<'_, '_> {
 }
 
 pub fn run(inputs: &Inputs, path: &Path, part: &str, out: &mut Output) -> Result<()> {
-    let file = inputs.open(path)?;
+    let file = inputs.open(path, out)?;
     let part = file.root()?.at(part)?;
     inputs.expect(part.packed_size()?);
     let fault = OnceCell::new();

@@ -1,11 +1,18 @@
 //! Opens files, and shows how much of them has been read.
 
 use crate::args::Limits;
+use crate::terminal::Output;
+use dt_core::transport::FrameHead;
 use dt_core::{Config, Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+
+/// The size of the one that ends a frame.
+const CHECKSUM: u64 = 4;
+
+pub type File = dt_file::File<Counted>;
 
 pub struct Inputs {
     pub limits: Limits,
@@ -49,13 +56,45 @@ impl Inputs {
         self.bar.reset();
     }
 
-    pub fn open(&self, path: &Path) -> Result<dt_file::File<Counted>> {
+    fn config(&self) -> Config {
         let config = Config::new().max_depth(self.limits.max_depth);
-        let config = self.limits.max_memory.map_or(config, |bytes| config.max_memory(bytes));
-        let file = fs::File::open(path).map_err(|error| Error::from(error).with_file(path))?;
-        let file = dt_file::File::new(Counted { file, bar: self.bar.clone() }, &config)
-            .map_err(|error| error.with_file(path))?;
+        self.limits.max_memory.map_or(config, |bytes| config.max_memory(bytes))
+    }
+
+    fn open_quietly(&self, path: &Path) -> Result<File> {
+        let counted = Counted { file: fs::File::open(path)?, bar: self.bar.clone() };
+        let file = File::new(counted, &self.config())?;
         self.expect(file.packed_size());
         Ok(file)
+    }
+
+    /// All that is wrong with a file.
+    pub fn faults(&self, path: &Path) -> Result<Vec<Error>> {
+        self.open_quietly(path)?.check()
+    }
+
+    /// A file whose index cannot be used still opens, so that its data can be rescued, but `out` is told.
+    pub fn open(&self, path: &Path, out: &mut Output) -> Result<File> {
+        let named = |error: Error| error.with_file(path);
+        let file = self.open_quietly(path).map_err(named)?;
+        if !file.is_indexed()
+            && !self.after_frame(path).map_err(named)?.is_empty()
+            && let Some(fault) = file.check().map_err(named)?.pop()
+        {
+            let hint = "without it, a matrix reads as a list of its columns, and a map as a list of pairs";
+            out.error(&named(fault).with_hint(hint));
+        }
+        Ok(file)
+    }
+
+    /// The magic and the version of a file's index, as far as it has them.
+    fn after_frame(&self, path: &Path) -> Result<Vec<u8>> {
+        let mut file = io::BufReader::new(fs::File::open(path)?);
+        let head = FrameHead::read(&mut file, &self.config())?;
+        let end = file.stream_position()?.saturating_add(head.size).saturating_add(CHECKSUM);
+        file.seek(SeekFrom::Start(end))?;
+        let mut bytes = Vec::new();
+        file.take(12).read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 }

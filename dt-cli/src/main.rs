@@ -28,13 +28,12 @@ mod show;
 
 use args::{Args, Command};
 use clap::Parser;
-use dt_core::Result;
 use input::Inputs;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
-use terminal::{Output, Verdict, tame};
+use terminal::{Output, Verdict, complain};
 
-fn run(args: &Args) -> Result<Verdict> {
+fn run(args: &Args) -> Verdict {
     // JSON has long lines, which a bar on the same terminal would cut.
     let has_bar = !(matches!(args.command, Command::Get { .. }) && io::stdout().is_terminal());
     let inputs = Inputs::new(&args.limits, has_bar);
@@ -42,30 +41,28 @@ fn run(args: &Args) -> Result<Verdict> {
     let outcome = match &args.command {
         Command::Show { file, path } => show::run(&inputs, file, path, &mut out),
         Command::Get { file, path } => get::run(&inputs, file, path, &mut out),
-        Command::Export { file, path, output } => export::run(&inputs, file, path, output),
+        Command::Export { file, path, output } => export::run(&inputs, file, path, output, &mut out),
         Command::Check { files } => check::run(&inputs, files, &mut out),
         Command::Diff(options) => diff::run(&inputs, options, &mut out),
     };
-    match outcome.and(out.flush().map_err(Into::into)) {
-        Err(error) if error.io_error().is_none_or(|io| io.kind() != io::ErrorKind::BrokenPipe) => Err(error),
-        _ => Ok(out.verdict),
+    if let Err(error) = outcome.and(out.flush().map_err(Into::into))
+        && error.io_error().is_none_or(|io| io.kind() != io::ErrorKind::BrokenPipe)
+    {
+        out.error(&error);
     }
+    out.verdict()
 }
 
 fn main() -> ExitCode {
     let args = Args::parse();
     // Each level of a value takes stack.
     let stack = (args.limits.max_depth as usize).saturating_mul(64 << 10).saturating_add(32 << 20);
-    let thread = std::thread::Builder::new().stack_size(stack).spawn(move || run(&args));
-    let joined =
-        thread.map_err(|error| error!(OutOfMemory, "there is no stack for such a --max-depth: {error}"));
-    match joined.and_then(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))) {
-        Ok(Verdict::Good) => ExitCode::SUCCESS,
-        Ok(Verdict::Bad) => ExitCode::from(1),
+    let verdict = match std::thread::Builder::new().stack_size(stack).spawn(move || run(&args)) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(error) => {
-            // There is nowhere left to tell of a failure to say so.
-            let _ = writeln!(io::stderr(), "dt: {}", tame(&error.to_string()));
-            ExitCode::from(2)
+            complain(&error!(OutOfMemory, "there is no stack for such a --max-depth: {error}"));
+            Verdict::Trouble
         }
-    }
+    };
+    ExitCode::from(verdict as u8)
 }

@@ -5,7 +5,7 @@ use crate::input::Inputs;
 use crate::record::{Kind, Record};
 use crate::stream;
 use crate::summary::Summary;
-use crate::terminal::Output;
+use crate::terminal::{Output, Verdict};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Result};
 use dt_file::Value;
@@ -150,7 +150,7 @@ fn rows(column: &Column<'_, '_>, order: ByteOrder) -> Result<Vec<Row>> {
 }
 
 pub fn run(inputs: &Inputs, path: &Path, part: &str, out: &mut Output) -> Result<()> {
-    let file = inputs.open(path)?;
+    let file = inputs.open(path, out)?;
     let order = if file.byte_order() == ByteOrder::Big { "big-endian" } else { "little-endian" };
     let index = if file.is_indexed() { "indexed" } else { "no index" };
     out.line(&format!("{}: {}, {order}, {index}", path.display(), HumanBytes(file.packed_size())))?;
@@ -180,7 +180,10 @@ pub fn run(inputs: &Inputs, path: &Path, part: &str, out: &mut Output) -> Result
                     out.line(&line([&name, &type_name, &shape, &size, &values]))?;
                 }
             }
-            Err(error) => out.finding(&format!("{:width$}  {error}", column.label()))?,
+            Err(error) => {
+                out.judge(Verdict::of(&error));
+                out.line(&format!("{:width$}  {error}", column.label()))?;
+            }
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! What the user sees. Text from a file must not steer the terminal.
 
+use dt_core::{Error, ErrorKind};
 use indicatif::ProgressBar;
 use std::io::{self, BufWriter, Stdout, Write};
 
@@ -21,18 +22,37 @@ pub fn tame(text: &str) -> String {
     tamed
 }
 
-#[derive(Clone, Copy)]
+/// The exit code. The greatest that a run meets stands.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
-    Good,
+    Good = 0,
     /// Files differ, or one is damaged.
-    Bad,
+    Bad = 1,
+    /// Something else kept the job from being done.
+    Trouble = 2,
+}
+
+impl Verdict {
+    pub fn of(error: &Error) -> Self {
+        use ErrorKind::{Damaged, InvalidText, InvalidValue, Length, TrailingBytes, Truncated};
+        match error.kind() {
+            Damaged | Truncated | TrailingBytes | InvalidValue | InvalidText | Length => Self::Bad,
+            _ => Self::Trouble,
+        }
+    }
+}
+
+/// Prints an error on the standard error.
+pub fn complain(error: &Error) {
+    // There is nowhere left to tell of a failure to say so.
+    let _ = writeln!(io::stderr(), "dt: {}", tame(&error.to_string()));
 }
 
 /// The standard output, and the verdict so far, which stands even if nobody reads on.
 pub struct Output {
     stream: BufWriter<Stdout>,
     bar: ProgressBar,
-    pub verdict: Verdict,
+    verdict: Verdict,
 }
 
 impl Output {
@@ -52,10 +72,18 @@ impl Output {
         })
     }
 
-    /// The same, for a line that tells of a difference or of damage.
-    pub fn finding(&mut self, text: &str) -> io::Result<()> {
-        self.verdict = Verdict::Bad;
-        self.line(text)
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    pub fn judge(&mut self, verdict: Verdict) {
+        self.verdict = self.verdict.max(verdict);
+    }
+
+    /// Prints an error above the progress bar, and counts it in the verdict.
+    pub fn error(&mut self, error: &Error) {
+        self.judge(Verdict::of(error));
+        self.bar.suspend(|| complain(error));
     }
 }
 

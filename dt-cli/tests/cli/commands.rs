@@ -1,4 +1,4 @@
-//! `show`, `get`, `check` and `diff`.
+//! `show`, `get` and `diff`.
 
 use crate::*;
 use dt_core::{ByteOrder, Config, F128};
@@ -57,25 +57,6 @@ fn numbers_and_characters_that_straddle_chunks_come_whole() {
     let value = (1_u8, (0..40_000).collect::<Vec<u32>>(), "é€𝄞".repeat(30_000));
     folder.save("long.dt", &value);
     assert!(folder.dt(&["get", "long.dt"], 0).trim_end() == serde_json::to_string(&value).unwrap());
-}
-
-#[test]
-fn check_names_the_damaged_field_and_the_rest_still_reads() {
-    let folder = Folder::new();
-    assert_eq!(folder.dt(&["check", "state.dt"], 0), "state.dt: whole\n");
-    let mut bytes = std::fs::read(folder.path("state.dt")).unwrap();
-    bytes[150_000] ^= 1;
-    std::fs::write(folder.path("bad.dt"), &bytes).unwrap();
-    std::fs::write(folder.path("cut.dt"), &bytes[..1000]).unwrap();
-    let text = folder.dt(&["check", "bad.dt", "cut.dt", "state.dt"], 1);
-    assert_has(&text, &["bad.dt: State.particles[", "cut.dt: ", "state.dt: whole"]);
-    assert_has(&folder.dt(&["show", "bad.dt"], 1), &["the file is damaged", "2 Dust, 1 Rock"]);
-    assert_eq!(folder.dt(&["get", "bad.dt", "grains[1].age"], 0), "7\n");
-    assert_has(&folder.dt(&["get", "bad.dt", "particles"], 2), &["the file is damaged"]);
-    assert_has(&folder.dt(&["diff", "state.dt", "bad.dt"], 2), &["bad.dt: State.particles["]);
-    assert_has(&folder.dt(&["export", "bad.dt", "-o", "bad.npz"], 2), &["the file is damaged"]);
-    assert!(!folder.path("bad.npz").exists());
-    assert_has(&folder.dt(&["check", "missing.dt"], 2), &["missing.dt: No such file"]);
 }
 
 #[test]

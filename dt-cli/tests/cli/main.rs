@@ -1,6 +1,7 @@
 //! Runs the `dt` command on files that the tests save.
 
 mod commands;
+mod damage;
 mod export;
 mod text;
 
@@ -91,7 +92,7 @@ impl Folder {
         let output = self.command(args).output().unwrap();
         let text = String::from_utf8([&output.stdout[..], &output.stderr].concat()).unwrap();
         assert_eq!(output.status.code(), Some(code), "{text}");
-        assert_eq!(output.stderr.is_empty(), code < 2, "{text}");
+        assert!(code == 1 || output.stderr.is_empty() == (code == 0), "{text}");
         text
     }
 }
