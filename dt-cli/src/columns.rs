@@ -3,24 +3,18 @@
 //! Outside any list, the value itself says which there are. Inside a list only the type can, and an array gathers
 //! one field from all the elements. So `Vec<(u8, Vec<f32>)>` gives `0`, `1.offsets` and `1.values`.
 
+use crate::pass::{Found, Step};
 use crate::record::Record;
 use dt_core::Result;
 use dt_core::definition::Node;
 use dt_core::type_map::Scalar;
 use dt_file::{Part, Types};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 const MAX_NAME: usize = 1000;
-const MAX_DEPTH: usize = 100;
-
-/// From some parts to those inside them.
-#[derive(Clone, Copy)]
-enum Hop {
-    Field(u64),
-    Elements,
-    /// To the fields of those that have this discriminant.
-    Variant(i128),
-}
+/// Of the name of a column. It also bounds how deep one is.
+const MAX_PATH: usize = 16 << 10;
 
 /// What a column takes from each of its parts.
 pub enum Content<'t> {
@@ -39,60 +33,69 @@ pub enum Content<'t> {
     Recursive,
 }
 
-pub struct Column<'t, 'f> {
+/// The dimensions of a column, before those of its block.
+enum Extent {
+    /// None, since it has one value.
+    Single,
+    /// One, which a pass finds.
+    Counted,
+    /// Those of an `ndarray` array.
+    ByRows(Vec<u64>),
+    /// Those of a `DMatrix`.
+    ByColumns(Vec<u64>),
+}
+
+pub struct Column<'t> {
     /// It is safe as the name of a file, but may be empty.
     pub name: String,
     pub content: Content<'t>,
-    /// The dimensions of an `ndarray` array or a matrix.
-    dimensions: Option<Vec<u64>>,
-    pub is_by_columns: bool,
-    pub root: Part<'f>,
-    hops: Vec<Hop>,
+    extent: Extent,
 }
 
-fn visit<'f>(part: &Part<'f>, hops: &[Hop], each: &mut dyn FnMut(&Part<'f>) -> Result<()>) -> Result<()> {
-    let Some((hop, rest)) = hops.split_first() else { return each(part) };
-    match *hop {
-        Hop::Field(index) => visit(&part.child(index)?, rest, each),
-        Hop::Elements => part.children()?.try_for_each(|element| visit(&element?, rest, each)),
-        Hop::Variant(discriminant) => match part.variant()? {
-            Some((case, fields)) if case.discriminant == discriminant => visit(&fields, rest, each),
-            _ => Ok(()),
-        },
-    }
-}
-
-impl<'f> Column<'_, 'f> {
+impl Column<'_> {
     /// Its name, or one that stands for the whole.
     pub fn label(&self) -> &str {
         if self.name.is_empty() { "values" } else { &self.name }
     }
 
-    /// Whether it is gathered from the elements of a list, so that its shape takes a pass of its own.
-    fn is_gathered(&self) -> bool {
-        self.hops.iter().any(|hop| matches!(hop, Hop::Elements))
+    pub fn is_by_columns(&self) -> bool {
+        matches!(self.extent, Extent::ByColumns(_))
     }
 
-    pub fn for_each_part(&self, mut each: impl FnMut(&Part<'f>) -> Result<()>) -> Result<()> {
-        visit(&self.root, &self.hops, &mut each)
+    /// Adds the values that something found has for it to `count`.
+    pub fn count(&self, found: Found<'_, '_>, count: &mut u64) -> Result<()> {
+        *count = count.saturating_add(match (&self.content, found) {
+            (Content::Run(..) | Content::Utf8 | Content::Text, Found::Part(part)) => part.count()?,
+            _ => 1,
+        });
+        Ok(())
     }
 
-    pub fn shape(&self) -> Result<Vec<u64>> {
-        let is_run = matches!(self.content, Content::Run(..) | Content::Utf8);
-        let mut count = u64::from(matches!(self.content, Content::Offsets));
-        self.for_each_part(|part| {
-            count = count.saturating_add(if is_run { part.count()? } else { 1 });
-            Ok(())
-        })?;
-        let mut shape = match &self.dimensions {
-            Some(dimensions) => dimensions.clone(),
-            None if is_run || self.is_gathered() => vec![count],
-            None => Vec::new(),
+    /// Its shape, from the [count](Self::count) of a whole pass.
+    pub fn shape(&self, count: u64) -> Vec<u64> {
+        let mut shape = match &self.extent {
+            Extent::Single => Vec::new(),
+            Extent::Counted => vec![count.saturating_add(matches!(self.content, Content::Offsets).into())],
+            Extent::ByRows(dimensions) | Extent::ByColumns(dimensions) => dimensions.clone(),
         };
         if let Content::One(block, _) | Content::Run(block, _) = &self.content {
             shape.extend(block);
         }
-        Ok(shape)
+        shape
+    }
+}
+
+/// The columns that one pass fills: all those of a list, or one that is in no list. It has at least one.
+pub struct Group<'t, 'f> {
+    pub columns: Vec<Column<'t>>,
+    pub root: Part<'f>,
+    step: Step,
+}
+
+impl Group<'_, '_> {
+    /// Gives `feed` each thing that it finds, with the number of its column.
+    pub fn read(&self, mut feed: impl FnMut(usize, Found<'_, '_>) -> Result<()>) -> Result<()> {
+        self.step.run(&self.root, &mut feed)
     }
 }
 
@@ -116,38 +119,39 @@ pub fn join(outer: &str, inner: &str) -> String {
     if outer.is_empty() { safe(inner) } else { format!("{outer}.{}", safe(inner)) }
 }
 
-/// A way from one part to many.
-#[derive(Clone)]
-struct Way<'f> {
-    name: String,
-    root: Part<'f>,
-    hops: Vec<Hop>,
-    /// The types that it has gone through.
-    holders: Vec<usize>,
-}
-
-impl Way<'_> {
-    fn named(mut self, name: &str) -> Self {
-        self.name = join(&self.name, name);
-        self
-    }
-
-    fn hop(mut self, hop: Hop) -> Self {
-        self.hops.push(hop);
-        self
-    }
-}
-
 struct Finder<'t, 'f> {
     types: &'t Types,
-    columns: Vec<Column<'t, 'f>>,
+    groups: Vec<Group<'t, 'f>>,
+    /// Those of the next group.
+    columns: Vec<Column<'t>>,
+    /// The types that it is in.
+    holders: Vec<usize>,
     /// How many more it may go through.
     fields: usize,
 }
 
 impl<'t, 'f> Finder<'t, 'f> {
-    fn add(&mut self, Way { name, root, hops, .. }: Way<'f>, content: Content<'t>) {
-        self.columns.push(Column { name, content, dimensions: None, is_by_columns: false, root, hops });
+    /// Adds a column to the next group, and gives its number.
+    fn column(&mut self, name: &str, extent: Extent, content: Content<'t>) -> usize {
+        self.columns.push(Column { name: name.into(), content, extent });
+        self.columns.len() - 1
+    }
+
+    fn group(&mut self, root: &Part<'f>, step: Step) {
+        if !self.columns.is_empty() {
+            self.groups.push(Group { columns: std::mem::take(&mut self.columns), root: root.clone(), step });
+        }
+    }
+
+    /// Adds a column that is a group of its own.
+    fn alone(&mut self, name: &str, part: &Part<'f>, extent: Extent, content: Content<'t>) {
+        let step = match content {
+            Content::Tags(_) => Step::Variant(0, BTreeMap::new()),
+            Content::Recursive => Step::Skip,
+            _ => Step::Take(0),
+        };
+        self.column(name, extent, content);
+        self.group(part, step);
     }
 
     /// A type as a block of records.
@@ -162,131 +166,146 @@ impl<'t, 'f> Finder<'t, 'f> {
         (!matches!(self.types.nodes()[node], Node::Array(..))).then_some((block, record))
     }
 
-    /// Gives the way on into a type, unless that holds itself.
-    fn enter(&mut self, mut way: Way<'f>, node: usize) -> Result<Option<Way<'f>>> {
+    /// Goes into a type with `inside`, unless that holds itself.
+    fn enter<T>(
+        &mut self,
+        name: &str,
+        node: usize,
+        inside: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
         let more = self.fields.checked_sub(1);
         self.fields =
             more.ok_or_else(|| error!(Limit, "it has more fields than --max-fields; name a part of it"))?;
-        if way.name.len() > MAX_NAME || way.holders.len() > MAX_DEPTH {
-            return Err(error!(
-                Limit,
-                "a field is over {MAX_DEPTH} levels deep, or its path is over {MAX_NAME} bytes; name a part"
-            ));
+        if name.len() > MAX_PATH {
+            return Err(error!(Limit, "the path of a field is over {MAX_PATH} bytes; name a part"));
         }
-        if way.holders.contains(&node) {
-            self.add(way, Content::Recursive);
+        if self.holders.contains(&node) {
             return Ok(None);
         }
-        way.holders.push(node);
-        Ok(Some(way))
+        self.holders.push(node);
+        let outcome = inside(self)?;
+        self.holders.pop();
+        Ok(Some(outcome))
     }
 
     /// One part, that is in no list.
-    fn single(&mut self, way: Way<'f>) -> Result<()> {
-        let part = way.root.clone();
-        let Some(way) = self.enter(way, part.node())? else { return Ok(()) };
-        if let Some((block, record)) = self.block(part.node()) {
-            self.add(way, Content::One(block, record));
-        } else if let Some((case, fields)) = part.variant()? {
-            match (self.types.content(part.node()), &self.types.nodes()[part.node()]) {
-                (Some(_), _) if case.name == "Some" => self.single(Way { root: fields.child(0)?, ..way })?,
-                (_, Node::Enum(tag, _)) => {
-                    self.add(way.clone().named("tag"), Content::Tags(*tag));
-                    self.fields_of(Way { root: fields, ..way.named(&case.name) })?;
-                }
-                _ => {}
-            }
-        } else if let Some(element) = self.types.element(part.node()) {
-            self.elements(way, element)?;
-        } else if let Node::Text(_) = self.types.nodes()[part.node()] {
-            self.add(way, Content::Text);
-        } else if let Node::View = self.types.nodes()[part.node()] {
-            // Reading it says why it cannot be read.
-            part.value()?;
-        } else if !self.array_with_dimensions(&way)? {
-            self.fields_of(way)?;
+    fn single(&mut self, name: &str, part: &Part<'f>) -> Result<()> {
+        if self.enter(name, part.node(), |this| this.inside_single(name, part))?.is_none() {
+            self.alone(name, part, Extent::Single, Content::Recursive);
         }
         Ok(())
     }
 
-    fn array_with_dimensions(&mut self, way: &Way<'f>) -> Result<bool> {
-        let Some(dimensions) = way.root.shape()? else { return Ok(false) };
-        let data = way.root.child(1)?;
-        let is_by_columns = self.types.members(way.root.node())[1].name == "columns";
-        let block = self.types.element(data.node()).and_then(|element| self.block(element));
-        let Some((block, record)) = block.filter(|(block, _)| block.is_empty() || !is_by_columns) else {
-            return Ok(false);
+    fn inside_single(&mut self, name: &str, part: &Part<'f>) -> Result<()> {
+        if let Some((block, record)) = self.block(part.node()) {
+            self.alone(name, part, Extent::Single, Content::One(block, record));
+            return Ok(());
+        }
+        match self.types.nodes()[part.node()] {
+            Node::Enum(tag, _) => self.variant(name, part, tag)?,
+            Node::Array(_, element) | Node::Buffer(_, element) => {
+                let step = self.elements(name, element)?;
+                self.group(part, step);
+            }
+            Node::Text(_) => self.alone(name, part, Extent::Single, Content::Text),
+            // Reading it says why it cannot be read.
+            Node::View => drop(part.value()?),
+            _ if self.array_with_dimensions(name, part)? => {}
+            _ => self.fields_of(name, part)?,
+        }
+        Ok(())
+    }
+
+    fn variant(&mut self, name: &str, part: &Part<'f>, tag: Scalar) -> Result<()> {
+        let Some((case, fields)) = part.variant()? else { return Ok(()) };
+        if self.types.content(part.node()).is_some() && case.name == "Some" {
+            return self.single(name, &fields.child(0)?);
+        }
+        self.alone(&join(name, "tag"), part, Extent::Single, Content::Tags(tag));
+        self.fields_of(&join(name, &case.name), &fields)
+    }
+
+    fn array_with_dimensions(&mut self, name: &str, part: &Part<'f>) -> Result<bool> {
+        let Some(dimensions) = part.shape()? else { return Ok(false) };
+        let data = part.child(1)?;
+        let element = self.types.element(data.node());
+        let Some((block, record)) = element.and_then(|element| self.block(element)) else { return Ok(false) };
+        let extent = match &*self.types.members(part.node())[1].name {
+            "data" => Extent::ByRows(dimensions),
+            _ if block.is_empty() => Extent::ByColumns(dimensions),
+            _ => return Ok(false),
         };
-        let name = way.name.clone();
-        let content = Content::Run(block, record);
-        self.columns.push(Column {
-            name,
-            content,
-            dimensions: Some(dimensions),
-            is_by_columns,
-            root: data,
-            hops: Vec::new(),
-        });
+        self.alone(name, &data, extent, Content::Run(block, record));
         Ok(true)
     }
 
-    fn fields_of(&mut self, way: Way<'f>) -> Result<()> {
-        for (index, member) in (0..).zip(self.types.members(way.root.node())) {
-            self.single(Way { root: way.root.child(index)?, ..way.clone().named(&member.name) })?;
+    fn fields_of(&mut self, name: &str, part: &Part<'f>) -> Result<()> {
+        let mut fields = part.children()?;
+        for (index, member) in (0..).zip(self.types.members(part.node())) {
+            // Finding each by its number takes longer, but gets past damage.
+            let field = fields.next().and_then(Result::ok).map_or_else(|| part.child(index), Ok)?;
+            self.single(&join(name, &member.name), &field)?;
         }
         Ok(())
     }
 
-    /// The elements of the lists at the end of a way.
-    fn elements(&mut self, way: Way<'f>, element: usize) -> Result<()> {
-        match self.block(element) {
-            Some((block, record)) => self.add(way, Content::Run(block, record)),
-            None => self.gathered(way.hop(Hop::Elements), element)?,
-        }
-        Ok(())
+    /// The step for lists of this element.
+    fn elements(&mut self, name: &str, element: usize) -> Result<Step> {
+        Ok(match self.block(element) {
+            Some((block, record)) => {
+                Step::Take(self.column(name, Extent::Counted, Content::Run(block, record)))
+            }
+            None => Step::Elements(self.gathered(name, element)?.into()),
+        })
     }
 
-    /// Many parts of one type.
-    fn gathered(&mut self, way: Way<'f>, node: usize) -> Result<()> {
-        let Some(way) = self.enter(way, node)? else { return Ok(()) };
+    /// The step for many parts of one type.
+    fn gathered(&mut self, name: &str, node: usize) -> Result<Step> {
+        let step = self.enter(name, node, |this| this.inside_gathered(name, node))?;
+        Ok(step.unwrap_or_else(|| {
+            self.column(name, Extent::Single, Content::Recursive);
+            Step::Skip
+        }))
+    }
+
+    fn inside_gathered(&mut self, name: &str, node: usize) -> Result<Step> {
         if let Some((block, record)) = self.block(node) {
-            self.add(way, Content::One(block, record));
-            return Ok(());
+            return Ok(Step::Take(self.column(name, Extent::Counted, Content::One(block, record))));
         }
-        match &self.types.nodes()[node] {
+        let values = join(name, "values");
+        Ok(match &self.types.nodes()[node] {
             Node::Enum(tag, cases) => {
-                self.add(way.clone().named("tag"), Content::Tags(*tag));
-                if let Some(content) = self.types.content(node) {
-                    return self.gathered(
-                        way.named("values").hop(Hop::Variant(cases[1].discriminant)).hop(Hop::Field(0)),
-                        content,
-                    );
+                let tags = self.column(&join(name, "tag"), Extent::Counted, Content::Tags(*tag));
+                let mut steps = BTreeMap::new();
+                let types = self.types;
+                for case in cases.iter().filter(|case| !types.members(case.node).is_empty()) {
+                    let step = match self.types.content(node) {
+                        Some(content) => Step::Fields(vec![self.gathered(&values, content)?]),
+                        None => self.gathered_fields(&join(name, &case.name), case.node)?,
+                    };
+                    steps.insert(case.discriminant, step);
                 }
-                for case in cases {
-                    self.gathered_fields(
-                        way.clone().named(&case.name).hop(Hop::Variant(case.discriminant)),
-                        case.node,
-                    )?;
-                }
+                Step::Variant(tags, steps)
             }
             Node::Array(_, element) | Node::Buffer(_, element) => {
-                self.add(way.clone().named("offsets"), Content::Offsets);
-                self.elements(way.named("values"), *element)?;
+                Step::Length(self.offsets(name), self.elements(&values, *element)?.into())
             }
             Node::Text(_) => {
-                self.add(way.clone().named("offsets"), Content::Offsets);
-                self.add(way.named("values"), Content::Utf8);
+                let offsets = self.offsets(name);
+                Step::Length(offsets, Step::Take(self.column(&values, Extent::Counted, Content::Utf8)).into())
             }
-            _ => self.gathered_fields(way, node)?,
-        }
-        Ok(())
+            _ => self.gathered_fields(name, node)?,
+        })
     }
 
-    fn gathered_fields(&mut self, way: Way<'f>, node: usize) -> Result<()> {
-        for (index, member) in (0..).zip(self.types.members(node)) {
-            self.gathered(way.clone().named(&member.name).hop(Hop::Field(index)), member.node)?;
-        }
-        Ok(())
+    fn offsets(&mut self, name: &str) -> usize {
+        self.column(&join(name, "offsets"), Extent::Counted, Content::Offsets)
+    }
+
+    fn gathered_fields(&mut self, name: &str, node: usize) -> Result<Step> {
+        let members = self.types.members(node).iter();
+        let steps = members.map(|member| self.gathered(&join(name, &member.name), member.node));
+        steps.collect::<Result<_>>().map(Step::Fields)
     }
 }
 
@@ -298,23 +317,14 @@ pub enum Root {
 }
 
 /// The arrays of a part, which has at most so many `fields`.
-pub fn of<'t, 'f>(part: &'t Part<'f>, root: Root, fields: usize) -> Result<Vec<Column<'t, 'f>>> {
-    let mut finder = Finder { types: part.types(), columns: Vec::new(), fields };
-    let way = Way { name: String::new(), root: part.clone(), hops: Vec::new(), holders: Vec::new() };
-    let is_fixed_struct =
-        part.types().packed_size(part.node()).is_some() && !part.types().members(part.node()).is_empty();
+pub fn of<'t, 'f>(part: &'t Part<'f>, root: Root, fields: usize) -> Result<Vec<Group<'t, 'f>>> {
+    let types = part.types();
+    let mut finder = Finder { types, groups: Vec::new(), columns: Vec::new(), holders: Vec::new(), fields };
+    let is_fixed_struct = types.packed_size(part.node()).is_some() && !types.members(part.node()).is_empty();
     if is_fixed_struct && root == Root::Fields {
-        finder.fields_of(way)?
+        finder.fields_of("", part)?
     } else {
-        finder.single(way)?
+        finder.single("", part)?
     }
-    Ok(finder.columns)
-}
-
-/// About how many bytes it takes to find the shapes of the columns, and to read them.
-pub fn bytes_to_read(columns: &[Column<'_, '_>]) -> u64 {
-    let passes = |column: &Column<'_, '_>| if column.is_gathered() { 2 } else { 1 };
-    let sizes =
-        columns.iter().map(|column| column.root.packed_size().unwrap_or(0).saturating_mul(passes(column)));
-    sizes.fold(0, u64::saturating_add)
+    Ok(finder.groups)
 }

@@ -282,7 +282,7 @@ pub fn run(inputs: &Inputs, options: &Diff, out: &mut Output) -> Result<()> {
     let mut comparison =
         Comparison { options, orders, max_fields: inputs.limits.max_fields, path, found: 0, out };
     let parts = comparison.named(files.each_ref().map(|file| file.root()?.at(&options.path)))?;
-    inputs.expect(comparison.ask(&parts, Part::packed_size)?.iter().sum());
+    inputs.expect(&parts);
     match comparison.parts(&parts) {
         Ok(()) => Ok(()),
         Err(Stop::Enough) => Ok(out.line("and more; --max-differences shows them")?),

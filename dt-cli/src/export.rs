@@ -1,143 +1,98 @@
-//! `dt export`. numpy takes either byte order, so the file's own bytes are copied.
+//! `dt export`.
 
-use crate::columns::{self, Column, Content, Root, safe};
+use crate::columns::{self, Column, Content, Group, Root};
 use crate::input::Inputs;
-use crate::record::{Kind, Record};
-use crate::stream;
+use crate::npy::{self, Array};
+use crate::spool::Spool;
 use crate::terminal::Output;
-use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Result};
 use dt_file::Replacement;
-use npyz::{DType, Field, Order, WriteOptions, WriterBuilder};
-use std::io::{self, BufWriter, Seek, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-/// numpy keeps an element's size in an `int`.
-const MAX_CHARACTERS: u64 = i32::MAX as u64 / 4;
+const BUFFER: usize = 64 << 10;
 
-fn plain(order: ByteOrder, code: char, size: impl std::fmt::Display) -> DType {
-    let order = if order == ByteOrder::Big { '>' } else { '<' };
-    DType::Plain(format!("{order}{code}{size}").parse().expect("numpy has this type"))
-}
-
-fn scalar_type(scalar: Scalar, order: ByteOrder) -> DType {
-    let code = match scalar {
-        Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => 'u',
-        Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => 'i',
-        Scalar::F16 | Scalar::F32 | Scalar::F64 => 'f',
-        Scalar::Bool => 'b',
-        Scalar::Char => return plain(order, 'U', 1),
-        // numpy has no such number, so it gets the bytes.
-        _ => 'V',
-    };
-    plain(order, code, scalar.width())
-}
-
-fn is_complex(fields: &[(&str, Record<'_>)]) -> bool {
-    let [("re", re), ("im", im)] = fields else { return false };
-    matches!((&re.kind, &im.kind), (Kind::Scalar(a @ (Scalar::F32 | Scalar::F64)), Kind::Scalar(b)) if a == b)
-}
-
-fn record_type(record: &Record<'_>, order: ByteOrder) -> DType {
-    match &record.kind {
-        Kind::Scalar(scalar) | Kind::Tag(scalar, _) => scalar_type(*scalar, order),
-        Kind::Array(len, element) => DType::Array(*len as u64, record_type(element, order).into()),
-        Kind::Struct(fields) if is_complex(fields) => plain(order, 'c', record.size),
-        Kind::Struct(fields) => DType::Record(
-            fields
-                .iter()
-                .map(|(name, field)| Field { name: safe(name), dtype: record_type(field, order) })
-                .collect(),
-        ),
-    }
-}
-
-fn write_header(column: &Column<'_, '_>, dtype: DType, out: &mut dyn Write) -> Result<()> {
-    let shape = column.shape()?;
-    let count = shape.iter().try_fold(1_i64, |count, &len| count.checked_mul(len.max(1).try_into().ok()?));
-    count.ok_or_else(|| error!(Limit, "numpy cannot hold the shape {shape:?}").with_path(column.label()))?;
-    let order = if column.is_by_columns { Order::Fortran } else { Order::C };
-    WriteOptions::new_header_only()
-        .dtype(dtype)
-        .order(order)
-        .shape(&shape)
-        .writer(out)
-        .write_header_only()?;
-    Ok(())
-}
-
-fn write_text(column: &Column<'_, '_>, out: &mut dyn Write) -> Result<()> {
-    let mut count = 0;
-    stream::text(&column.root, |text| {
-        count += text.chars().count() as u64;
-        Ok(())
-    })?;
-    if count > MAX_CHARACTERS {
-        return Err(error!(Limit, "numpy cannot hold a text of {count} characters").with_path(column.label()));
-    }
-    // numpy has no text of no characters, and drops NULs at the end.
-    write_header(column, plain(ByteOrder::Big, 'U', count.max(1)), out)?;
-    out.write_all(if count == 0 { &[0; 4] } else { &[] })?;
-    stream::text(&column.root, |text| {
-        Ok(text.chars().try_for_each(|it| out.write_all(&(it as u32).to_be_bytes()))?)
-    })
-}
-
-fn write_records(
-    column: &Column<'_, '_>,
-    record: &Record<'_>,
-    order: ByteOrder,
-    out: &mut impl Write,
-) -> Result<()> {
-    write_header(column, record_type(record, order), out)?;
-    column.for_each_part(|part| part.bytes(|bytes| Ok(out.write_all(bytes)?)))
-}
-
-fn write_npy(column: &Column<'_, '_>, order: ByteOrder, out: impl Write) -> Result<()> {
-    let out = &mut BufWriter::with_capacity(64 << 10, out);
-    match &column.content {
-        Content::One(_, record) | Content::Run(_, record) => write_records(column, record, order, out)?,
-        Content::Utf8 => write_records(column, &Record::BYTE, order, out)?,
-        Content::Offsets => {
-            write_header(column, scalar_type(Scalar::I64, ByteOrder::Big), out)?;
-            let mut offset = 0_i64;
-            out.write_all(&offset.to_be_bytes())?;
-            column.for_each_part(|part| {
-                let next = offset.checked_add_unsigned(part.count()?);
-                offset =
-                    next.ok_or_else(|| error!(Limit, "numpy cannot count so far").with_path(column.label()))?;
-                Ok(out.write_all(&offset.to_be_bytes())?)
-            })?;
-        }
-        Content::Tags(tag) => {
-            write_header(column, scalar_type(*tag, ByteOrder::Big), out)?;
-            column.for_each_part(|part| {
-                let discriminant = part.variant()?.map_or(0, |(case, _)| case.discriminant);
-                Ok(out.write_all(&discriminant.to_be_bytes()[16 - tag.width()..])?)
-            })?;
-        }
-        Content::Text => write_text(column, out)?,
-        Content::Recursive => {
-            let error = error!(
-                Mismatch,
-                "no array can hold a type that holds itself; export other parts, or use `dt get`"
-            );
-            return Err(error.with_path(column.label()));
-        }
+/// Writes a group of one column. A first pass counts its values.
+fn write_alone(group: &Group<'_, '_>, order: ByteOrder, out: impl Write) -> Result<()> {
+    let out = &mut BufWriter::with_capacity(BUFFER, out);
+    let column = &group.columns[0];
+    if let Content::Text = column.content {
+        npy::write_text(column, &group.root, out)?;
+    } else {
+        let mut array = Array::new(column, order);
+        group.read(|_, found| array.count(found))?;
+        array.write_start(out)?;
+        group.read(|_, found| array.encode(found, |bytes| out.write_all(bytes)))?;
     }
     Ok(out.flush()?)
 }
 
-fn write_npz(columns: &[Column<'_, '_>], order: ByteOrder, out: impl Write + Seek) -> Result<()> {
-    let mut archive = zip::ZipWriter::new(out);
+fn start_file(archive: &mut ZipWriter<&File>, column: &Column<'_>) -> io::Result<()> {
     let options =
         SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored).large_file(true);
-    for column in columns {
-        archive.start_file(format!("{}.npy", column.label()), options).map_err(io::Error::from)?;
-        write_npy(column, order, &mut archive)?;
+    Ok(archive.start_file(format!("{}.npy", column.label()), options)?)
+}
+
+/// Writes a group in one pass. An archive takes one array after the other, so they wait in a spool in `folder`.
+fn write_together(
+    group: &Group<'_, '_>,
+    order: ByteOrder,
+    folder: &Path,
+    archive: &mut ZipWriter<&File>,
+) -> Result<()> {
+    let mut arrays: Vec<_> = group.columns.iter().map(|column| Array::new(column, order)).collect();
+    let mut spool = Spool::new(arrays.len(), folder);
+    group.read(|number, found| {
+        arrays[number].count(found)?;
+        arrays[number].encode(found, |bytes| spool.push(number, bytes))
+    })?;
+    for (number, array) in arrays.iter().enumerate() {
+        start_file(archive, &group.columns[number])?;
+        let out = &mut BufWriter::with_capacity(BUFFER, &mut *archive);
+        array.write_start(out)?;
+        spool.copy(number, out)?;
+        out.flush()?;
+    }
+    Ok(())
+}
+
+fn write_npz(groups: &[Group<'_, '_>], order: ByteOrder, new: &Replacement) -> Result<()> {
+    let mut archive = ZipWriter::new(new.file());
+    let folder = new.path().parent().unwrap_or(new.path());
+    for group in groups {
+        if let [column] = &group.columns[..] {
+            start_file(&mut archive, column)?;
+            write_alone(group, order, &mut archive)?;
+        } else {
+            write_together(group, order, folder, &mut archive)?;
+        }
     }
     Ok(archive.finish().map(drop).map_err(io::Error::from)?)
+}
+
+/// Refuses what the format cannot hold.
+fn check_fit(groups: &[Group<'_, '_>], root: Root) -> Result<()> {
+    let columns: Vec<_> = groups.iter().flat_map(|group| &group.columns).collect();
+    if let Some(column) = columns.iter().find(|column| matches!(column.content, Content::Recursive)) {
+        let error = error!(
+            Mismatch,
+            "no array can hold a type that holds itself; export other parts, or use `dt get`"
+        );
+        return Err(error.with_path(column.label()));
+    }
+    if root == Root::OneRecord && columns.len() != 1 {
+        let names: Vec<_> = columns.iter().take(20).map(|column| column.label()).collect();
+        let count = columns.len();
+        let names = names.join(", ");
+        return Err(error!(
+            Mismatch,
+            "a .npy file holds one array, but this has {count} ({names}); write a .npz file, or name a part"
+        ));
+    }
+    Ok(())
 }
 
 pub fn run(inputs: &Inputs, path: &Path, part: &str, output: &Path, out: &mut Output) -> Result<()> {
@@ -152,22 +107,14 @@ pub fn run(inputs: &Inputs, path: &Path, part: &str, output: &Path, out: &mut Ou
         return Err(error!(Mismatch, "the output is the input; choose another name").with_file(output));
     }
     let part = file.root()?.at(part)?;
-    let columns = columns::of(&part, root, inputs.limits.max_fields)?;
-    inputs.expect(columns::bytes_to_read(&columns));
+    let groups = columns::of(&part, root, inputs.limits.max_fields)?;
+    check_fit(&groups, root)?;
+    inputs.expect(std::slice::from_ref(&part));
 
     let new = Replacement::begin(output)?;
-    match (root, &columns[..]) {
-        (Root::Fields, _) => write_npz(&columns, file.byte_order(), new.file())?,
-        (Root::OneRecord, [column]) => write_npy(column, file.byte_order(), new.file())?,
-        (Root::OneRecord, _) => {
-            let names: Vec<_> = columns.iter().take(20).map(Column::label).collect();
-            let count = columns.len();
-            let names = names.join(", ");
-            return Err(error!(
-                Mismatch,
-                "a .npy file holds one array, but this has {count} ({names}); write a .npz file, or name a part"
-            ));
-        }
+    match root {
+        Root::Fields => write_npz(&groups, file.byte_order(), &new)?,
+        Root::OneRecord => write_alone(&groups[0], file.byte_order(), new.file())?,
     }
     new.commit()
 }

@@ -156,7 +156,7 @@ impl Serialize for Json<'_, '_> {
 pub fn run(inputs: &Inputs, path: &Path, part: &str, out: &mut Output) -> Result<()> {
     let file = inputs.open(path, out)?;
     let part = file.root()?.at(part)?;
-    inputs.expect(part.packed_size()?);
+    inputs.expect(std::slice::from_ref(&part));
     let fault = OnceCell::new();
     let json = Json { part, order: file.byte_order(), fault: &fault };
     let written = json.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, Tame));

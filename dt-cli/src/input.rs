@@ -4,6 +4,7 @@ use crate::args::Limits;
 use crate::terminal::Output;
 use dt_core::transport::FrameHead;
 use dt_core::{Config, Error, Result};
+use dt_file::Part;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -50,8 +51,14 @@ impl Inputs {
         &self.bar
     }
 
-    /// Starts the bar anew, for about so many bytes.
-    pub fn expect(&self, bytes: u64) {
+    /// Starts the bar anew, for these parts. Finding their size can take a pass, so a hidden bar does not.
+    pub fn expect(&self, parts: &[Part<'_>]) {
+        if !self.bar.is_hidden() {
+            self.restart_bar(parts.iter().map(|part| part.packed_size().unwrap_or(0)).sum());
+        }
+    }
+
+    fn restart_bar(&self, bytes: u64) {
         self.bar.set_length(bytes);
         self.bar.reset();
     }
@@ -64,7 +71,7 @@ impl Inputs {
     fn open_quietly(&self, path: &Path) -> Result<File> {
         let counted = Counted { file: fs::File::open(path)?, bar: self.bar.clone() };
         let file = File::new(counted, &self.config())?;
-        self.expect(file.packed_size());
+        self.restart_bar(file.packed_size());
         Ok(file)
     }
 

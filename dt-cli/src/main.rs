@@ -14,10 +14,13 @@ mod terminal;
 
 mod input;
 mod number;
+mod pass;
 mod record;
+mod spool;
 mod stream;
 
 mod columns;
+mod npy;
 mod summary;
 
 mod check;

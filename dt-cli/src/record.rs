@@ -26,8 +26,6 @@ pub enum Kind<'t> {
 }
 
 impl<'t> Record<'t> {
-    pub const BYTE: Self = Self { size: 1, leaves: 1, kind: Kind::Scalar(Scalar::U8) };
-
     /// There is none if the type varies in size, is large or deep, or has more than `fields`, which it counts down.
     pub fn new(types: &'t Types, node: usize, fields: &mut usize) -> Option<Self> {
         Self::at_depth(types, node, fields, 0)

@@ -1,15 +1,17 @@
 //! `dt show`.
 
-use crate::columns::{self, Column, Content, Root, join};
+use crate::columns::{self, Column, Content, Group, Root, join};
 use crate::input::Inputs;
+use crate::pass::Found;
 use crate::record::{Kind, Record};
 use crate::stream;
 use crate::summary::Summary;
 use crate::terminal::{Output, Verdict};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Result};
-use dt_file::Value;
+use dt_file::{Part, Value};
 use indicatif::HumanBytes;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 /// How much of a text is shown.
@@ -45,7 +47,7 @@ fn find_leaves(record: &Record<'_>, name: &str, dimensions: &[u64], leaves: &mut
     }
 }
 
-fn leaves_of(column: &Column<'_, '_>) -> Vec<Leaf> {
+fn leaves_of(column: &Column<'_>) -> Vec<Leaf> {
     let mut leaves = Vec::new();
     if let Content::One(_, record) | Content::Run(_, record) = &column.content {
         find_leaves(record, &column.name, &[], &mut leaves);
@@ -73,7 +75,6 @@ fn add(record: &Record<'_>, bytes: &[u8], order: ByteOrder, leaves: &mut [Leaf])
     }
 }
 
-#[derive(Default)]
 struct Row {
     name: String,
     type_name: String,
@@ -82,28 +83,10 @@ struct Row {
     values: String,
 }
 
-fn rows_of_records(column: &Column<'_, '_>, record: &Record<'_>, order: ByteOrder) -> Result<Vec<Row>> {
-    let shape = column.shape()?;
-    let mut leaves = leaves_of(column);
-    if record.size > 0 {
-        column.for_each_part(|part| {
-            stream::records(part, record.size, |bytes| add(record, bytes, order, &mut leaves))
-        })?;
-    }
-    let row = |leaf: Leaf| Row {
-        name: if leaf.name.is_empty() { column.label().into() } else { leaf.name },
-        type_name: leaf.scalar.to_string(),
-        shape: [&shape[..], &leaf.dimensions].concat(),
-        size: Some(leaf.summary.count() * leaf.scalar.width() as u64),
-        values: leaf.summary.to_string(),
-    };
-    Ok(leaves.into_iter().map(row).collect())
-}
-
-fn start_of_text(column: &Column<'_, '_>) -> Result<String> {
+fn start_of_text(part: &Part<'_>) -> Result<String> {
     let mut start = String::new();
     let mut count = 0;
-    stream::text(&column.root, |text| {
+    stream::text(part, |text| {
         start.extend(text.chars().take(CHARACTERS.saturating_sub(count)));
         count += text.chars().count();
         Ok(())
@@ -111,42 +94,79 @@ fn start_of_text(column: &Column<'_, '_>) -> Result<String> {
     Ok(format!("{start:?}{}", if count > CHARACTERS { ".." } else { "" }))
 }
 
-/// How often each variant comes.
-fn variants(column: &Column<'_, '_>) -> Result<String> {
-    let mut counts = std::collections::BTreeMap::<i128, (String, u64)>::new();
-    column.for_each_part(|part| {
-        if let Some((case, _)) = part.variant()? {
-            counts.entry(case.discriminant).or_insert_with(|| (case.name.clone(), 0)).1 += 1;
+/// What a pass has found of one column. Its content says which of these it uses.
+#[derive(Default)]
+struct Tally {
+    count: u64,
+    leaves: Vec<Leaf>,
+    lengths: Summary,
+    /// How often each comes, by discriminant.
+    variants: BTreeMap<i128, (String, u64)>,
+    text: String,
+}
+
+impl Tally {
+    fn add(&mut self, column: &Column<'_>, found: Found<'_, '_>, order: ByteOrder) -> Result<()> {
+        match (found, &column.content) {
+            (Found::Length(len), _) => self.lengths.add(Value::Unsigned(len.into())),
+            (Found::Variant(case), _) => {
+                self.variants.entry(case.discriminant).or_insert_with(|| (case.name.clone(), 0)).1 += 1
+            }
+            (Found::Part(part), Content::One(_, record) | Content::Run(_, record)) if record.size > 0 => {
+                stream::records(part, record.size, |bytes| add(record, bytes, order, &mut self.leaves))?
+            }
+            (Found::Part(part), Content::Text) => self.text = start_of_text(part)?,
+            (Found::Part(_), _) => {}
+        }
+        column.count(found, &mut self.count)
+    }
+
+    fn rows(self, column: &Column<'_>) -> Vec<Row> {
+        let shape = column.shape(self.count);
+        let row = |type_name: &str, size, values| {
+            vec![Row {
+                name: column.label().into(),
+                type_name: type_name.into(),
+                shape: shape.clone(),
+                size,
+                values,
+            }]
+        };
+        let row_of_leaf = |leaf: Leaf| Row {
+            name: if leaf.name.is_empty() { column.label().into() } else { leaf.name },
+            type_name: leaf.scalar.to_string(),
+            shape: [&shape[..], &leaf.dimensions].concat(),
+            size: Some(leaf.summary.count() * leaf.scalar.width() as u64),
+            values: leaf.summary.to_string(),
+        };
+        match column.content {
+            Content::One(..) | Content::Run(..) => self.leaves.into_iter().map(row_of_leaf).collect(),
+            Content::Utf8 | Content::Text => row("text", Some(self.count), self.text),
+            Content::Offsets if self.count == 0 => row("", None, String::new()),
+            Content::Offsets => row("", None, format!("lengths {}", self.lengths)),
+            Content::Tags(_) => {
+                let counts: Vec<_> =
+                    self.variants.values().map(|(name, count)| format!("{count} {name}")).collect();
+                row("enum", None, counts.join(", "))
+            }
+            Content::Recursive => row("", None, "holds its own type again; see `dt get`".into()),
+        }
+    }
+}
+
+/// That of each column. Damage to the values of one does not stop the others.
+fn tallies(group: &Group<'_, '_>, order: ByteOrder) -> Vec<Result<Tally>> {
+    let start = |column| Ok(Tally { leaves: leaves_of(column), ..Tally::default() });
+    let mut tallies: Vec<_> = group.columns.iter().map(start).collect();
+    let passed = group.read(|number, found| {
+        if let Ok(tally) = &mut tallies[number]
+            && let Err(error) = tally.add(&group.columns[number], found, order)
+        {
+            tallies[number] = Err(error);
         }
         Ok(())
-    })?;
-    Ok(counts.values().map(|(name, count)| format!("{count} {name}")).collect::<Vec<_>>().join(", "))
-}
-
-fn lengths(column: &Column<'_, '_>) -> Result<String> {
-    let mut summary = Summary::default();
-    column.for_each_part(|part| part.count().map(|count| summary.add(Value::Unsigned(count.into()))))?;
-    Ok(if summary.count() == 0 { String::new() } else { format!("lengths {summary}") })
-}
-
-fn rows(column: &Column<'_, '_>, order: ByteOrder) -> Result<Vec<Row>> {
-    let row = |type_name: &str, values| Row {
-        name: column.label().into(),
-        type_name: type_name.into(),
-        values,
-        ..Row::default()
-    };
-    Ok(vec![match &column.content {
-        Content::One(_, record) | Content::Run(_, record) => return rows_of_records(column, record, order),
-        Content::Utf8 => {
-            let shape = column.shape()?;
-            Row { size: shape.first().copied(), shape, ..row("text", String::new()) }
-        }
-        Content::Offsets => Row { shape: column.shape()?, ..row("", lengths(column)?) },
-        Content::Tags(_) => Row { shape: column.shape()?, ..row("enum", variants(column)?) },
-        Content::Text => Row { size: Some(column.root.count()?), ..row("text", start_of_text(column)?) },
-        Content::Recursive => row("", "holds its own type again; see `dt get`".into()),
-    }])
+    });
+    tallies.into_iter().map(|tally| passed.clone().and(tally)).collect()
 }
 
 pub fn run(inputs: &Inputs, path: &Path, part: &str, out: &mut Output) -> Result<()> {
@@ -160,9 +180,9 @@ pub fn run(inputs: &Inputs, path: &Path, part: &str, out: &mut Output) -> Result
     }
 
     let part = file.root()?.at(part)?;
-    let columns = columns::of(&part, Root::OneRecord, inputs.limits.max_fields)?;
-    inputs.expect(columns::bytes_to_read(&columns));
-    let names = columns.iter().flat_map(|column| {
+    let groups = columns::of(&part, Root::OneRecord, inputs.limits.max_fields)?;
+    inputs.expect(std::slice::from_ref(&part));
+    let names = groups.iter().flat_map(|group| &group.columns).flat_map(|column| {
         leaves_of(column).into_iter().map(|leaf| leaf.name).chain([column.label().into()])
     });
     let width = names.map(|name| name.chars().count()).fold("field".len(), usize::max).min(60);
@@ -171,10 +191,12 @@ pub fn run(inputs: &Inputs, path: &Path, part: &str, out: &mut Output) -> Result
     };
     out.line("")?;
     out.line(&line(["field", "type", "shape", "size", "values"]))?;
-    for column in &columns {
-        match rows(column, file.byte_order()) {
-            Ok(rows) => {
-                for Row { name, type_name, shape, size, values } in rows {
+    for (column, tally) in
+        groups.iter().flat_map(|group| group.columns.iter().zip(tallies(group, file.byte_order())))
+    {
+        match tally {
+            Ok(tally) => {
+                for Row { name, type_name, shape, size, values } in tally.rows(column) {
                     let shape = shape.iter().map(u64::to_string).collect::<Vec<_>>().join(" x ");
                     let size = size.map(|size| HumanBytes(size).to_string()).unwrap_or_default();
                     out.line(&line([&name, &type_name, &shape, &size, &values]))?;

@@ -3,10 +3,13 @@
 mod commands;
 mod damage;
 mod export;
+#[cfg(target_os = "linux")]
+mod growth;
 mod text;
 
 use dt_core::{Datatype, Source};
 use ndarray::Array2;
+use std::io::Read;
 use std::process::Command;
 
 #[derive(Datatype, Clone)]
@@ -84,6 +87,22 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dt"));
         command.args(args).current_dir(self.0.path());
         command
+    }
+
+    /// Exports a file, and gives each array's name, header and data.
+    fn arrays(&self, name: &str) -> Vec<(String, String, Vec<u8>)> {
+        self.dt(&["export", name, "-o", "arrays.npz"], 0);
+        let mut archive =
+            zip::ZipArchive::new(std::fs::File::open(self.path("arrays.npz")).unwrap()).unwrap();
+        let count = archive.len();
+        let array = |index| {
+            let mut file = archive.by_index(index).unwrap();
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes).unwrap();
+            let data = bytes.split_off(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
+            (file.name().unwrap().replace(".npy", ""), String::from_utf8_lossy(&bytes).into(), data)
+        };
+        (0..count).map(array).collect()
     }
 
     /// All that it prints, once it has ended with this code.
