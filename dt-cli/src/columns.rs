@@ -119,6 +119,13 @@ pub fn join(outer: &str, inner: &str) -> String {
     if outer.is_empty() { safe(inner) } else { format!("{outer}.{}", safe(inner)) }
 }
 
+/// Whether a type can give an array `NAME.tag`, which would pass for that of a `None` in its place.
+fn has_tag(types: &Types, node: usize) -> bool {
+    let node = types.element(node).unwrap_or(node);
+    let has_field = types.members(node).iter().any(|member| member.name == "tag");
+    types.packed_size(node).is_none() && (has_field || !types.cases(node).is_empty())
+}
+
 struct Finder<'t, 'f> {
     types: &'t Types,
     groups: Vec<Group<'t, 'f>>,
@@ -218,11 +225,15 @@ impl<'t, 'f> Finder<'t, 'f> {
 
     fn variant(&mut self, name: &str, part: &Part<'f>, tag: Scalar) -> Result<()> {
         let Some((case, fields)) = part.variant()? else { return Ok(()) };
-        if self.types.content(part.node()).is_some() && case.name == "Some" {
+        let content = self.types.content(part.node()).filter(|_| case.name == "Some");
+        if content.is_some_and(|content| !has_tag(self.types, content)) {
             return self.single(name, &fields.child(0)?);
         }
         self.alone(&join(name, "tag"), part, Extent::Single, Content::Tags(tag));
-        self.fields_of(&join(name, &case.name), &fields)
+        match content {
+            Some(_) => self.single(&join(name, "values"), &fields.child(0)?),
+            None => self.fields_of(&join(name, &case.name), &fields),
+        }
     }
 
     fn array_with_dimensions(&mut self, name: &str, part: &Part<'f>) -> Result<bool> {

@@ -92,6 +92,11 @@ fn check_fit(groups: &[Group<'_, '_>], root: Root) -> Result<()> {
             "a .npy file holds one array, but this has {count} ({names}); write a .npz file, or name a part"
         ));
     }
+    if let (Root::OneRecord, [Group { root: part, .. }]) = (root, groups)
+        && part.types().content(part.node()).is_some()
+    {
+        return Err(error!(Mismatch, "it is None, which a .npy file cannot tell from 0; write a .npz file"));
+    }
     Ok(())
 }
 

@@ -65,14 +65,21 @@ fn write_header(column: &Column<'_>, dtype: DType, shape: &[u64], out: &mut dyn 
 /// All of a column that is one text.
 pub fn write_text(column: &Column<'_>, part: &Part<'_>, out: &mut dyn Write) -> Result<()> {
     let mut count = 0;
+    let mut last = None;
     stream::text(part, |text| {
         count += text.chars().count() as u64;
+        last = text.chars().next_back().or(last);
         Ok(())
     })?;
+    // numpy drops the NULs at the end of a string.
+    if last == Some('\0') {
+        write_header(column, scalar_type(Scalar::U8, ByteOrder::Big), &[part.count()?], out)?;
+        return part.bytes(|bytes| Ok(out.write_all(bytes)?));
+    }
     if count > MAX_CHARACTERS {
         return Err(too_large(column, format_args!("a text of {count} characters")));
     }
-    // numpy has no text of no characters, and drops NULs at the end.
+    // numpy has no text of no characters.
     write_header(column, plain(ByteOrder::Big, 'U', count.max(1)), &[], out)?;
     out.write_all(if count == 0 { &[0; 4] } else { &[] })?;
     stream::text(part, |text| {

@@ -82,3 +82,47 @@ fn the_input_is_never_the_output() {
     std::fs::write(folder.path("copy.npz"), before).unwrap();
     folder.dt(&["export", "x.npz", "-o", "copy.npz"], 0);
 }
+
+#[track_caller]
+fn assert_all_differ<T: dt_core::Pack>(values: &[T]) {
+    let folder = Folder::new();
+    let mut seen = std::collections::HashSet::new();
+    for (index, value) in values.iter().enumerate() {
+        folder.save("one.dt", value);
+        assert!(seen.insert(folder.arrays("one.dt")), "value {index} exports as an earlier one");
+    }
+}
+
+#[test]
+fn different_values_export_differently() {
+    #[derive(Datatype)]
+    struct Tagged {
+        tag: Option<u8>,
+    }
+    assert_all_differ(&[None, Some(Kind::Dust), Some(Kind::Rock { mass: 0.0 })]);
+    assert_all_differ(&[None, Some(None), Some(Some(None)), Some(Some(Some(0_u8)))]);
+    assert_all_differ(&[None, Some(Ok(())), Some(Err(0_u8))]);
+    assert_all_differ(&[None, Some(Tagged { tag: None }), Some(Tagged { tag: Some(0) })]);
+    assert_all_differ(&[vec![None], vec![Some(None)], vec![Some(Some(Kind::Dust))]]);
+    assert_all_differ(&["", "\0", "\0\0"].map(String::from));
+}
+
+#[test]
+fn an_option_has_a_tag_of_its_own_only_where_its_content_has_one() {
+    let folder = Folder::new();
+    folder.save("some.dt", &(Some(Kind::Dust), Some(None::<u8>), Some(5_u8), Some(vec![Kind::Dust])));
+    let arrays = folder.arrays("some.dt");
+    let found: Vec<_> = arrays.iter().map(|(name, _, data)| (&**name, data.last().copied())).collect();
+    let wanted = [
+        ("0.tag", Some(1)),
+        ("0.values.tag", Some(0)),
+        ("1.tag", Some(1)),
+        ("1.values.tag", Some(0)),
+        ("2", Some(5)),
+        ("3.tag", Some(1)),
+        ("3.values.tag", Some(0)),
+        ("3.values.Rock.mass", None),
+    ];
+    assert_eq!(found, wanted);
+    assert_has(&folder.dt(&["export", "state.dt", "note", "-o", "note.npy"], 2), &["it is None"]);
+}
