@@ -4,7 +4,7 @@
 //! one field from all the elements. So `Vec<(u8, Vec<f32>)>` gives `0`, `1.offsets` and `1.values`.
 
 use crate::pass::{Found, Step};
-use crate::record::Record;
+use crate::record::{Kind, Record};
 use dt_core::Result;
 use dt_core::definition::Node;
 use dt_core::type_map::Scalar;
@@ -165,12 +165,14 @@ impl<'t, 'f> Finder<'t, 'f> {
     fn block(&mut self, mut node: usize) -> Option<(Vec<u64>, Record<'t>)> {
         let mut block = Vec::new();
         self.types.packed_size(node)?;
-        while let (Node::Array(len, element), ..8) = (&self.types.nodes()[node], block.len()) {
+        while let (Node::Array(len, element), ..8) = (&self.types.nodes()[node], block.len())
+            && self.types.matrix(node).is_none()
+        {
             block.push(*len);
             node = *element;
         }
         let record = Record::new(self.types, node, &mut self.fields)?;
-        (!matches!(self.types.nodes()[node], Node::Array(..))).then_some((block, record))
+        (!matches!(record.kind, Kind::Array(..))).then_some((block, record))
     }
 
     /// Goes into a type with `inside`, unless that holds itself.
@@ -211,7 +213,7 @@ impl<'t, 'f> Finder<'t, 'f> {
         match self.types.nodes()[part.node()] {
             Node::Enum(tag, _) => self.variant(name, part, tag)?,
             Node::Array(_, element) | Node::Buffer(_, element) => {
-                let step = self.elements(name, element)?;
+                let step = self.elements(name, part.node(), element)?;
                 self.group(part, step);
             }
             Node::Text(_) => self.alone(name, part, Extent::Single, Content::Text),
@@ -243,7 +245,10 @@ impl<'t, 'f> Finder<'t, 'f> {
         let Some((block, record)) = element.and_then(|element| self.block(element)) else { return Ok(false) };
         let extent = match &*self.types.members(part.node())[1].name {
             "data" => Extent::ByRows(dimensions),
-            _ if block.is_empty() => Extent::ByColumns(dimensions),
+            // In numpy, the dimensions of an element would be by columns too.
+            _ if block.is_empty() && !matches!(record.kind, Kind::Matrix(..)) => {
+                Extent::ByColumns(dimensions)
+            }
             _ => return Ok(false),
         };
         self.alone(name, &data, extent, Content::Run(block, record));
@@ -260,8 +265,16 @@ impl<'t, 'f> Finder<'t, 'f> {
         Ok(())
     }
 
-    /// The step for lists of this element.
-    fn elements(&mut self, name: &str, element: usize) -> Result<Step> {
+    /// The step for the elements of many lists of one type. Those of a matrix are its rows.
+    fn elements(&mut self, name: &str, list: usize, element: usize) -> Result<Step> {
+        if let Some(matrix) = self.types.matrix(list) {
+            let offsets = self.offsets(name);
+            return Ok(Step::Rows(
+                offsets,
+                matrix,
+                self.gathered(&join(name, "values"), matrix.element)?.into(),
+            ));
+        }
         Ok(match self.block(element) {
             Some((block, record)) => {
                 Step::Take(self.column(name, Extent::Counted, Content::Run(block, record)))
@@ -299,7 +312,7 @@ impl<'t, 'f> Finder<'t, 'f> {
                 Step::Variant(tags, steps)
             }
             Node::Array(_, element) | Node::Buffer(_, element) => {
-                Step::Length(self.offsets(name), self.elements(&values, *element)?.into())
+                Step::Length(self.offsets(name), self.elements(&values, node, *element)?.into())
             }
             Node::Text(_) => {
                 let offsets = self.offsets(name);

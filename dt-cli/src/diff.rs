@@ -34,6 +34,39 @@ impl<E: Into<Error>> From<E> for Stop {
 
 type Compared<T = ()> = Result<T, Stop>;
 
+/// What the elements of a list are.
+#[derive(Clone, Copy)]
+enum Axes<'a> {
+    One,
+    /// Those of an array with this shape, whose last index changes fastest.
+    ByRows(&'a [u64]),
+    /// The same, with the first.
+    ByColumns(&'a [u64]),
+    /// Those of this column of a matrix.
+    Column(u64),
+}
+
+impl Axes<'_> {
+    /// Those of the element with this number.
+    fn indices(self, mut number: u64) -> Vec<u64> {
+        let split = |len: &u64| {
+            let index = number % len;
+            number /= len;
+            index
+        };
+        match self {
+            Self::ByRows(shape) => {
+                let mut indices: Vec<_> = shape.iter().rev().map(split).collect();
+                indices.reverse();
+                indices
+            }
+            Self::ByColumns(shape) => shape.iter().map(split).collect(),
+            Self::One => vec![number],
+            Self::Column(column) => vec![number, column],
+        }
+    }
+}
+
 fn is_close(a: &Value, b: &Value, options: &Diff) -> bool {
     match (a, b) {
         _ if a == b => true,
@@ -51,15 +84,17 @@ fn is_close(a: &Value, b: &Value, options: &Diff) -> bool {
     }
 }
 
-/// Whether two types have the same fields in the same order, and scalars that are `alike`.
+/// Whether two types have the same notes and the same fields in the same order, and scalars that are `alike`.
 fn has_same_form(a: &Record<'_>, b: &Record<'_>, alike: fn(Scalar, Scalar) -> bool) -> bool {
     match (&a.kind, &b.kind) {
+        _ if a.note != b.note => false,
         (Kind::Scalar(a), Kind::Scalar(b)) => alike(*a, *b),
         (Kind::Tag(tag, a), Kind::Tag(other, b)) => {
             let [a, b] = [a, b].map(|cases| cases.iter().map(|case| (&case.name, case.discriminant)));
             alike(*tag, *other) && a.eq(b)
         }
         (Kind::Array(len, a), Kind::Array(other, b)) => len == other && has_same_form(a, b, alike),
+        (Kind::Matrix(shape, a), Kind::Matrix(other, b)) => shape == other && has_same_form(a, b, alike),
         (Kind::Struct(a), Kind::Struct(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && has_same_form(&a.1, &b.1, alike))
         }
@@ -131,7 +166,10 @@ impl Comparison<'_> {
             [Node::Struct(_), Node::Struct(_)] => self.structs(parts),
             [Node::Enum(..), Node::Enum(..)] => self.enums(parts),
             [Node::Array(..) | Node::Buffer(..), Node::Array(..) | Node::Buffer(..)] => {
-                self.lists(parts, &[])
+                match parts.each_ref().map(|part| part.types().matrix(part.node())) {
+                    [Some(a), Some(b)] => self.matrices(parts, [a, b].map(|it| [it.rows, it.columns])),
+                    _ => self.lists(parts, Axes::One),
+                }
             }
             [Node::Text(_), Node::Text(_)] => self.texts(parts),
             [Node::Scalar(_), Node::Scalar(_)] | [Node::View, _] | [_, Node::View] => {
@@ -148,8 +186,10 @@ impl Comparison<'_> {
         let members = parts.each_ref().map(|part| part.types().members(part.node()));
         match self.ask(parts, Part::shape)? {
             [Some(a), Some(b)] if a != b => return self.report(&format!("the shape {a:?} against {b:?}")),
-            [Some(shape), Some(_)] if members.iter().all(|members| members[1].name == "data") => {
-                return self.lists(&self.ask(parts, |part| part.child(1))?, &shape);
+            [Some(shape), Some(_)] if members[0][1].name == members[1][1].name => {
+                let axes =
+                    if members[0][1].name == "data" { Axes::ByRows(&shape) } else { Axes::ByColumns(&shape) };
+                return self.lists(&self.ask(parts, |part| part.child(1))?, axes);
             }
             _ => {}
         }
@@ -188,17 +228,22 @@ impl Comparison<'_> {
         }
     }
 
-    /// An element of a list, or of an array with this `shape`.
-    fn element(&mut self, mut index: u64, shape: &[u64], elements: &Both<Part<'_>>) -> Compared {
-        let mut inner = String::new();
-        for len in shape.iter().skip(1).rev() {
-            inner.insert_str(0, &format!(", {}", index % len));
-            index /= len;
+    fn matrices(&mut self, matrices: &Both<Part<'_>>, [shape, other]: Both<[u64; 2]>) -> Compared {
+        if shape != other {
+            return self.report(&format!("the shape {shape:?} against {other:?}"));
         }
-        self.inside(format_args!("[{index}{inner}]"), |this| this.parts(elements))
+        let [ours, theirs] = self.ask(matrices, Part::children)?;
+        for (column, (a, b)) in (0..).zip(ours.zip(theirs)) {
+            self.lists(&self.named([a, b])?, Axes::Column(column))?;
+        }
+        Ok(())
     }
 
-    fn lists(&mut self, lists: &Both<Part<'_>>, shape: &[u64]) -> Compared {
+    fn element(&mut self, index: u64, axes: Axes<'_>, elements: &Both<Part<'_>>) -> Compared {
+        self.inside(format_args!("{:?}", axes.indices(index)), |this| this.parts(elements))
+    }
+
+    fn lists(&mut self, lists: &Both<Part<'_>>, axes: Axes<'_>) -> Compared {
         let [count, other] = self.ask(lists, Part::count)?;
         if count != other {
             return self.report(&format!("{count} elements against {other}"));
@@ -210,11 +255,11 @@ impl Comparison<'_> {
         if let [Some(a), Some(b)] = &records
             && has_same_form(a, b, |_, _| true)
         {
-            return self.long_lists(lists, [a, b], count, shape);
+            return self.long_lists(lists, [a, b], count, axes);
         }
         let [ours, theirs] = self.ask(lists, Part::children)?;
         for (index, (a, b)) in (0..).zip(ours.zip(theirs)) {
-            self.element(index, shape, &self.named([a, b])?)?;
+            self.element(index, axes, &self.named([a, b])?)?;
         }
         Ok(())
     }
@@ -225,7 +270,7 @@ impl Comparison<'_> {
         lists: &Both<Part<'_>>,
         records: Both<&Record<'_>>,
         count: u64,
-        shape: &[u64],
+        axes: Axes<'_>,
     ) -> Compared {
         let has_same_bytes =
             self.orders[0] == self.orders[1] && has_same_form(records[0], records[1], |a, b| a == b);
@@ -245,7 +290,7 @@ impl Comparison<'_> {
             let pairs = ours.chunks_exact(records[0].size).zip(theirs.chunks_exact(records[1].size));
             for (index, (a, b)) in (first..).zip(pairs) {
                 if !self.are_close(records, [a, b]) {
-                    self.element(index, shape, &self.ask(lists, |list| list.child(index))?)?;
+                    self.element(index, axes, &self.ask(lists, |list| list.child(index))?)?;
                 }
             }
         }
@@ -260,6 +305,7 @@ impl Comparison<'_> {
         };
         match (&a.kind, &b.kind) {
             (Kind::Array(len, a), Kind::Array(_, b)) => (0..*len).all(|_| next(a, b)),
+            (Kind::Matrix([rows, columns], a), Kind::Matrix(_, b)) => (0..rows * columns).all(|_| next(a, b)),
             (Kind::Struct(a), Kind::Struct(b)) => a.iter().zip(b).all(|(a, b)| next(&a.1, &b.1)),
             (Kind::Scalar(a) | Kind::Tag(a, _), Kind::Scalar(b) | Kind::Tag(b, _)) => {
                 match (

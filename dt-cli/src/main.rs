@@ -13,13 +13,17 @@ mod args;
 mod terminal;
 
 mod input;
+mod matrix;
 mod number;
-mod pass;
 mod record;
 mod spool;
 mod stream;
 
+mod json;
+mod pass;
+
 mod columns;
+
 mod npy;
 mod summary;
 

@@ -40,6 +40,10 @@ fn record_type(record: &Record<'_>, order: ByteOrder) -> DType {
     match &record.kind {
         Kind::Scalar(scalar) | Kind::Tag(scalar, _) => scalar_type(*scalar, order),
         Kind::Array(len, element) => DType::Array(*len as u64, record_type(element, order).into()),
+        Kind::Matrix([rows, columns], element) => DType::Array(
+            *rows as u64,
+            DType::Array(*columns as u64, record_type(element, order).into()).into(),
+        ),
         Kind::Struct(fields) if is_complex(fields) => plain(order, 'c', record.size),
         Kind::Struct(fields) => DType::Record(
             fields
@@ -107,13 +111,18 @@ impl<'a, 't> Array<'a, 't> {
 
     /// What comes before the values, which must all have been counted.
     pub fn write_start(&self, out: &mut dyn Write) -> Result<()> {
-        let (dtype, first): (_, &[u8]) = match &self.column.content {
+        let (mut dtype, first): (_, &[u8]) = match &self.column.content {
             Content::One(_, record) | Content::Run(_, record) => (record_type(record, self.order), &[]),
             Content::Offsets => (scalar_type(Scalar::I64, ByteOrder::Big), &[0; 8]),
             Content::Tags(tag) => (scalar_type(*tag, ByteOrder::Big), &[]),
             _ => (scalar_type(Scalar::U8, self.order), &[]),
         };
-        write_header(self.column, dtype, &self.column.shape(self.count), out)?;
+        let mut shape = self.column.shape(self.count);
+        while let DType::Array(len, element) = dtype {
+            shape.push(len);
+            dtype = *element;
+        }
+        write_header(self.column, dtype, &shape, out)?;
         Ok(out.write_all(first)?)
     }
 
@@ -124,6 +133,16 @@ impl<'a, 't> Array<'a, 't> {
         mut write: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> Result<()> {
         match (found, &self.column.content) {
+            (Found::Part(part), Content::One(_, record) | Content::Run(_, record))
+                if record.size > 0 && record.has_matrix() =>
+            {
+                let mut turned = Vec::new();
+                stream::records(part, record.size, |bytes| {
+                    turned.clear();
+                    record.by_rows(bytes, &mut turned);
+                    Ok(write(&turned)?)
+                })?
+            }
             (Found::Part(part), _) => part.bytes(|bytes| Ok(write(bytes)?))?,
             (Found::Length(len), _) => {
                 let next = self.offset.checked_add_unsigned(len);

@@ -1,8 +1,9 @@
 //! One pass over a part, which feeds any number of columns.
 
+use crate::matrix;
 use dt_core::Result;
 use dt_core::definition::Case;
-use dt_file::Part;
+use dt_file::{Matrix, Part};
 use std::collections::BTreeMap;
 
 /// What to do with a part. Each number is that of a column.
@@ -18,6 +19,8 @@ pub enum Step {
     Fields(Vec<Step>),
     /// The same for each element.
     Elements(Box<Step>),
+    /// The same for a matrix, by rows. The column takes the length of each row.
+    Rows(usize, Matrix, Box<Step>),
 }
 
 /// What a column is fed.
@@ -38,7 +41,8 @@ impl Step {
             Self::Skip => Ok(()),
             Self::Take(column) => feed(*column, Found::Part(part)),
             Self::Length(column, next) => {
-                feed(*column, Found::Length(part.count()?))?;
+                let len = if let Self::Rows(_, matrix, _) = **next { matrix.rows } else { part.count()? };
+                feed(*column, Found::Length(len))?;
                 next.run(part, feed)
             }
             Self::Variant(column, steps) => {
@@ -50,6 +54,16 @@ impl Step {
                 steps.iter().zip(part.children()?).try_for_each(|(step, field)| step.run(&field?, feed))
             }
             Self::Elements(step) => part.children()?.try_for_each(|element| step.run(&element?, feed)),
+            Self::Rows(column, matrix, step) => {
+                let rows = matrix::rows(part, *matrix, |row: &mut Vec<_>, element| {
+                    row.push(element);
+                    Ok(())
+                })?;
+                rows.iter().try_for_each(|row| {
+                    feed(*column, Found::Length(matrix.columns))?;
+                    row.iter().try_for_each(|element| step.run(element, feed))
+                })
+            }
         }
     }
 }

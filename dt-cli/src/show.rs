@@ -39,6 +39,9 @@ fn find_leaves(record: &Record<'_>, name: &str, dimensions: &[u64], leaves: &mut
         Kind::Array(len, element) => {
             find_leaves(element, name, &[dimensions, &[*len as u64]].concat(), leaves)
         }
+        Kind::Matrix(shape, element) => {
+            find_leaves(element, name, &[dimensions, &shape.map(|len| len as u64)].concat(), leaves)
+        }
         Kind::Struct(fields) => {
             fields
                 .iter()
@@ -62,7 +65,7 @@ fn add(record: &Record<'_>, bytes: &[u8], order: ByteOrder, leaves: &mut [Leaf])
         Kind::Scalar(scalar) | Kind::Tag(scalar, _) => records.try_for_each(|bytes| {
             Value::of_scalar(*scalar, bytes, order).map(|value| leaves[0].summary.add(value))
         }),
-        Kind::Array(_, element) => add(element, bytes, order, leaves),
+        Kind::Array(_, element) | Kind::Matrix(_, element) => add(element, bytes, order, leaves),
         Kind::Struct(fields) => records.try_for_each(|bytes| {
             let (mut offset, mut leaf) = (0, 0);
             for (_, field) in fields {

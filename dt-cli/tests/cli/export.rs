@@ -58,9 +58,7 @@ fn numpy_reads_what_is_exported() {
         folder.dt(&["export", "state.dt", "-o", "state.npz"], 0);
         folder.dt(&["export", "state.dt", "particles[3]", "-o", "particle.npy"], 0);
         folder.dt(&["export", "odd.dt", "-o", "odd.npz"], 0);
-        let python = std::env::var("DT_PYTHON").unwrap_or("python3".into());
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/exported.py");
-        assert!(Command::new(python).arg(script).current_dir(folder.path("")).status().unwrap().success());
+        folder.python("exported.py");
     }
 }
 

@@ -5,6 +5,7 @@ mod damage;
 mod export;
 #[cfg(target_os = "linux")]
 mod growth;
+mod matrices;
 mod text;
 
 use dt_core::{Datatype, Source};
@@ -87,6 +88,13 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dt"));
         command.args(args).current_dir(self.0.path());
         command
+    }
+
+    /// Runs a script beside the tests, in this folder.
+    fn python(&self, script: &str) {
+        let python = std::env::var("DT_PYTHON").unwrap_or("python3".into());
+        let script = format!("{}/tests/cli/{script}", env!("CARGO_MANIFEST_DIR"));
+        assert!(Command::new(python).arg(script).current_dir(self.path("")).status().unwrap().success());
     }
 
     /// Exports a file, and gives each array's name, header and data.
