@@ -94,6 +94,12 @@ impl Inputs {
         Ok(file)
     }
 
+    /// Whether a type with no note in this file is known to have none. An index of version 1 has no room for them.
+    pub fn is_noted(&self, path: &Path, file: &File) -> Result<bool> {
+        let start = self.after_frame(path).map_err(|error| error.with_file(path))?;
+        Ok(file.is_indexed() && !start.ends_with(&1_u32.to_be_bytes()))
+    }
+
     /// The magic and the version of a file's index, as far as it has them.
     fn after_frame(&self, path: &Path) -> Result<Vec<u8>> {
         let mut file = io::BufReader::new(fs::File::open(path)?);

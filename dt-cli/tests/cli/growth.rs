@@ -61,3 +61,16 @@ fn columns_that_memory_does_not_hold_come_whole() {
     assert!(arrays[4].2.iter().eq(rows.iter().flat_map(|row| &row.2)));
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 4);
 }
+
+#[test]
+fn maps_in_another_order_take_few_passes() {
+    let folder = Folder::new();
+    let entries = |shift: f64| (0..40_000_u64).map(move |key| (key, [key as f64 + shift; 4]));
+    folder.save("big.dt", &entries(0.0).collect::<std::collections::BTreeMap<_, _>>());
+    for (shift, times) in [(0.0, 3), (0.25, 14)] {
+        let mut shuffled: Vec<_> = entries(shift).collect();
+        shuffled.sort_by_key(|(key, _)| key * 7919 % 40_000);
+        folder.save("other.dt", &shuffled);
+        assert_reads(&folder, &["diff", "big.dt", "other.dt", "-t", "0.5"], times);
+    }
+}

@@ -5,6 +5,7 @@ mod damage;
 mod export;
 #[cfg(target_os = "linux")]
 mod growth;
+mod keys;
 mod matrices;
 mod text;
 

@@ -1,14 +1,19 @@
 //! `dt diff`.
 
+mod digest;
+mod keyed;
+
 use crate::args::Diff;
 use crate::input::Inputs;
 use crate::number::{exact, nearest, spell};
 use crate::record::{Kind, Record};
 use crate::terminal::{Output, Verdict};
-use dt_core::definition::Node;
+use digest::Digester;
+use dt_core::definition::{Node, Note};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Error, Result};
 use dt_file::{Part, Value};
+use keyed::Keyed;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
@@ -103,7 +108,12 @@ fn has_same_form(a: &Record<'_>, b: &Record<'_>, alike: fn(Scalar, Scalar) -> bo
 }
 
 fn kind_of(part: &Part<'_>) -> String {
+    let note = part.types().note(part.node());
+    let is_range = part.types().members(part.node()).iter().map(|member| &member.name).eq(["start", "end"]);
     match part.types().nodes()[part.node()] {
+        _ if note == Some(Note::Inclusive) => "an inclusive range".into(),
+        _ if note == Some(Note::Serde) => "a field with `serde`".into(),
+        _ if is_range => "a half-open range".into(),
         Node::Scalar(scalar) => scalar.to_string(),
         Node::Struct(_) => "a struct".into(),
         Node::Enum(..) => "an enum".into(),
@@ -116,6 +126,7 @@ struct Comparison<'a> {
     options: &'a Diff,
     orders: Both<ByteOrder>,
     max_fields: usize,
+    digester: Digester,
     /// Of the parts in hand.
     path: String,
     found: u64,
@@ -143,10 +154,12 @@ impl Comparison<'_> {
     }
 
     fn named<T>(&self, [a, b]: Both<Result<T>>) -> Result<Both<T>> {
-        Ok([
-            a.map_err(|error| error.with_file(&self.options.first))?,
-            b.map_err(|error| error.with_file(&self.options.second))?,
-        ])
+        Ok([self.in_file(0, a)?, self.in_file(1, b)?])
+    }
+
+    /// Has an error name the first file or the second.
+    fn in_file<T>(&self, side: usize, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| error.with_file([&self.options.first, &self.options.second][side]))
     }
 
     fn inside(
@@ -162,13 +175,18 @@ impl Comparison<'_> {
     }
 
     fn parts(&mut self, parts: &Both<Part<'_>>) -> Compared {
+        let [note, other] = parts.each_ref().map(|part| self.digester.binding_note(part));
         match parts.each_ref().map(|part| &part.types().nodes()[part.node()]) {
+            _ if note != other => self.other_kinds(parts),
             [Node::Struct(_), Node::Struct(_)] => self.structs(parts),
             [Node::Enum(..), Node::Enum(..)] => self.enums(parts),
             [Node::Array(..) | Node::Buffer(..), Node::Array(..) | Node::Buffer(..)] => {
                 match parts.each_ref().map(|part| part.types().matrix(part.node())) {
                     [Some(a), Some(b)] => self.matrices(parts, [a, b].map(|it| [it.rows, it.columns])),
-                    _ => self.lists(parts, Axes::One),
+                    _ => match Keyed::of(parts) {
+                        Some(keyed) => self.keyed(parts, keyed),
+                        None => self.lists(parts, Axes::One),
+                    },
                 }
             }
             [Node::Text(_), Node::Text(_)] => self.texts(parts),
@@ -178,8 +196,12 @@ impl Comparison<'_> {
                     [a, b] => self.report(&format!("{} against {}", spell(&a), spell(&b))),
                 }
             }
-            _ => self.report(&format!("{} against {}", kind_of(&parts[0]), kind_of(&parts[1]))),
+            _ => self.other_kinds(parts),
         }
+    }
+
+    fn other_kinds(&mut self, [a, b]: &Both<Part<'_>>) -> Compared {
+        self.report(&format!("{} against {}", kind_of(a), kind_of(b)))
     }
 
     fn structs(&mut self, parts: &Both<Part<'_>>) -> Compared {
@@ -325,8 +347,11 @@ pub fn run(inputs: &Inputs, options: &Diff, out: &mut Output) -> Result<()> {
     let files = [inputs.open(&options.first, out)?, inputs.open(&options.second, out)?];
     let orders = files.each_ref().map(|file| file.byte_order());
     let path = options.path.trim().into();
+    let are_noted =
+        inputs.is_noted(&options.first, &files[0])? && inputs.is_noted(&options.second, &files[1])?;
+    let digester = Digester::new(are_noted);
     let mut comparison =
-        Comparison { options, orders, max_fields: inputs.limits.max_fields, path, found: 0, out };
+        Comparison { options, orders, max_fields: inputs.limits.max_fields, digester, path, found: 0, out };
     let parts = comparison.named(files.each_ref().map(|file| file.root()?.at(&options.path)))?;
     inputs.expect(&parts);
     match comparison.parts(&parts) {
