@@ -40,6 +40,9 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use terminal::{Output, Verdict, complain};
 
+/// A level of `--max-depth` may have 16 nested types, and an unoptimised build takes up to 8 KiB for each.
+const STACK_PER_LEVEL: usize = 16 * (8 << 10);
+
 fn run(args: &Args) -> Verdict {
     // JSON has long lines, which a bar on the same terminal would cut.
     let has_bar = !(matches!(args.command, Command::Get { .. }) && io::stdout().is_terminal());
@@ -62,8 +65,7 @@ fn run(args: &Args) -> Verdict {
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    // Each level of a value takes stack.
-    let stack = (args.limits.max_depth as usize).saturating_mul(64 << 10).saturating_add(32 << 20);
+    let stack = (args.limits.max_depth as usize).saturating_mul(STACK_PER_LEVEL).saturating_add(32 << 20);
     let verdict = match std::thread::Builder::new().stack_size(stack).spawn(move || run(&args)) {
         Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(error) => {

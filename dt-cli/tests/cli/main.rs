@@ -2,6 +2,7 @@
 
 mod commands;
 mod damage;
+mod depth;
 mod export;
 #[cfg(target_os = "linux")]
 mod growth;
