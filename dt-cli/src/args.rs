@@ -22,7 +22,7 @@ pub struct Args {
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
-    /// How deep a value may nest
+    /// How many boxes or lists deep a value may nest
     #[arg(long, global = true, value_name = "LEVELS", default_value_t = 512)]
     pub max_depth: u32,
     /// How many bytes a file's tables may take [default: 256 MiB and 64 times its size]
@@ -46,6 +46,7 @@ pub enum Command {
     /// Prints a part as JSON
     ///
     /// Integers keep all their digits. Floats that JSON lacks are the strings "NaN", "Infinity" and "-Infinity".
+    /// A matrix of a fixed size is an array of its rows.
     Get {
         /// A file of dt
         file: PathBuf,
@@ -75,8 +76,8 @@ pub enum Command {
     },
     /// Prints where two files differ
     ///
-    /// Fields and variants pair by name, and numbers compare by value. Two numbers are the same if they are within
-    /// either tolerance, or are both NaN.
+    /// Fields and variants pair by name, the entries of maps by key, and the items of sets by value. Numbers compare
+    /// by value. Two floats are the same if they are within either tolerance, or are both NaN.
     Diff(Diff),
 }
 
