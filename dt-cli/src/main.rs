@@ -40,7 +40,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use terminal::{Output, Verdict, complain};
 
-/// A level of `--max-depth` may have 16 nested types, and an unoptimised build takes up to 8 KiB for each.
+/// A level of `--max-depth` may have 16 nested types, and an unoptimised build takes about 4 KiB for each.
 const STACK_PER_LEVEL: usize = 16 * (8 << 10);
 
 fn run(args: &Args) -> Verdict {
