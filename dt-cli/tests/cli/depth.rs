@@ -33,3 +33,24 @@ fn a_tree_of_lists_or_of_maps() {
         |inner| Maps(0, [(1, inner)].into()),
     );
 }
+
+#[test]
+fn a_tree_with_many_types_to_each_level() {
+    #[derive(Datatype)]
+    enum Five {
+        Leaf(u32),
+        Branch((Option<Box<Five>>,)),
+    }
+    type Three<T> = Option<(T,)>;
+    #[derive(Datatype)]
+    struct Sixteen(u32, Three<Three<Three<Three<Three<Box<Sixteen>>>>>>);
+    fn three<T>(inner: T) -> Three<T> {
+        Some((inner,))
+    }
+    assert_commands_reach_the_leaf(420, Five::Leaf, |inner| Five::Branch((Some(inner.into()),)));
+    assert_commands_reach_the_leaf(
+        510,
+        |number| Sixteen(number, None),
+        |inner| Sixteen(0, three(three(three(three(three(inner.into())))))),
+    );
+}
