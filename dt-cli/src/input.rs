@@ -2,16 +2,12 @@
 
 use crate::args::Limits;
 use crate::terminal::Output;
-use dt_core::transport::FrameHead;
 use dt_core::{Config, Error, Result};
 use dt_file::Part;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
-
-/// The size of the one that ends a frame.
-const CHECKSUM: u64 = 4;
 
 pub type File = dt_file::File<Counted>;
 
@@ -82,32 +78,11 @@ impl Inputs {
 
     /// A file whose index cannot be used still opens, so that its data can be rescued, but `out` is told.
     pub fn open(&self, path: &Path, out: &mut Output) -> Result<File> {
-        let named = |error: Error| error.with_file(path);
-        let file = self.open_quietly(path).map_err(named)?;
-        if !file.is_indexed()
-            && !self.after_frame(path).map_err(named)?.is_empty()
-            && let Some(fault) = file.check().map_err(named)?.pop()
-        {
+        let file = self.open_quietly(path).map_err(|error| error.with_file(path))?;
+        if let Some(fault) = file.index_fault() {
             let hint = "without it, a matrix reads as a list of its columns, and a map as a list of pairs";
-            out.error(&named(fault).with_hint(hint));
+            out.error(&fault.clone().with_file(path).with_hint(hint));
         }
         Ok(file)
-    }
-
-    /// Whether a type with no note in this file is known to have none. An index of version 1 has no room for them.
-    pub fn is_noted(&self, path: &Path, file: &File) -> Result<bool> {
-        let start = self.after_frame(path).map_err(|error| error.with_file(path))?;
-        Ok(file.is_indexed() && !start.ends_with(&1_u32.to_be_bytes()))
-    }
-
-    /// The magic and the version of a file's index, as far as it has them.
-    fn after_frame(&self, path: &Path) -> Result<Vec<u8>> {
-        let mut file = io::BufReader::new(fs::File::open(path)?);
-        let head = FrameHead::read(&mut file, &self.config())?;
-        let end = file.stream_position()?.saturating_add(head.size).saturating_add(CHECKSUM);
-        file.seek(SeekFrom::Start(end))?;
-        let mut bytes = Vec::new();
-        file.take(12).read_to_end(&mut bytes)?;
-        Ok(bytes)
     }
 }

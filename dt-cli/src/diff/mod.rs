@@ -347,9 +347,7 @@ pub fn run(inputs: &Inputs, options: &Diff, out: &mut Output) -> Result<()> {
     let files = [inputs.open(&options.first, out)?, inputs.open(&options.second, out)?];
     let orders = files.each_ref().map(|file| file.byte_order());
     let path = options.path.trim().into();
-    let are_noted =
-        inputs.is_noted(&options.first, &files[0])? && inputs.is_noted(&options.second, &files[1])?;
-    let digester = Digester::new(are_noted);
+    let digester = Digester::new(files.iter().all(|file| file.is_noted()));
     let mut comparison =
         Comparison { options, orders, max_fields: inputs.limits.max_fields, digester, path, found: 0, out };
     let parts = comparison.named(files.each_ref().map(|file| file.root()?.at(&options.path)))?;
