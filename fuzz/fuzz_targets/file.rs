@@ -66,7 +66,7 @@ fn node(input: &mut &[u8], own: u8, count: u8) -> Node {
 fn tables(input: &mut &[u8]) -> Tables {
     let lengths = (0..byte(input) % 8).map(|_| number(input)).collect();
     let marks = (0..byte(input) % 4).map(|_| [(); 5].map(|()| number(input))).collect();
-    (lengths, marks)
+    (lengths, marks, (0..byte(input) % 10).map(|_| byte(input) % 7).collect())
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -5,8 +5,8 @@ use dt_core::{Config, Definition, Result};
 use dt_file::{File, Part};
 use std::io::Cursor;
 
-/// An index's lengths and marks.
-pub type Tables = (Vec<u64>, Vec<[u64; 5]>);
+/// An index's lengths and marks, and the codes of its notes.
+pub type Tables = (Vec<u64>, Vec<[u64; 5]>, Vec<u8>);
 
 pub fn open(
     config: &Config,
@@ -15,12 +15,13 @@ pub fn open(
     index: Option<Tables>,
 ) -> Result<File<Cursor<Vec<u8>>>> {
     let sum = |bytes: &[u8]| crc32fast::hash(bytes).to_be_bytes();
-    let mut bytes = FrameHead::new(config, definition, payload.len() as u64).to_bytes()?;
+    let mut bytes = FrameHead::new(config, definition.clone(), payload.len() as u64).to_bytes()?;
     bytes.extend([payload, &sum(payload)].concat());
-    if let Some((lengths, marks)) = index {
-        let head = dt_core::pack(&(1_u32, lengths.len(), marks.len(), 0_u64))?;
-        let body =
-            [dt_core::pack(dt_core::items(&lengths))?, dt_core::pack(dt_core::items(&marks))?].concat();
+    if let Some((lengths, marks, codes)) = index {
+        let notes = dt_core::pack(&(0_u64, Some(definition), codes))?;
+        let head = dt_core::pack(&(2_u32, lengths.len(), marks.len(), notes.len()))?;
+        let body = [dt_core::pack(dt_core::items(&lengths))?, dt_core::pack(dt_core::items(&marks))?, notes]
+            .concat();
         bytes.extend([&FrameHead::INDEX_MAGIC[..], &head, &sum(&head), &body].concat());
         bytes.extend(payload.chunks(65_536).chain(body.chunks(4_096)).flat_map(sum));
     }

@@ -251,7 +251,8 @@ fn a_job_that_is_killed_while_it_writes_leaves_the_old_file() {
     assert!(!status.success(), "{text}");
     assert_eq!(dt_file::open(&path).unwrap().read::<String>().unwrap(), "old");
     let names = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().file_name());
-    assert!(names.into_iter().any(|name| name.to_string_lossy().starts_with(".tmp")), "it was writing");
+    let names: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
+    assert!(names.iter().any(|name| name.starts_with("state.dt.") && name.ends_with(".tmp")), "{names:?}");
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use crate::{Tile, failure, on_ranks, tile};
-use dt_core::{ByteOrder, ErrorKind, Layout, Order};
+use dt_core::{ByteOrder, Datatype, ErrorKind, Layout, Order};
 use dt_mpi::{ANY, CommunicatorExt, NOBODY};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
@@ -86,6 +86,46 @@ fn items_arrays_and_views_match_by_signature() {
         world.dt().receive_into(every_other.view_mut(&mut cells, 1)?, 0, 0)?;
         assert!(cells.chunks(2).zip(row).all(|(pair, value)| pair == [value, -1.0]));
         world.dt().send(every_other.view(&cells, 1)?, 0, 0)
+    });
+}
+
+#[test]
+fn names_and_the_end_of_a_range_are_part_of_the_type() {
+    #[derive(Clone, Copy, Datatype, Debug, PartialEq)]
+    struct Place {
+        lat: f64,
+        lon: f64,
+    }
+    #[derive(Datatype, Debug)]
+    struct Other {
+        lon: f64,
+        lat: f64,
+    }
+    on_ranks(2, |world| {
+        let (comm, place) = (dt_mpi::Comm::new(world)?, Place { lat: 1.0, lon: 2.0 });
+        if world.rank() == 0 {
+            (0..3).try_for_each(|_| comm.send(dt_core::items(&[place]), 1, 0))?;
+            comm.send(&(1..=5), 1, 0)?;
+            return comm.send(&std::collections::BTreeMap::from([(1, 2)]), 1, 0);
+        }
+        assert!(failure(comm.receive::<[Other; 1]>(0, 0)).contains("the fields have other names"));
+        assert_eq!(comm.receive::<[Place; 1]>(0, 0)?.0, [place]);
+        assert_eq!(comm.receive::<[f64; 2]>(0, 0)?.0, [1.0, 2.0]);
+        assert_eq!(comm.receive::<std::ops::Range<i32>>(0, 0).unwrap_err().kind(), ErrorKind::Mismatch);
+        assert_eq!(comm.receive::<Vec<(i32, i32)>>(0, 0)?.0, [(1, 2)]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_default_limits_take_what_was_sent() {
+    on_ranks(2, |world| {
+        let (comm, sites) = (dt_mpi::Comm::new(world)?, 1_000_000);
+        if world.rank() == 0 {
+            return comm.send(&vec![None::<[f64; 40]>; sites], 1, 0);
+        }
+        assert_eq!(comm.receive::<Vec<Option<[f64; 40]>>>(0, 0)?.0.len(), sites);
+        Ok(())
     });
 }
 
