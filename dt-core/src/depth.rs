@@ -21,9 +21,19 @@ pub struct Depth {
 
 /// About where the stack ends now. It grows down.
 #[inline(always)]
-pub(crate) fn stack_address() -> usize {
+fn stack_address() -> usize {
     let local = 0_u8;
     (&raw const local).addr()
+}
+
+/// A number that falls as the stack grows. Unlike the address of a local, it is true under a sanitiser.
+#[cfg(feature = "serde")]
+#[inline]
+pub(crate) fn stack_left() -> usize {
+    #[cfg(feature = "std")]
+    return stacker::remaining_stack().unwrap_or_else(stack_address);
+    #[cfg(not(feature = "std"))]
+    stack_address()
 }
 
 /// Runs `work` with at least so many bytes of stack, on a new one if need be. Without `std` it cannot tell.
