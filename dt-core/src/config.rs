@@ -38,6 +38,8 @@ impl ByteOrder {
 #[must_use]
 pub struct Config {
     pub(crate) order: ByteOrder,
+    /// Whether the user has chosen that.
+    pub(crate) has_order: bool,
     pub(crate) max_depth: u32,
     pub(crate) max_memory: MemoryLimit,
     pub(crate) max_gaps: usize,
@@ -70,6 +72,7 @@ impl Config {
     pub const fn new() -> Self {
         Self {
             order: ByteOrder::Big,
+            has_order: false,
             max_depth: 512,
             max_memory: MemoryLimit::ByInput,
             max_gaps: 1 << 22,
@@ -81,6 +84,7 @@ impl Config {
     #[inline]
     pub const fn byte_order(mut self, order: ByteOrder) -> Self {
         self.order = order;
+        self.has_order = true;
         self
     }
 

@@ -6,7 +6,7 @@ use crate::error::{Error, Result, error};
 const STRIDE: usize = 16 << 10;
 /// What is kept free for a level that is wider than any before it, and for the user's code.
 const RESERVE: usize = 512 << 10;
-/// No level is taken to be wider. A sanitiser moves locals off the stack, so their distance may be any number.
+/// No level is taken to be wider. The user's code may change stacks, so a distance may be any number.
 const WIDEST: usize = 16 << 20;
 
 /// How much deeper a walk may go.
@@ -19,21 +19,25 @@ pub struct Depth {
     widest: usize,
 }
 
-/// About where the stack ends now. It grows down.
+/// About where the stack ends now. It grows down. A sanitiser moves locals off the stack, so where there are
+/// sanitisers it reads the register.
 #[inline(always)]
-fn stack_address() -> usize {
+#[allow(unsafe_code, unreachable_code)]
+pub(crate) fn stack_address() -> usize {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    {
+        let address: usize;
+        // SAFETY: it only copies one register to another.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            core::arch::asm!("mov {}, rsp", out(reg) address, options(nomem, nostack, preserves_flags));
+            #[cfg(target_arch = "aarch64")]
+            core::arch::asm!("mov {}, sp", out(reg) address, options(nomem, nostack, preserves_flags));
+        }
+        return address;
+    }
     let local = 0_u8;
     (&raw const local).addr()
-}
-
-/// A number that falls as the stack grows. Unlike the address of a local, it is true under a sanitiser.
-#[cfg(feature = "serde")]
-#[inline]
-pub(crate) fn stack_left() -> usize {
-    #[cfg(feature = "std")]
-    return stacker::remaining_stack().unwrap_or_else(stack_address);
-    #[cfg(not(feature = "std"))]
-    stack_address()
 }
 
 /// Runs `work` with at least so many bytes of stack, on a new one if need be. Without `std` it cannot tell.

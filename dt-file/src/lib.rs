@@ -32,6 +32,9 @@ macro_rules! error {
     };
 }
 
+/// The name of the struct in a [joint] file. No program has that type, so paths leave it out.
+const JOINT: &str = "Parts";
+
 mod file;
 mod fit;
 mod index;

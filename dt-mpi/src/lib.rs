@@ -12,69 +12,44 @@
 //! })
 //! ```
 //!
-//! [`Comm`] has the calls that carry values and check their types. [`Channel`] has the basic ones on a
-//! communicator that plain calls use too. [`MpiDatatype`] is for plain rsmpi calls, and for ranks in C.
+//! [`Comm`] has the calls that carry values and check their types. [`MpiDatatype`] is for plain rsmpi calls, and
+//! for ranks in C.
 #![warn(missing_debug_implementations)]
 
 // Each module uses only those above it.
-mod settings;
-mod shield;
-mod sizes;
 mod sys;
 
 mod datatype;
-mod head;
-mod scratch;
+mod protocol;
 
-mod receive;
-mod send;
-
-mod progress;
-
-mod link;
-
-mod request;
-
-mod collective;
-mod point_to_point;
-
-mod peers;
-
-mod channel;
 mod comm;
 
-mod calls;
-mod exchange;
-mod reduce;
+mod collective;
 mod run;
 
-mod migrate;
-mod plan;
+mod simulation;
 
-mod file;
-
-pub use channel::{Channel, CommunicatorExt};
+pub use collective::peers::Peers;
 pub use comm::Comm;
+pub use comm::ranks::{ANY, NOBODY};
+pub use comm::receive::{ReceiveRequest, Status};
+pub use comm::request::Request;
+pub use comm::send::{OwnedRequest, SendRequest, Unsent};
 pub use datatype::borrowed::{Borrowed, Exclusive};
 pub use datatype::export::{Buffer, MpiDatatype};
 /// The `dt-core` that this crate carries values of.
 pub use dt_core;
-pub use file::load::SharedFile;
-pub use file::save::FileBuilder;
-pub use link::{ANY, NOBODY};
-pub use migrate::Columns;
 /// The version of rsmpi that this crate extends.
 pub use mpi;
-pub use peers::Peers;
-pub use plan::arrays::{Arrays, ArraysMut, Combining, Sums, combining};
-pub use plan::build::PlanBuilder;
-pub use plan::grid::Grid;
-pub use plan::halo::Halo;
-pub use plan::step::Plan;
-pub use request::Request;
-pub use request::receive::{ReceiveRequest, Status};
-pub use request::send::{OwnedRequest, SendRequest, Unsent};
 pub use run::run;
+pub use simulation::file::load::SharedFile;
+pub use simulation::file::save::FileBuilder;
+pub use simulation::grid::Grid;
+pub use simulation::halo::Halo;
+pub use simulation::migrate::Columns;
+pub use simulation::plan::arrays::{Arrays, ArraysMut, Combining, Sums, combining};
+pub use simulation::plan::build::PlanBuilder;
+pub use simulation::plan::step::Plan;
 
 /// Builds an error from a kind and a format string.
 macro_rules! error {

@@ -18,7 +18,7 @@ pub fn open(
     let mut bytes = FrameHead::new(config, definition.clone(), payload.len() as u64).to_bytes()?;
     bytes.extend([payload, &sum(payload)].concat());
     if let Some((lengths, marks, codes)) = index {
-        let notes = dt_core::pack(&(0_u64, Some(definition), codes))?;
+        let notes = dt_core::pack(&(0_u64, Some(definition), codes, 0_u64))?;
         let head = dt_core::pack(&(2_u32, lengths.len(), marks.len(), notes.len()))?;
         let body = [dt_core::pack(dt_core::items(&lengths))?, dt_core::pack(dt_core::items(&marks))?, notes]
             .concat();

@@ -1,4 +1,4 @@
-//! A file of several writers is the file that one would write.
+//! A file of several writers has the frame that one would write.
 
 use crate::common::failure;
 use crate::{Grain, grain, open, saved};
@@ -56,7 +56,7 @@ fn written(parts: &Parts, cuts: &[usize]) -> Result<Vec<u8>> {
 }
 
 #[test]
-fn the_file_does_not_depend_on_its_writers() -> Result<()> {
+fn only_the_shares_depend_on_the_writers() -> Result<()> {
     let parts = Parts {
         first: grain(6),
         grains: (0..20_000).map(grain).collect(),
@@ -65,10 +65,18 @@ fn the_file_does_not_depend_on_its_writers() -> Result<()> {
         heat: Array2::from_shape_fn((200, 100), |(row, column)| (row * 1_000 + column) as u32),
         last: [4; 9_000],
     };
-    let expected = saved(&parts);
+    let (expected, mut frame) = (saved(&parts), Vec::new());
+    dt_core::write_frame(&parts, &mut frame)?;
     assert!(open(expected.clone()).check()?.is_empty());
     for cuts in [&[0, 20_000][..], &[0, 0, 7, 9_001, 9_001, 20_000, 20_000]] {
-        assert!(written(&parts, cuts)? == expected);
+        let bytes = written(&parts, cuts)?;
+        assert!(bytes.starts_with(&frame) && (cuts.len() > 2 || bytes == expected));
+        let file = open(bytes);
+        assert!(file.check()?.is_empty());
+        let shares = |path| Ok::<_, dt_core::Error>(file.root()?.at(path)?.shares().map(<[u64]>::to_vec));
+        let wanted = (cuts.len() > 2).then(|| vec![0, 7, 8_994, 0, 10_999, 0]);
+        assert_eq!([shares("grains")?, shares("ids")?], [wanted.clone(), wanted]);
+        assert_eq!([shares("ids[..5]")?, shares("step")?], [None, None]);
     }
     assert!(failure(written(&parts, &[0, 19_999])).contains("does not make up"));
     Ok(())

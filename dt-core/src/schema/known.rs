@@ -4,6 +4,8 @@ use super::definition::{Definition, Notes};
 use crate::describe::{Signature, TypeMap};
 use crate::engine::message::Outline;
 #[cfg(feature = "std")]
+pub use remembered::find_type;
+#[cfg(feature = "std")]
 pub(crate) use remembered::packed_definition;
 
 #[derive(Clone, Copy)]
@@ -74,7 +76,7 @@ mod remembered {
     std::thread_local! {
         /// The last type that each hash has been met for.
         static RECENT: [Cell<(usize, Known)>; SLOTS] = const { [const { Cell::new(VACANT) }; SLOTS] };
-        static ALL: RefCell<BTreeMap<usize, Known>> = const { RefCell::new(BTreeMap::new()) };
+        static ALL: RefCell<BTreeMap<usize, (&'static TypeMap, Known)>> = const { RefCell::new(BTreeMap::new()) };
         static PACKED: RefCell<BTreeMap<usize, Vec<u8>>> = const { RefCell::new(BTreeMap::new()) };
     }
 
@@ -90,6 +92,14 @@ mod remembered {
         // A thread that is ending remembers nothing.
         let _ = PACKED.try_with(|packed| packed.borrow_mut().insert(address, bytes.clone()));
         Ok(bytes)
+    }
+
+    /// A type that this thread has made a [`Label`](crate::transport::Label) of, found by that label's `meaning`.
+    pub fn find_type(has_meaning: impl Fn(u64) -> bool) -> Option<&'static TypeMap> {
+        let find = |all: &RefCell<BTreeMap<_, (_, Known)>>| {
+            all.borrow().values().find(|(_, known)| has_meaning(known.meaning)).map(|&(map, _)| map)
+        };
+        ALL.try_with(find).ok().flatten()
     }
 
     #[inline]
@@ -109,7 +119,8 @@ mod remembered {
     #[cold]
     fn look_up(map: &'static TypeMap) -> Known {
         let address = core::ptr::from_ref(map).addr();
-        let known = ALL.try_with(|all| *all.borrow_mut().entry(address).or_insert_with(|| Known::find(map)));
+        let known =
+            ALL.try_with(|all| all.borrow_mut().entry(address).or_insert_with(|| (map, Known::find(map))).1);
         let known = known.unwrap_or_else(|_| Known::find(map));
         RECENT.with(|recent| recent[hash(address)].set((address, known)));
         known

@@ -42,6 +42,8 @@ pub use crate::engine::budget::{EMPTY_ELEMENT, byteless_limit};
 pub use crate::engine::pack::streamed::{Outlet, Totals};
 pub use crate::number::methods::len_step;
 #[cfg(feature = "std")]
+pub use crate::schema::known::find_type;
+#[cfg(feature = "std")]
 pub use crate::verbs::stored::frame::FrameHead;
 pub use incoming::Incoming;
 pub use label::{Form, Label};
@@ -50,10 +52,13 @@ pub use split::{Segment, Split};
 pub use tree::{Arrangement, LayoutNode};
 
 use crate::config::{ByteOrder, Config};
+use crate::describe::TypeMap;
+use crate::engine::message::Outline;
 use crate::engine::unpack::Input;
 use crate::error::Result;
 use crate::layout::handle::Layout;
 use crate::message::source::Target;
+use crate::schema::definition::Definition;
 use crate::verbs::pieces::unpacker::Unpacker;
 use crate::walk::traits::Pack;
 
@@ -68,9 +73,19 @@ pub const fn by_value(config: &Config) -> Config {
     config.by_value()
 }
 
-/// What has been given to [`Config::byte_order`].
+/// The byte order that it packs in.
 pub fn byte_order(config: &Config) -> ByteOrder {
     config.order
+}
+
+/// The same, if it has been given to [`Config::byte_order`].
+pub fn chosen_byte_order(config: &Config) -> Option<ByteOrder> {
+    config.has_order.then_some(config.order)
+}
+
+/// The definition of a [`Label`]'s type.
+pub fn definition(map: &'static TypeMap) -> Definition {
+    Definition::of_outline(Outline::Value(map))
 }
 
 /// What has been given to [`Config::max_depth`].

@@ -1,4 +1,4 @@
-//! What an index says of a file's type, beyond the frame's definition.
+//! What an index says of a file beyond the frame's definition.
 
 use crate::types::Types;
 use dt_core::definition::Note;
@@ -12,6 +12,8 @@ pub(crate) struct Notes {
     /// The full definition, if it has notes or is that of a view.
     pub(crate) definition: Option<Definition>,
     codes: Vec<u8>,
+    /// For each list that several processes have written: where it starts, and how many elements each gave.
+    pub(crate) shares: Vec<(u64, Vec<u64>)>,
 }
 
 /// For each node, the code of its note, or 0.
@@ -22,7 +24,7 @@ pub(crate) fn codes(definition: &Definition) -> Vec<u8> {
 impl Notes {
     pub(crate) fn new(names: u64, definition: Option<Definition>) -> Self {
         let codes = definition.iter().flat_map(codes).collect();
-        Self { names, definition, codes }
+        Self { names, definition, codes, shares: Vec::new() }
     }
 
     pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {

@@ -45,7 +45,8 @@ impl Search<'_, '_> {
                     if next.is_some_and(|next| next.offset >= self.bytes.end) || self.paths.len() >= PATHS {
                         break;
                     }
-                    let path = format!("{path}.{}", member.name.escape_debug());
+                    let dot = if path.is_empty() { "" } else { "." };
+                    let path = format!("{path}{dot}{}", member.name.escape_debug());
                     let Some(start) = next.or_else(|| Some(reader.child(&entered, index as u64).ok()?.1))
                     else {
                         self.paths.push(path);
@@ -127,7 +128,9 @@ impl Reader<'_> {
     pub(crate) fn paths(&self, bytes: Range<u64>, goal: Option<usize>) -> String {
         let mut search = Search { reader: self, bytes, goal, paths: Vec::new() };
         let lengths = self.file.index().map_or(Place::FAR.lengths, |index| index.lengths);
-        let name = self.file.definition().name().chars().take(200).flat_map(char::escape_debug).collect();
+        let name =
+            Some(self.file.definition().name()).filter(|&name| name != crate::JOINT).unwrap_or_default();
+        let name = name.chars().take(200).flat_map(char::escape_debug).collect();
         search.value(0, Place::default(), Place { offset: self.file.head.size, lengths }, name, 0);
         search.paths.join(", ") + if search.paths.len() >= PATHS { ", and more" } else { "" }
     }

@@ -25,7 +25,7 @@ pub(crate) struct Opened {
     /// With the file's byte order.
     pub(crate) config: Config,
     pub(crate) head: FrameHead,
-    notes: Notes,
+    pub(crate) notes: Notes,
     pub(crate) types: Types,
     pub(crate) payload_at: u64,
     /// The frame's checksum of its payload.

@@ -102,6 +102,16 @@ impl<'f> Part<'f> {
         }
     }
 
+    /// How many of its elements each process gave, if it is a whole list of a [joint](crate::joint) file of several.
+    pub fn shares(&self) -> Option<&[u64]> {
+        let file = self.reader.file;
+        let is_whole_list = self.node < file.types.nodes().len() && self.reader.as_stored().is_some();
+        let (_, shares) =
+            file.notes.shares.iter().find(|&&(start, _)| is_whole_list && start == self.start.offset)?;
+        let sum = shares.iter().try_fold(0_u64, |sum, &share| sum.checked_add(share));
+        (matches!(self.kind(), Node::Buffer(..)) && sum == self.count().ok()).then_some(shares)
+    }
+
     /// Its packed size.
     pub fn packed_size(&self) -> Result<u64> {
         self.placed(|| Ok(self.end()?.offset - self.start.offset))

@@ -1,6 +1,6 @@
 //! One file that several processes write at once. `dt-mpi` does that for you; this is for other transports.
 //!
-//! The file holds a struct with a field for each named part, and does not depend on how many have written it.
+//! The file holds a struct with a field for each named part, and only its index depends on how many have written it.
 //! Each process makes its [`Share`] of every part, and sends their [`Outline`]s to all. Each then makes a
 //! [`Writer`] and writes its shares, and the first finishes the file with the [`Receipt`]s of the others.
 //!
@@ -33,11 +33,13 @@
 //! ```
 
 pub use super::output::{Receipt, WriteAt};
+pub use super::replace::sync;
 pub use super::share::{Outline, Share};
 
 use super::indexer::{Indexer, Stretch};
 use super::output::Output;
 use super::share::{Graph, Role, compare};
+use crate::JOINT;
 use crate::index::marks::Marker;
 use crate::index::notes::Notes;
 use crate::types::Types;
@@ -111,10 +113,10 @@ impl Writer {
             members.push(Member::new(name, "", graph.graft(own)));
         }
         graph.nodes[0] = Node::Struct(members);
-        let definition = Definition::from_nodes("Parts", &graph.nodes)?;
+        let definition = Definition::from_nodes(JOINT, &graph.nodes)?;
         let full =
-            Some(graph.full_definition("Parts")?).filter(|full| full.notes().iter().any(Option::is_some));
-        let notes = Notes::new(0, full);
+            Some(graph.full_definition(JOINT)?).filter(|full| full.notes().iter().any(Option::is_some));
+        let mut notes = Notes::new(0, full);
         let types = notes.types(&definition, 0)?;
 
         let mut parts = Vec::new();
@@ -122,6 +124,9 @@ impl Writer {
         for (index, member) in types.members(0).iter().enumerate() {
             let outlines: Vec<_> = outlines.iter().map(|all| &all[index]).collect();
             let part = Placed::new(member.node, end, rank, &outlines);
+            if outlines.len() > 1 && outlines[0].role == Role::List {
+                notes.shares.push((end.offset, outlines.iter().map(|outline| outline.count).collect()));
+            }
             end = part.end;
             parts.push(part);
         }

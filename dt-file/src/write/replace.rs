@@ -1,7 +1,7 @@
 //! Replaces a file so that a crash leaves the old one or the new one, whole.
 
 #[cfg(unix)]
-use super::unix::{create_like, sync};
+use super::unix::create_like;
 use dt_core::{Error, Result};
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
@@ -55,8 +55,11 @@ fn create_like(path: &Path, _old: &Path, _: &Metadata) -> io::Result<File> {
     File::create_new(path)
 }
 
-#[cfg(not(unix))]
-fn sync(file: &File) -> io::Result<()> {
+/// Waits until all that has been written to a file is on the disk.
+pub fn sync(file: &File) -> io::Result<()> {
+    #[cfg(unix)]
+    return super::unix::sync(file);
+    #[cfg(not(unix))]
     file.sync_all()
 }
 

@@ -1,8 +1,7 @@
 //! Collectives of doubles, into buffers that are reused.
 
-use crate::race::{Race, label, on_both};
+use crate::race::{Race, label};
 use dt_core::{items, items_mut};
-use dt_mpi::CommunicatorExt;
 use mpi::traits::*;
 
 pub fn run(race: &Race) {
@@ -12,27 +11,25 @@ pub fn run(race: &Race) {
         let part = |seed: usize| (0..len).map(|nth| (seed + 4 * nth) as f64).collect::<Vec<_>>();
         let (ours, blank) = (part(rank), vec![0.0; 2 * len]);
         let name = |call| format!("{call}, {}", label(size));
-        let parts = |all: &mut Vec<f64>, parts: Vec<Vec<f64>>| {
-            all.chunks_mut(len).zip(parts).for_each(|(to, part)| to.copy_from_slice(&part))
-        };
 
         // A root would run ahead of the other rank, so they take turns.
-        let plain =
-            |cells: &mut Vec<f64>| (0..2).for_each(|root| world.process_at_rank(root).broadcast_into(cells));
-        on_both!(race, &name("two broadcasts"), &ours, &part(0), { plain }, |dt, cells| (0..2)
-            .for_each(|root| dt.broadcast(&mut *cells, root).unwrap()));
+        race.row(
+            &name("two broadcasts"),
+            &ours,
+            &part(0),
+            &mut [
+                &mut |cells| (0..2).for_each(|root| world.process_at_rank(root).broadcast_into(cells)),
+                &mut |cells| (0..2).for_each(|root| race.comm.broadcast(&mut *cells, root).unwrap()),
+            ],
+        );
 
         race.row(
             &name("all_gather"),
             &blank,
             &[part(0), part(1)].concat(),
-            &mut [
-                &mut |all| world.all_gather_into(&ours, all),
-                &mut |all| {
-                    race.comm.all_gather_into(items(&ours), all.chunks_mut(len).map(items_mut)).unwrap()
-                },
-                &mut |all| parts(all, world.dt().all_gather(&ours).unwrap()),
-            ],
+            &mut [&mut |all| world.all_gather_into(&ours, all), &mut |all| {
+                race.comm.all_gather_into(items(&ours), all.chunks_mut(len).map(items_mut)).unwrap()
+            }],
         );
 
         let lists = [part(2 * rank), part(2 * rank + 1)];
@@ -41,15 +38,11 @@ pub fn run(race: &Race) {
             &name("all_to_all"),
             &blank,
             &[part(rank), part(2 + rank)].concat(),
-            &mut [
-                &mut |all| world.all_to_all_into(&joined, all),
-                &mut |all| {
-                    race.comm
-                        .all_to_all_into(joined.chunks(len).map(items), all.chunks_mut(len).map(items_mut))
-                        .unwrap()
-                },
-                &mut |all| parts(all, world.dt().all_to_all(&lists).unwrap()),
-            ],
+            &mut [&mut |all| world.all_to_all_into(&joined, all), &mut |all| {
+                race.comm
+                    .all_to_all_into(joined.chunks(len).map(items), all.chunks_mut(len).map(items_mut))
+                    .unwrap()
+            }],
         );
     }
 }

@@ -1,6 +1,6 @@
 //! The ghosts of a cube of doubles. Each of its neighbours is the other rank.
 
-use crate::race::{Race, on_both};
+use crate::race::Race;
 use dt_core::{Layout, Order, Result};
 use mpi::point_to_point::send_receive_into;
 use mpi::traits::*;
@@ -90,7 +90,7 @@ pub fn by_sends(race: &Race) -> Result<()> {
             .map(|(edge, ghosts)| Ok((edge.layout()?, ghosts.layout()?)))
             .collect::<Result<Vec<_>>>()?;
         let (mut sent, mut received) = (vec![0.0; blocks[0].0.len()], vec![0.0; blocks[0].0.len()]);
-        let plain = |cells: &mut Vec<f64>| {
+        let mut plain = |cells: &mut Vec<f64>| {
             for (edge, ghosts) in &blocks {
                 edge.pack(cells, &mut sent);
                 send_receive_into(&sent, &other, &mut received, &other);
@@ -99,12 +99,13 @@ pub fn by_sends(race: &Race) -> Result<()> {
         };
         let (name, expected) =
             (format!("six faces of {side}³ by `send_receive`"), filled(race, side, &blocks));
-        on_both!(race, &name, &cube(side, race.rank), &expected, { plain }, |dt, cells| {
+        let mut with_dt = |cells: &mut Vec<f64>| {
             for (edge, ghosts) in &layouts {
                 let (source, target) = Layout::view_pair(cells, edge, ghosts).unwrap();
-                dt.send_receive(source, race.other, target, race.other, 0).unwrap();
+                race.comm.send_receive(source, race.other, target, race.other, 0).unwrap();
             }
-        });
+        };
+        race.row(&name, &cube(side, race.rank), &expected, &mut [&mut plain, &mut with_dt]);
     }
     Ok(())
 }

@@ -81,11 +81,10 @@ fn main() -> dt_core::Result<()> {
     }
     let universe = mpi::initialize().unwrap();
     let race = race::Race::new(universe.world())?;
-    race.table(&["plain MPI", "`Comm`", "`world.dt()`"]);
+    race.table(&["plain MPI", "`Comm`"]);
     ping_pong::with_plain_calls(&race);
     faces::by_sends(&race)?;
     collectives::run(&race);
-    race.table(&["plain MPI", "`Comm`"]);
     faces::by_a_plan(&race)?;
     simulation::run(&race);
     files::run(&race);

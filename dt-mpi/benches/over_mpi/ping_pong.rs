@@ -1,7 +1,7 @@
 //! Round trips: rank 0 sends a value, and rank 1 sends it back.
 
 use crate::Particle;
-use crate::race::{Race, label, on_both};
+use crate::race::{Race, label};
 use dt_core::{Datatype, Unpack};
 use dt_mpi::Comm;
 use mpi::traits::*;
@@ -52,13 +52,13 @@ fn beside<T: Unpack + Clone + PartialEq>(
     mut plain: impl FnMut(&mut T, bool),
 ) {
     let (name, start) = (format!("ping-pong, {name}"), make(race.rank as usize));
-    on_both!(
-        race,
+    race.row(
         &name,
         &start,
         &make(0),
-        |value| trip(race, |sends| plain(value, sends)),
-        |dt, value| dt_trip!(race, dt, value)
+        &mut [&mut |value| trip(race, |sends| plain(value, sends)), &mut |value| {
+            dt_trip!(race, race.comm, value)
+        }],
     );
 }
 

@@ -92,27 +92,3 @@ pub fn label(bytes: usize) -> String {
         _ => format!("{} MiB", bytes >> 20),
     }
 }
-
-/// A row whose contestants are those given, and then one expression on a `Comm` and on `world.dt()`.
-macro_rules! on_both {
-    ($race:ident, $name:expr, $start:expr, $expected:expr, $plain:expr, |$dt:ident, $state:ident| $body:expr) => {{
-        let (comm, channel) = (&$race.comm, dt_mpi::CommunicatorExt::dt(&$race.world));
-        $race.row(
-            $name,
-            $start,
-            $expected,
-            &mut [
-                &mut $plain,
-                &mut |$state| {
-                    let $dt = comm;
-                    $body
-                },
-                &mut |$state| {
-                    let $dt = channel;
-                    $body
-                },
-            ],
-        )
-    }};
-}
-pub(crate) use on_both;

@@ -74,11 +74,6 @@ impl Handle {
         Self { name: Name(name), serial: None }
     }
 
-    pub(crate) fn byte() -> Self {
-        // SAFETY: it is MPI's own.
-        unsafe { Self::predefined(sys::byte()) }
-    }
-
     pub(crate) fn raw(&self) -> MPI_Datatype {
         self.name.0
     }

@@ -1,149 +1,105 @@
-//! MPI-IO on plain bytes, at explicit offsets.
+//! Writes to a file that ranks on other machines write too.
 //!
-//! Each rank opens the file alone. So no call here waits for another rank, and a failure or a drop on one
-//! cannot hang the rest. The `external32` representation is never used: ROMIO writes it wrongly.
+//! An NFS client writes whole pages, so two writers that share a page would undo each other's bytes. A lock on the
+//! range makes the client fetch the page first and send it back at once.
 
-use super::{Receipt, buffer, byte, call, enter, lock, output};
-use dt_core::{Error, Result};
 use dt_file::joint::WriteAt;
-use mpi::ffi::{self, MPI_File, MPI_Offset};
-use std::ffi::CString;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
 
-/// The most bytes in one call, whose count is an `int`.
-const PIECE: usize = 1 << 30;
+#[derive(Debug)]
+pub(crate) struct LockingFile {
+    file: File,
+    has_locks: bool,
+}
 
 #[derive(Clone, Copy)]
-pub(crate) enum Access {
-    Read,
-    Write,
+enum Lock {
+    Take,
+    Release,
 }
 
-/// An open file. Invariant: the handle is open until this is dropped.
-#[derive(Debug)]
-pub(crate) struct RawFile {
-    handle: MPI_File,
-    /// The user's name for it.
-    name: PathBuf,
-    /// Where the next read starts.
-    position: u64,
+#[cfg(unix)]
+fn lock(file: &File, change: Lock, offset: u64, len: usize) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the struct is made of integers.
+    let mut range: libc::flock = unsafe { std::mem::zeroed() };
+    range.l_type = match change {
+        Lock::Take => libc::F_WRLCK,
+        Lock::Release => libc::F_UNLCK,
+    } as _;
+    range.l_whence = libc::SEEK_SET as _;
+    range.l_start = libc::off_t::try_from(offset).or(Err(io::ErrorKind::FileTooLarge))?;
+    range.l_len = len as _;
+    // SAFETY: the file is open, and the call only reads the struct.
+    while unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLKW, &range) } != 0 {
+        let error = io::Error::last_os_error();
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+    Ok(())
 }
 
-// SAFETY: a handle is only a name, and each call on it first asks whether this thread may call MPI.
-unsafe impl Send for RawFile {}
+#[cfg(not(unix))]
+fn lock(_: &File, _: Lock, _: u64, _: usize) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
-fn open(path: &[u8], access: Access) -> Result<MPI_File> {
-    // Opening is collective on `MPI_COMM_SELF`, which threads share.
-    static OPENING: Mutex<()> = Mutex::new(());
-    let path = CString::new(path).map_err(io::Error::from)?;
-    let mode = match access {
-        Access::Read => ffi::MPI_MODE_RDONLY,
-        Access::Write => ffi::MPI_MODE_RDWR,
-    };
-    let _entry = enter()?;
-    let _one_at_a_time = lock(&OPENING);
-    // SAFETY: the path ends in a NUL, the constants are never written, and success writes the handle.
-    unsafe {
-        output(|file| {
-            call!(MPI_File_open(ffi::RSMPI_COMM_SELF, path.as_ptr(), mode as i32, ffi::RSMPI_INFO_NULL, file))
-        })
+#[cfg(target_os = "linux")]
+fn is_on_nfs(file: &File) -> io::Result<bool> {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the struct is made of integers.
+    let mut facts: libc::statfs = unsafe { std::mem::zeroed() };
+    // SAFETY: the file is open, and the call only writes the struct.
+    match unsafe { libc::fstatfs(file.as_raw_fd(), &mut facts) } {
+        0 => Ok(i128::from(facts.f_type) == i128::from(libc::NFS_SUPER_MAGIC)),
+        _ => Err(io::Error::last_os_error()),
     }
 }
 
-fn about(name: &Path, error: Error) -> io::Error {
-    io::Error::other(format!("{}: {error}", name.display()))
+#[cfg(not(target_os = "linux"))]
+fn is_on_nfs(_: &File) -> io::Result<bool> {
+    Ok(false)
 }
 
-impl RawFile {
-    /// Opens a file that exists. Errors call it `name`.
-    pub(crate) fn open(path: &[u8], name: &Path, access: Access) -> Result<Self> {
-        let handle = open(path, access).or_else(|error| match path.contains(&b':') {
-            // ROMIO takes all before a colon for the name of a file system, and Open MPI's own I/O does not.
-            true => open(&[b"ufs:", path].concat(), access).map_err(|_| error),
-            false => Err(error),
-        });
-        // MPI's error has no `io::ErrorKind`, and programs match on `NotFound`.
-        let kind = || std::fs::metadata(name).err().map_or(io::ErrorKind::Other, |error| error.kind());
-        let handle = handle.map_err(|error| io::Error::new(kind(), about(name, error)))?;
-        Ok(Self { handle, name: name.into(), position: 0 })
+impl LockingFile {
+    /// Opens a file that exists, for one of so many writers.
+    pub(crate) fn open(path: &Path, writers: usize) -> io::Result<Self> {
+        Ok(Self { file: File::options().write(true).open(path)?, has_locks: writers > 1 })
     }
 
-    fn with<R>(&self, call: impl FnOnce(MPI_File) -> Result<R>) -> io::Result<R> {
-        enter().and_then(|_entry| call(self.handle)).map_err(|error| about(&self.name, error))
+    pub(crate) fn file(&self) -> &File {
+        &self.file
     }
 
-    /// Waits until all that was written is on the disk.
-    pub(crate) fn sync(&self) -> io::Result<()> {
-        // SAFETY: the handle is open.
-        self.with(|file| unsafe { call!(MPI_File_sync(file)) })
-    }
-
-    fn size(&self) -> io::Result<u64> {
-        // SAFETY: the handle is open, and success writes the size.
-        self.with(|file| unsafe { output(|size| call!(MPI_File_get_size(file, size))) })
-            .map(|size| size as u64)
-    }
-}
-
-impl WriteAt for RawFile {
-    fn write_at(&mut self, mut offset: u64, bytes: &[u8]) -> io::Result<()> {
-        for piece in bytes.chunks(PIECE) {
-            let (start, count) = buffer(piece);
-            let written = self.with(|file| {
-                let mut status = Receipt::blank();
-                // SAFETY: the handle is open, and the call reads only the piece.
-                unsafe {
-                    call!(MPI_File_write_at(file, offset as MPI_Offset, start, count, byte(), &mut status.0))?
-                };
-                status.len()
-            })?;
-            if written != piece.len() as u64 {
-                let message = format!(
-                    "{}: only {written} of {count} bytes were written; is the disk full?",
-                    self.name.display()
+    fn take_lock(&mut self, offset: u64, len: usize) -> io::Result<()> {
+        match lock(&self.file, Lock::Take, offset, len) {
+            Err(error) if is_on_nfs(&self.file)? => {
+                let why = format!(
+                    "several ranks can only write to NFS with locks, and taking one has failed: {error}"
                 );
-                return Err(io::Error::new(io::ErrorKind::WriteZero, message));
+                return Err(io::Error::new(error.kind(), why));
             }
-            offset += piece.len() as u64;
+            outcome => self.has_locks = outcome.is_ok(),
         }
         Ok(())
     }
 }
 
-impl Read for RawFile {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let Ok(offset) = MPI_Offset::try_from(self.position) else { return Ok(0) };
-        let len = bytes.len().min(PIECE);
-        let (start, count) = buffer(&raw mut bytes[..len]);
-        let read = self.with(|file| {
-            let mut status = Receipt::blank();
-            // SAFETY: the handle is open, and the call writes only those bytes, which are borrowed for it.
-            unsafe { call!(MPI_File_read_at(file, offset, start, count, byte(), &mut status.0))? };
-            status.len()
-        })?;
-        self.position += read;
-        Ok(read as usize)
-    }
-}
-
-impl Seek for RawFile {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(offset) => Some(offset),
-            SeekFrom::End(step) => self.size()?.checked_add_signed(step),
-            SeekFrom::Current(step) => self.position.checked_add_signed(step),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
-    }
-}
-
-impl Drop for RawFile {
-    /// A file that outlives MPI, or ends on a thread that may not call it, stays open.
-    fn drop(&mut self) {
-        // SAFETY: the handle is open, and is not used again. A writer has learnt of any failure from `sync`.
-        let _ = self.with(|mut file| unsafe { call!(MPI_File_close(&mut file)) });
+impl WriteAt for LockingFile {
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        // A lock of no bytes would reach to the end of the file.
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        if self.has_locks {
+            self.take_lock(offset, bytes.len())?;
+        }
+        let written = self.file.seek(SeekFrom::Start(offset)).and_then(|_| self.file.write_all(bytes));
+        let released =
+            if self.has_locks { lock(&self.file, Lock::Release, offset, bytes.len()) } else { Ok(()) };
+        written.and(released)
     }
 }

@@ -1,227 +1,167 @@
-//! Single messages of bytes.
+//! Single messages: their envelopes, and the requests that move them.
 
-use super::{RawComm, Request, any_source, any_tag, buffer, byte, call, output};
+use super::{Duplicate, any_tag, buffer, byte, call, output};
 use dt_core::Result;
-use mpi::ffi::{self, MPI_Datatype, MPI_Message, MPI_Status};
+use mpi::ffi::{self, MPI_Request, MPI_Status};
 use mpi::{Rank, Tag};
-use std::mem::MaybeUninit;
+use std::sync::LazyLock;
 
 /// Where a message goes, or where it has come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Envelope {
-    pub(crate) comm: RawComm,
     pub(crate) peer: Rank,
     pub(crate) tag: Tag,
 }
 
 /// Which messages a receive takes. `None` is any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Filter {
-    pub(crate) comm: RawComm,
     pub(crate) source: Option<Rank>,
     pub(crate) tag: Option<Tag>,
 }
 
-/// A message that has been taken out of MPI's matching, and must be received.
-#[derive(Debug)]
-pub(crate) struct Matched {
-    message: MPI_Message,
-    pub(crate) len: u64,
-    pub(crate) from: Envelope,
+/// When a send is complete.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mode {
+    /// Once its bytes have left.
+    Standard,
+    /// Once a receive has matched it too.
+    Synchronous,
 }
 
-// SAFETY: a matched message is only a name, and any thread that may call MPI may receive it.
-unsafe impl Send for Matched {}
-
 /// What MPI tells of a message that has come.
-#[derive(Clone, Copy)]
-pub(crate) struct Receipt(pub(super) MPI_Status);
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Receipt {
+    pub(crate) from: Envelope,
+    pub(crate) len: usize,
+}
 
-impl Receipt {
+/// The greatest tag that this MPI allows.
+#[inline]
+pub(crate) fn max_tag() -> Tag {
+    /// Every MPI allows this one.
+    const LEAST: Tag = 32767;
+    static MAX: LazyLock<Tag> = LazyLock::new(|| {
+        let mut bound = &LEAST;
+        let key = ffi::MPI_TAG_UB as i32;
+        // SAFETY: the value of this attribute is the address of an `int` that lasts as long as MPI.
+        let _ =
+            unsafe { call!(MPI_Comm_get_attr(ffi::RSMPI_COMM_WORLD, key, (&raw mut bound).cast(), &mut 0)) };
+        *bound
+    });
+    *MAX
+}
+
+impl Envelope {
+    #[inline]
+    pub(crate) fn filter(self) -> Filter {
+        Filter { source: Some(self.peer), tag: Some(self.tag) }
+    }
+}
+
+impl Filter {
+    pub(crate) const ALL: Self = Self { source: None, tag: None };
+
+    pub(crate) fn accepts(self, message: Envelope) -> bool {
+        self.source.is_none_or(|source| source == message.peer)
+            && self.tag.is_none_or(|tag| tag == message.tag)
+    }
+
+    /// Whether both would accept some message.
+    pub(crate) fn overlaps(self, other: Self) -> bool {
+        let meet = |a: Option<i32>, b: Option<i32>| a.zip(b).is_none_or(|(a, b)| a == b);
+        meet(self.source, other.source) && meet(self.tag, other.tag)
+    }
+
+    #[inline]
+    pub(super) fn arguments(self) -> (Rank, Tag) {
+        // SAFETY: the constant is never written.
+        (self.source.unwrap_or(unsafe { ffi::RSMPI_ANY_SOURCE }), self.tag.unwrap_or_else(any_tag))
+    }
+}
+
+pub(super) struct Status(pub(super) MPI_Status);
+
+impl Status {
     #[inline]
     pub(super) fn blank() -> Self {
         // SAFETY: a status is made of integers.
         Self(unsafe { std::mem::zeroed() })
     }
 
+    /// What it tells of a message. One that is too long to count has more bytes than any buffer.
     #[inline]
-    pub(crate) fn envelope(&self, comm: RawComm) -> Envelope {
-        Envelope { comm, peer: self.0.MPI_SOURCE, tag: self.0.MPI_TAG }
+    pub(super) fn receipt(&self) -> Result<Receipt> {
+        // SAFETY: the call only reads the status and writes the count.
+        let len = unsafe { output(|count| call!(MPI_Get_count(&self.0, byte(), count)))? };
+        let from = Envelope { peer: self.0.MPI_SOURCE, tag: self.0.MPI_TAG };
+        Ok(Receipt { from, len: usize::try_from(len).unwrap_or(usize::MAX) })
     }
 
-    #[inline]
-    pub(crate) fn len(&self) -> Result<u64> {
-        // SAFETY: the status is that of a message, and the calls only write their counts.
-        unsafe {
-            match output(|count| call!(MPI_Get_count(&self.0, byte(), count)))? {
-                len @ 0.. => Ok(len as u64),
-                _ => Ok(output(|count| call!(MPI_Get_elements_x(&self.0, byte(), count)))? as u64),
-            }
-        }
-    }
-
-    pub(crate) fn is_cancelled(&self) -> Result<bool> {
+    pub(super) fn is_cancelled(&self) -> Result<bool> {
         // SAFETY: it only writes the flag.
         Ok(unsafe { output(|flag| call!(MPI_Test_cancelled(&self.0, flag)))? } != 0)
     }
 }
 
-impl Envelope {
-    #[inline]
-    pub(crate) fn filter(self) -> Filter {
-        Filter { comm: self.comm, source: Some(self.peer), tag: Some(self.tag) }
-    }
+/// An operation that has been started. Invariant: it is active, or else MPI's null request.
+#[derive(Debug)]
+pub(super) struct Request(MPI_Request);
 
-    /// All filters that accept it.
-    pub(crate) fn filters(self) -> [Filter; 4] {
-        let exact = self.filter();
-        [
-            exact,
-            Filter { source: None, ..exact },
-            Filter { tag: None, ..exact },
-            Filter { source: None, tag: None, ..exact },
-        ]
-    }
+// SAFETY: a handle is only a name; the program's threading level says who may call with it.
+unsafe impl Send for Request {}
 
-    /// Sends, and waits until the bytes have left.
+impl Request {
+    /// # Safety
+    ///
+    /// The call must write a new request whenever it succeeds.
     #[inline]
-    pub(crate) fn send(self, bytes: &[u8]) -> Result<()> {
-        let (start, count) = buffer(bytes);
-        // SAFETY: no more than the slice is read.
-        unsafe { call!(MPI_Send(start, count, byte(), self.peer, self.tag, self.comm.0)) }
+    pub(super) unsafe fn start(call: impl FnOnce(*mut MPI_Request) -> Result<()>) -> Result<Self> {
+        // SAFETY: the call writes a request whenever it succeeds, so that is initialised. It is new, so only ours.
+        unsafe { output(call).map(Self) }
     }
 
     /// # Safety
     ///
     /// The bytes must stay readable and unchanged until the request is complete.
     #[inline]
-    pub(crate) unsafe fn start_send(self, bytes: &[u8]) -> Result<Request> {
-        // SAFETY: the bytes stay readable and unchanged until the request is complete, which is all that it asks.
-        unsafe { self.start_send_as(bytes, false) }
-    }
-
-    /// The same. One that is synchronous is only complete once a receive has matched it.
-    ///
-    /// # Safety
-    ///
-    /// That of [`start_send`](Self::start_send).
-    #[inline]
-    pub(crate) unsafe fn start_send_as(self, bytes: &[u8], is_synchronous: bool) -> Result<Request> {
-        let ((start, count), Self { comm, peer, tag }) = (buffer(bytes), self);
+    pub(super) unsafe fn send(comm: &Duplicate, bytes: &[u8], to: Envelope, mode: Mode) -> Result<Self> {
+        let (start, count) = buffer(bytes);
+        let handle = comm.handle();
         // SAFETY: success writes the request. MPI only reads the slice, and only until the request is complete, for
         // which time the contract keeps it readable and unchanged.
         unsafe {
-            Request::start(|new| match is_synchronous {
-                true => call!(MPI_Issend(start, count, byte(), peer, tag, comm.0, new)),
-                false => call!(MPI_Isend(start, count, byte(), peer, tag, comm.0, new)),
+            Self::start(|new| match mode {
+                Mode::Standard => call!(MPI_Isend(start, count, byte(), to.peer, to.tag, handle, new)),
+                Mode::Synchronous => call!(MPI_Issend(start, count, byte(), to.peer, to.tag, handle, new)),
             })
         }
-    }
-}
-
-impl Filter {
-    pub(crate) fn accepts(&self, message: &Envelope) -> bool {
-        self.comm == message.comm
-            && self.source.is_none_or(|source| source == message.peer)
-            && self.tag.is_none_or(|tag| tag == message.tag)
-    }
-
-    #[inline]
-    fn arguments(&self) -> (Rank, Tag) {
-        (self.source.unwrap_or_else(any_source), self.tag.unwrap_or_else(any_tag))
-    }
-
-    /// Waits for a message of at most `most` bytes, and appends it. It panics unless `bytes` has that much to spare.
-    #[inline]
-    pub(crate) fn receive(&self, bytes: &mut Vec<u8>, most: usize) -> Result<Envelope> {
-        let ((source, tag), mut receipt) = (self.arguments(), Receipt::blank());
-        let (start, count) = buffer(room(&mut bytes.spare_capacity_mut()[..most]));
-        // SAFETY: the room is spare capacity, and the message fills as much of it as the receipt says.
-        unsafe {
-            call!(MPI_Recv(start, count, byte(), source, tag, self.comm.0, &mut receipt.0))?;
-            bytes.set_len(bytes.len() + most.min(receipt.len()? as usize));
-        }
-        Ok(receipt.envelope(self.comm))
     }
 
     /// # Safety
     ///
     /// The room must stay writable, and unused, until the request is complete.
     #[inline]
-    pub(crate) unsafe fn start_receive(&self, room: *mut [u8]) -> Result<Request> {
-        let ((source, tag), (start, count)) = (self.arguments(), buffer(room));
+    pub(super) unsafe fn receive(comm: &Duplicate, room: *mut [u8], from: Filter) -> Result<Self> {
+        let (source, tag) = from.arguments();
+        let (start, count) = buffer(room);
         // SAFETY: success writes the request. MPI writes no more than the room, and only until the request is
         // complete, for which time the contract keeps it writable and unused.
-        unsafe { Request::start(|new| call!(MPI_Irecv(start, count, byte(), source, tag, self.comm.0, new))) }
+        unsafe { Self::start(|new| call!(MPI_Irecv(start, count, byte(), source, tag, comm.handle(), new))) }
     }
 
-    /// The envelope of the first message that it accepts, if one has come.
-    pub(crate) fn peek(&self) -> Result<Option<Envelope>> {
-        let ((source, tag), mut receipt, mut found) = (self.arguments(), Receipt::blank(), 0);
-        // SAFETY: it only writes the flag and the status.
-        unsafe { call!(MPI_Iprobe(source, tag, self.comm.0, &mut found, &mut receipt.0))? };
-        Ok((found != 0).then(|| receipt.envelope(self.comm)))
-    }
-
-    /// Takes the first message that it accepts, if one has come.
+    /// Whether it is complete. After an error it counts as that too.
     #[inline]
-    pub(crate) fn take(&self) -> Result<Option<Matched>> {
-        let ((source, tag), mut receipt, mut found) = (self.arguments(), Receipt::blank(), 0);
-        // SAFETY: the constant is never written.
-        let mut message = unsafe { ffi::RSMPI_MESSAGE_NULL };
-        // SAFETY: it only writes the flag, the message and the status.
-        unsafe { call!(MPI_Improbe(source, tag, self.comm.0, &mut found, &mut message, &mut receipt.0))? };
-        if found == 0 {
-            return Ok(None);
-        }
-        Ok(Some(Matched { message, len: receipt.len()?, from: receipt.envelope(self.comm) }))
-    }
-}
-
-/// Memory that MPI may fill.
-#[inline]
-pub(crate) fn room(spare: &mut [MaybeUninit<u8>]) -> *mut [u8] {
-    std::ptr::slice_from_raw_parts_mut(spare.as_mut_ptr().cast(), spare.len())
-}
-
-impl Matched {
-    /// Receives a message that is short enough to have come whole with its envelope, and appends it.
-    #[inline]
-    pub(crate) fn receive(mut self, bytes: &mut Vec<u8>) -> Result<()> {
-        let len = self.len as usize;
-        bytes.reserve(len);
-        let (start, count) = buffer(room(&mut bytes.spare_capacity_mut()[..len]));
-        // SAFETY: the room is spare capacity, all of which the message fills.
-        unsafe {
-            call!(MPI_Mrecv(start, count, byte(), &mut self.message, ffi::RSMPI_STATUS_IGNORE))?;
-            bytes.set_len(bytes.len() + len);
-        }
-        Ok(())
+    pub(super) fn test(&mut self, status: &mut Status) -> Result<bool> {
+        let mut is_complete = 0;
+        // SAFETY: by the invariant MPI takes the request, and makes it null once it is complete.
+        unsafe { call!(MPI_Test(&mut self.0, &mut is_complete, &mut status.0))? };
+        Ok(is_complete != 0)
     }
 
-    /// # Safety
-    ///
-    /// That of [`Filter::start_receive`].
-    pub(crate) unsafe fn start_receive(self, room: *mut [u8]) -> Result<Request> {
-        let (start, count) = buffer(room);
-        // SAFETY: the entries of `count` bytes are the room, which the contract keeps writable and unused.
-        unsafe { self.start_receive_as(start.cast(), count, byte()) }
-    }
-
-    /// # Safety
-    ///
-    /// The datatype must be committed. The entries of `count` of it from `start` must stay writable, and unused,
-    /// until the request is complete.
-    pub(crate) unsafe fn start_receive_as(
-        mut self,
-        start: *mut u8,
-        count: i32,
-        datatype: MPI_Datatype,
-    ) -> Result<Request> {
-        // SAFETY: success writes the request. MPI writes only the entries, which the contract keeps writable and
-        // unused. This consumes the message, so it is received once.
-        unsafe {
-            Request::start(|new| call!(MPI_Imrecv(start.cast(), count, datatype, &mut self.message, new)))
-        }
+    /// Asks MPI to end a receive that no test has found complete.
+    pub(super) fn cancel(&mut self) -> Result<()> {
+        // SAFETY: the request is ours, and MPI checks it.
+        unsafe { call!(MPI_Cancel(&mut self.0)) }
     }
 }

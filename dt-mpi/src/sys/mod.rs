@@ -1,26 +1,33 @@
-//! MPI's own calls, with their return codes checked.
+//! MPI's own calls, behind an interface that is safe to use.
 //!
-//! Invariant: a handle is only used while MPI runs and what it names is alive. [`call`] checks the first, and
-//! the contracts of [`RawComm::new`] and [`RawComm::free`] give the second. The proofs here take both as given.
-//! Every way into this crate starts with [`enter`], or with [`running`] where the user chooses the thread.
+//! Invariant: a handle is only used while MPI runs and what it names is alive. [`call`] checks the first, and a
+//! [`Duplicate`] owns its communicator. The proofs here take both as given. Every way into this crate starts with
+//! [`enter`], which checks the thread.
 #![allow(unsafe_code)]
 
 mod comm;
 mod file;
+mod guarded;
+pub(crate) mod left;
+mod lending;
 mod message;
 mod process;
-mod request;
+mod scratch;
+mod transfer;
 
-pub(crate) use comm::{Key, Pattern, RawComm, Seat, max_tag};
-pub(crate) use file::{Access, RawFile};
-pub(crate) use message::{Envelope, Filter, Matched, Receipt, room};
-pub(crate) use process::{Entry, at_finalize, ended, enter, has_threads, is_running, running};
-pub(crate) use request::{Flight, Request};
+pub(crate) use comm::{Duplicate, Seat, Sum};
+pub(crate) use file::LockingFile;
+pub(crate) use guarded::Guarded;
+pub(crate) use lending::{Loans, lending};
+pub(crate) use message::{Envelope, Filter, Mode, Receipt, max_tag};
+pub(crate) use process::{Counter, Entry, at_finalize, ended, enter, has_threads, is_running};
+pub(crate) use scratch::Scratch;
+pub(crate) use transfer::{Kept, Transfer};
 
 use crate::error;
 use dt_core::{Error, Result};
+use mpi::Tag;
 use mpi::ffi::{self, MPI_Datatype};
-use mpi::{Rank, Tag};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -94,19 +101,9 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 #[inline]
-pub(crate) fn any_source() -> Rank {
-    // SAFETY: the constant is never written.
-    unsafe { ffi::RSMPI_ANY_SOURCE }
-}
-
 pub(crate) fn any_tag() -> Tag {
     // SAFETY: the constant is never written.
     unsafe { ffi::RSMPI_ANY_TAG }
-}
-
-pub(crate) fn proc_null() -> Rank {
-    // SAFETY: the constant is never written.
-    unsafe { ffi::RSMPI_PROC_NULL }
 }
 
 /// Ends the whole job.
@@ -119,7 +116,7 @@ pub(crate) fn abort(code: i32) -> ! {
 }
 
 #[inline]
-pub(crate) fn byte() -> MPI_Datatype {
+fn byte() -> MPI_Datatype {
     // SAFETY: the constant is never written.
     unsafe { ffi::RSMPI_UINT8_T }
 }

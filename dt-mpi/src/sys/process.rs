@@ -1,6 +1,6 @@
 //! Whether MPI runs, and which threads may call it.
 
-use super::{Key, RawComm, call, lock, output};
+use super::{call, lock, output};
 use crate::error;
 use dt_core::{Error, Result};
 use mpi::Threading;
@@ -9,7 +9,7 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::sync::atomic::{
-    AtomicBool,
+    AtomicBool, AtomicU64,
     Ordering::{Acquire, Relaxed, Release},
 };
 use std::sync::{Mutex, MutexGuard};
@@ -46,12 +46,7 @@ fn check_running() -> Result<()> {
     if is_running() { Ok(()) } else { Err(ended()) }
 }
 
-/// Checks that MPI runs, and leaves it to the caller which thread may call.
-#[inline]
-pub(crate) fn running() -> Result<()> {
-    if IS_WATCHED.load(Acquire) { Ok(()) } else { watch() }
-}
-
+/// Has `MPI_Finalize` tell this crate, unless it does already.
 #[cold]
 fn watch() -> Result<()> {
     /// `MPI_Finalize` frees `MPI_COMM_SELF` first, while all of MPI still works.
@@ -61,12 +56,29 @@ fn watch() -> Result<()> {
         // SAFETY: only this one attribute has the key, so it is not used again.
         unsafe { ffi::MPI_Comm_free_keyval(&mut key) }
     }
-    check_running()?;
+    /// Open MPI refuses a null callback.
+    unsafe extern "C" fn never_copy(
+        _: MPI_Comm,
+        _: i32,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        copy: *mut i32,
+    ) -> i32 {
+        // SAFETY: MPI passes the address of its flag.
+        unsafe { *copy = 0 };
+        0
+    }
     let _one_at_a_time = lock(&HOOKS);
     if !IS_WATCHED.load(Acquire) {
         HAS_THREADS.store(mpi::environment::threading_support() == Threading::Multiple, Relaxed);
-        // SAFETY: `MPI_COMM_SELF` lasts as long as MPI. `finish` only uses its key, which is set nowhere else.
-        unsafe { RawComm::new(ffi::RSMPI_COMM_SELF).watch(Key::new(finish)?)? };
+        let null = std::ptr::null_mut();
+        // SAFETY: success writes the key. `MPI_COMM_SELF` lasts as long as MPI. Neither callback follows the null
+        // pointers, and `finish` only uses its key, which is set nowhere else.
+        unsafe {
+            let key = output(|key| call!(MPI_Comm_create_keyval(Some(never_copy), Some(finish), key, null)))?;
+            call!(MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, null))?;
+        }
         IS_WATCHED.store(true, Release);
     }
     Ok(())
@@ -81,6 +93,32 @@ pub(crate) fn at_finalize(hook: fn()) {
 #[inline]
 pub(crate) fn has_threads() -> bool {
     HAS_THREADS.load(Relaxed)
+}
+
+/// A number that only threads with an [`Entry`] change. Where they take turns, that needs no locked instruction.
+#[derive(Debug, Default)]
+pub(crate) struct Counter(AtomicU64);
+
+impl Counter {
+    pub(crate) const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    /// Gives the number as it was.
+    #[inline]
+    pub(crate) fn add(&self, step: i64) -> u64 {
+        if has_threads() {
+            return self.0.fetch_add(step as u64, Relaxed);
+        }
+        let before = self.get();
+        self.0.store(before.wrapping_add_signed(step), Relaxed);
+        before
+    }
 }
 
 /// When this thread may call MPI.
@@ -123,7 +161,7 @@ fn enter_slowly() -> Result<Entry> {
         RIGHT.set(Right::Now);
     }
     let entry = Entry { turn, thread: PhantomData };
-    running().map(|()| entry)
+    watch().map(|()| entry)
 }
 
 fn right() -> Result<Right> {

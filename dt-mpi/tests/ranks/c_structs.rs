@@ -12,7 +12,7 @@ use crate::{failure, on_ranks, tile};
 use c_data::{Data, REGION, Region, SafeData, buffers};
 use c_shapes::{Few, MALLOC, Point, Shapes, safe};
 use dt_core::{Allocated, ByteOrder, Config, Datatype, ErrorKind, Result, Source, Target, raw, raw_mut};
-use dt_mpi::{CommunicatorExt, MpiDatatype};
+use dt_mpi::{Comm, MpiDatatype};
 use mpi::collective::SystemOperation;
 use mpi::datatype::AsDatatype;
 use mpi::ffi;
@@ -22,9 +22,10 @@ use std::sync::Arc;
 #[test]
 fn a_channel_allocates_a_c_struct() {
     on_ranks(2, |world| {
+        let comm = &Comm::new(world)?;
         // The threshold decides whether the planes come with no copy.
         for threshold in [1, 1 << 20] {
-            let (channel, mut planes) = (world.dt().zero_copy_threshold(threshold), buffers());
+            let (channel, mut planes) = (comm.zero_copy_threshold(threshold), buffers());
             let (mut data, mut shapes) = (Allocated::<Data>::new(MALLOC), Allocated::<Shapes>::new(MALLOC));
             let mut large = safe::shapes();
             large.samples = safe::Samples { values: vec![0.5; 999], n: 999, weights: None, errors: None };

@@ -8,7 +8,7 @@ mod samples;
 use crate::on_ranks;
 use decimal::Decimal;
 use dt_core::{ByteOrder, Datatype};
-use dt_mpi::CommunicatorExt;
+use dt_mpi::Comm;
 use mpi::traits::Communicator;
 use samples::Samples;
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -45,18 +45,19 @@ fn block(seed: u32, doubles: u32, others: u32) -> Block {
 #[test]
 fn they_arrive_small_in_pieces_and_with_no_copy() {
     on_ranks(2, |world| {
+        let comm = &Comm::new(world)?;
         for (doubles, others) in [(3, 3), (3, 40_000), (20_000, 3), (20_000, 40_000)] {
             let value = block(1, doubles, others);
             for order in [ByteOrder::Big, ByteOrder::Little] {
-                let dt = world.dt().byte_order(order);
+                let comm = comm.byte_order(order);
                 if world.rank() == 0 {
-                    (0..2).try_for_each(|_| dt.send(&value, 1, 0))?;
+                    (0..2).try_for_each(|_| comm.send(&value, 1, 0))?;
                     continue;
                 }
-                assert!(dt.receive::<Block>(0, 0)?.0 == value);
+                assert!(comm.receive::<Block>(0, 0)?.0 == value);
                 let old = block(2, doubles, 5);
                 let mut target = old.clone();
-                dt.receive_into(&mut target, 0, 0)?;
+                comm.receive_into(&mut target, 0, 0)?;
                 assert!(target == value && old == block(2, doubles, 5));
             }
         }

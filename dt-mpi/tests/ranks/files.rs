@@ -72,7 +72,7 @@ fn names_in_the_folder() -> Vec<String> {
 }
 
 #[test]
-fn the_bytes_are_those_of_a_serial_save_on_any_number_of_ranks() {
+fn the_frame_is_that_of_a_serial_save_on_any_number_of_ranks() {
     on_each_size(4, |comm| {
         let size = comm.size() as usize;
         // The large one takes several rounds, and the small ones leave ranks with no cells.
@@ -84,7 +84,12 @@ fn the_bytes_are_those_of_a_serial_save_on_any_number_of_ranks() {
                 save(comm, &all, grid, "joint.dt")?;
                 if comm.rank() == 0 {
                     dt_file::save(&all, shared("serial.dt"))?;
-                    assert!(fs::read(shared("joint.dt"))? == fs::read(shared("serial.dt"))?, "{grid:?}");
+                    let [joint, serial] =
+                        ["joint.dt", "serial.dt"].map(|name| fs::read(shared(name)).unwrap());
+                    let mut frame = Vec::new();
+                    dt_core::write_frame(&all, &mut frame)?;
+                    assert!(joint.starts_with(&frame) && (size > 1 || joint == serial), "{grid:?}");
+                    assert!(dt_file::open(shared("joint.dt"))?.check()?.is_empty());
                     assert!(dt_file::open(shared("joint.dt"))?.read::<Parts>()? == all);
                 }
             }
@@ -130,6 +135,92 @@ fn any_number_of_ranks_read_their_shares_also_into_changed_types() {
             assert_eq!(block, [(i, 5, 58), (i, 5, 59), (i, 6, 58), (i, 6, 59)].map(cell));
         }
         comm.barrier()
+    });
+}
+
+#[test]
+fn as_many_ranks_get_what_each_has_saved() {
+    on_each_size(4, |comm| {
+        let all = parts([0, 1, 1]);
+        let path = shared("shares.dt");
+        if comm.size() > 1 {
+            // One rank fewer has saved it.
+            let lens: Vec<usize> = comm.all_gather(&comm.open(&path)?.list::<u64>("ids")?.len())?;
+            assert!(lens.iter().all(|len| len.abs_diff(20_001 / lens.len()) <= 1), "{lens:?}");
+        }
+        let (tiles, ids) = (uneven(comm, &all.tiles), uneven(comm, &all.ids));
+        comm.save(&path)
+            .list("none", &ids[..0])
+            .list("tiles", tiles)
+            .list("ids", ids)
+            .value("all", &all.ids)
+            .write()?;
+        let file = comm.open(&path)?;
+        assert!(file.list::<Tile>("tiles")? == tiles && file.list::<u64>("ids")? == ids);
+        assert!(file.list::<u64>("none")?.is_empty());
+        for path in ["all[..12]", "ids[..12]", "ids[1..13]"] {
+            assert_eq!(file.list::<u64>(path)?.len(), 12 / comm.size() as usize);
+        }
+        assert!(file.list::<u64>("all")?.len().abs_diff(20_001 / comm.size() as usize) <= 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn any_path_will_do() {
+    on_ranks(2, |world| {
+        let comm = &Comm::new(world)?;
+        let deep = shared(&vec!["f".repeat(250); 4].join("/"));
+        fs::create_dir_all(&deep)?;
+        std::env::set_current_dir(&deep)?;
+        let bytes = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xff.dt");
+        for name in ["x".as_ref(), "nfs:run-12:00".as_ref(), "é".repeat(127).as_ref(), bytes] {
+            comm.save(name).value("step", &7_u32).write()?;
+            assert_eq!(comm.open(name)?.value::<u32>("step")?, 7);
+        }
+        assert!(failure(comm.open(".")).starts_with(".: Is a directory"));
+        assert!(failure(comm.save(".").write()).contains("it is not a regular file"));
+        let error = failure(comm.open("x")?.value::<String>("step"));
+        assert!(error.starts_with("x: step, as String: ") && !error.contains("Parts"), "{error}");
+        let error = failure(comm.open("x")?.value::<u8>("stop"));
+        assert!(error.starts_with("x: ") && !error.contains("Parts"), "{error}");
+        Ok(())
+    });
+}
+
+/// Another process's lock on one byte holds up a save that writes that byte.
+#[test]
+#[allow(unsafe_code)]
+fn each_write_is_under_a_lock_on_its_range() {
+    #[derive(Datatype)]
+    struct Locker(#[datatype(len = lock_new_file())] Vec<u8>);
+    static LOCKED: std::sync::Mutex<Option<std::thread::JoinHandle<()>>> = std::sync::Mutex::new(None);
+    /// A lock of an open file description conflicts with the process's own.
+    fn lock_new_file() -> usize {
+        let new = names_in_the_folder().into_iter().find(|name| name.ends_with(".tmp"));
+        if let (Some(new), locked @ None) = (new, &mut *LOCKED.lock().unwrap()) {
+            let file = fs::File::options().write(true).open(shared(&new)).unwrap();
+            let range =
+                libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 1, l_pid: 0 };
+            // SAFETY: the file is open, and the call only reads the struct.
+            assert_eq!(
+                unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&file), libc::F_OFD_SETLK, &range) },
+                0
+            );
+            *locked = Some(std::thread::spawn(move || {
+                std::thread::sleep(std::time::Duration::from_millis(300));
+                signal("released");
+                drop(file);
+            }));
+        }
+        0
+    }
+    on_ranks(2, |world| {
+        let comm = &Comm::new(world)?;
+        let lockers = [Locker(Vec::new())];
+        comm.save(shared("state.dt")).list("lockers", &lockers[..comm.rank() as usize]).write()?;
+        assert!(shared("released").exists());
+        Ok(())
     });
 }
 

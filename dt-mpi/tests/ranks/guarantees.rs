@@ -1,6 +1,6 @@
 //! On a `Comm`, a program that is right with plain MPI calls is right with dt's.
 
-use crate::{Cargo, failure, is_rank, on_both, on_ranks, spy, start};
+use crate::{Cargo, failure, is_rank, on_ranks, spy, start};
 use dt_core::{ErrorKind, Layout};
 use dt_mpi::{ANY, Comm, NOBODY};
 use mpi::traits::*;
@@ -15,7 +15,17 @@ fn cargoes() -> impl Iterator<Item = Cargo> {
 fn every_send_finishes_while_its_receiver_is_in_a_plain_call() {
     on_ranks(2, |world| {
         let comm = Comm::new(world)?;
-        for (cargo, way) in cargoes().flat_map(|cargo| (0..5).map(move |way| (cargo.clone(), way))) {
+        // A body costs a second, so each way has only some kinds: with no copy, packed, and packed as it goes.
+        let small = (0..5).map(|way| (Cargo::new(0, 5000), way));
+        let large = [
+            (0, 100_000, 0),
+            (1, 700_000, 0),
+            (1, 20_000, 1),
+            (3, 700_000, 2),
+            (4, 700_000, 3),
+            (3, 700_000, 4),
+        ];
+        for (cargo, way) in small.chain(large.map(|(seed, size, way)| (Cargo::new(seed, size), way))) {
             if world.rank() == 0 {
                 let mut request = comm.immediate_receive(1, way)?;
                 if way == 4 {
@@ -68,18 +78,20 @@ fn every_receive_finishes_while_its_sender_is_in_a_plain_call() {
 #[test]
 fn ranks_that_have_posted_may_send_to_each_other() {
     on_ranks(2, |world| {
-        on_both!(world, |dt| for cargo in cargoes() {
-            let request = dt.immediate_receive(ANY, ANY)?;
-            dt.send(&cargo, 1 - world.rank(), 0)?;
+        let comm = &Comm::new(world)?;
+        for cargo in cargoes() {
+            let request = comm.immediate_receive(ANY, ANY)?;
+            comm.send(&cargo, 1 - world.rank(), 0)?;
             assert_eq!(request.wait::<Cargo>()?.0, cargo);
             let mut theirs = Cargo::default();
-            dt.send_receive(&cargo, 1 - world.rank(), &mut theirs, ANY, 0)?;
+            comm.send_receive(&cargo, 1 - world.rank(), &mut theirs, ANY, 0)?;
             assert_eq!(theirs, cargo);
             assert_eq!(
-                dt.send_receive(&cargo, 1 - world.rank(), &mut 0, ANY, 0).unwrap_err().kind(),
+                comm.send_receive(&cargo, 1 - world.rank(), &mut 0, ANY, 0).unwrap_err().kind(),
                 ErrorKind::Mismatch
             );
-        })
+        }
+        Ok(())
     });
 }
 
@@ -102,7 +114,9 @@ fn its_messages_meet_no_others() {
 #[test]
 fn leaked_and_dropped_requests_end_with_their_comm_or_with_mpi() {
     on_ranks(2, |world| {
-        for (round, cargo) in cargoes().step_by(2).enumerate() {
+        for (round, cargo) in
+            [10, 10, 10_000, 10_000, 100_000, 700_000].map(|size| Cargo::new(0, size)).into_iter().enumerate()
+        {
             let comm = Comm::new(world)?;
             if world.rank() == 0 {
                 assert!(comm.try_receive::<Cargo>(ANY, ANY)?.is_none(), "an old message has come");
@@ -153,29 +167,21 @@ fn large_sub_buffers_are_the_buffers_of_mpis_calls() {
                 [800_000, 32_768, 0]
             );
         };
-        on_both!(world, |dt| {
-            // A sender makes a copy if its receiver is slow to answer, as on a busy machine.
-            let attempt = || {
-                let mut value = if world.rank() == 0 { sent.clone() } else { Default::default() };
-                let (outcome, calls) = match world.rank() {
-                    0 => spy::watch(|| dt.send(&value, 1, 0)),
-                    _ => spy::watch(|| dt.receive_into(&mut value, 0, 0).map(drop)),
-                };
-                outcome.unwrap();
-                let is_direct = world.rank() == 1 || spy::touched(&calls, &value.1) > 0;
-                dt.all_gather::<bool>(&is_direct).unwrap()[0].then(|| in_place(&calls, &value))
-            };
-            (0..20).find_map(|_| attempt()).expect("it is always copied");
+        let comm = &Comm::new(world)?;
+        let mut value = if world.rank() == 0 { sent.clone() } else { Default::default() };
+        let (outcome, calls) = match world.rank() {
+            0 => spy::watch(|| comm.send(&value, 1, 0)),
+            _ => spy::watch(|| comm.receive_into(&mut value, 0, 0).map(drop)),
+        };
+        outcome.map(|()| in_place(&calls, &value))?;
 
-            let mut value = if world.rank() == 0 { sent.clone() } else { Default::default() };
-            let (outcome, calls) = spy::watch(|| dt.broadcast(&mut value, 0));
-            outcome.map(|()| in_place(&calls, &value))?;
-            let (all, calls) = spy::watch(|| dt.all_gather(&sent));
-            let all: Vec<_> = all?;
-            in_place(&calls, &all[1 - world.rank() as usize]);
-            assert_eq!((&all[world.rank() as usize], spy::touched(&calls, &sent.1)), (&sent, 800_000));
-        })?;
-        let comm = Comm::new(world)?;
+        let mut value = if world.rank() == 0 { sent.clone() } else { Default::default() };
+        let (outcome, calls) = spy::watch(|| comm.broadcast(&mut value, 0));
+        outcome.map(|()| in_place(&calls, &value))?;
+        let (all, calls) = spy::watch(|| comm.all_gather(&sent));
+        let all: Vec<_> = all?;
+        in_place(&calls, &all[1 - world.rank() as usize]);
+        assert_eq!((&all[world.rank() as usize], spy::touched(&calls, &sent.1)), (&sent, 800_000));
         if world.rank() == 1 {
             return comm.receive_into(&mut sent.clone(), 0, 0).map(drop);
         }
@@ -187,18 +193,25 @@ fn large_sub_buffers_are_the_buffers_of_mpis_calls() {
 }
 
 #[test]
-fn a_small_value_is_one_call() {
+fn a_small_value_is_one_message() {
     on_ranks(2, |world| {
         let (comm, mut value) = (Comm::new(world)?, vec![0_u8; 16_384]);
-        let names = |calls: Vec<spy::Call>| calls.iter().map(|call| call.name).collect::<Vec<_>>();
+        let names = |calls: Vec<spy::Call>| {
+            let polls = ["MPI_Test", "MPI_Improbe"];
+            calls.iter().map(|call| call.name).filter(|name| !polls.contains(name)).collect::<Vec<_>>()
+        };
         match world.rank() {
-            0 => assert_eq!(names(spy::watch(|| comm.send(&value, 1, 0).unwrap()).1), ["MPI_Send"]),
-            _ => {
-                assert_eq!(names(spy::watch(|| comm.receive_into(&mut value, 0, 0).unwrap()).1), ["MPI_Recv"])
-            }
+            0 => assert_eq!(names(spy::watch(|| comm.send(&value, 1, 0).unwrap()).1), ["MPI_Isend"]),
+            _ => assert_eq!(
+                names(spy::watch(|| comm.receive_into(&mut value, 0, 0).unwrap()).1),
+                ["MPI_Irecv"]
+            ),
         }
-        assert_eq!(names(spy::watch(|| comm.broadcast(&mut [0.5; 5], 0).unwrap()).1), ["MPI_Bcast"]);
-        assert_eq!(names(spy::watch(|| comm.all_gather::<f64>(&0.5).unwrap()).1), ["MPI_Allgather"]);
+        assert_eq!(names(spy::watch(|| comm.broadcast(&mut value, 0).unwrap()).1).len(), 1);
+        assert_eq!(
+            names(spy::watch(|| comm.all_gather::<Vec<u8>>(&value).unwrap()).1),
+            ["MPI_Isend", "MPI_Irecv"]
+        );
         Ok(())
     });
 }
@@ -252,14 +265,15 @@ fn a_failure_in_a_collective_reaches_all_and_a_wrong_type_spoils_nothing() {
         assert_eq!(failure(comm.scatter(&values, 1)), why);
         assert_eq!(failure(comm.broadcast(&mut value, 1)), why);
         assert_eq!(failure(comm.scatter(&values, 3)), "there is no rank 3 among 3");
-        on_both!(world, |dt| for mut cargo in cargoes() {
+        for mut cargo in cargoes() {
             let outcomes = match rank {
-                2 => [dt.broadcast(&mut 0, 0), dt.all_gather::<u8>(&cargo).map(drop)],
-                _ => [dt.broadcast(&mut cargo, 0), dt.all_gather::<Cargo>(&cargo).map(drop)],
+                2 => [comm.broadcast(&mut 0, 0), comm.all_gather::<u8>(&cargo).map(drop)],
+                _ => [comm.broadcast(&mut cargo, 0), comm.all_gather::<Cargo>(&cargo).map(drop)],
             };
             assert_eq!(outcomes.map(|outcome| outcome.is_err()), [rank == 2; 2]);
-            assert_eq!(dt.all_to_all(&vec![cargo.clone(); 3])?, vec![cargo; 3]);
-        })
+            assert_eq!(comm.all_to_all(&vec![cargo.clone(); 3])?, vec![cargo; 3]);
+        }
+        Ok(())
     });
 }
 

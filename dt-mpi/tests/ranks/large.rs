@@ -1,5 +1,5 @@
 use crate::{on_ranks, peak_memory};
-use dt_mpi::CommunicatorExt;
+use dt_mpi::Comm;
 use mpi::traits::*;
 
 const LEN: usize = (1 << 28) + 1000;
@@ -9,20 +9,21 @@ const MARKS: [usize; 4] = [0, 1 << 27, 1 << 28, LEN - 1];
 #[test]
 fn messages_over_two_gib() {
     on_ranks(2, |world| {
+        let comm = &Comm::new(world)?;
         let mut value: Vec<u64> = Vec::new();
         if world.rank() == 0 {
             value = vec![0; LEN];
         }
         for round in 0..4 {
-            let dt = if round == 1 { world.dt().zero_copy_threshold(usize::MAX) } else { world.dt() };
+            let comm = if round == 1 { comm.zero_copy_threshold(usize::MAX) } else { comm.clone() };
             if world.rank() == 0 {
                 MARKS.into_iter().for_each(|at| value[at] = (at + round) as u64);
             }
             match (round, world.rank()) {
-                (3, _) => dt.broadcast(&mut value, 0)?,
-                (2, 0) => dt.immediate_send(&value, 1, 0)?.wait()?,
-                (_, 0) => dt.send(&value, 1, 0)?,
-                _ => _ = dt.receive_into(&mut value, 0, 0)?,
+                (3, _) => comm.broadcast(&mut value, 0)?,
+                (2, 0) => comm.immediate_send(&value, 1, 0)?.wait()?,
+                (_, 0) => comm.send(&value, 1, 0)?,
+                _ => _ = comm.receive_into(&mut value, 0, 0)?,
             }
             assert!(round > 1 || peak_memory() < 5 << 29, "the message was staged");
             assert_eq!((value.len(), MARKS.map(|at| value[at])), (LEN, MARKS.map(|at| (at + round) as u64)));

@@ -11,7 +11,10 @@ mod exchanges;
 mod files;
 mod guarantees;
 mod large;
+mod lifetime;
+mod mismatches;
 mod mix;
+mod model;
 mod pieces;
 mod plans;
 mod point_to_point;
@@ -19,6 +22,7 @@ mod reductions;
 mod requests;
 mod robustness;
 mod spy;
+mod stalls;
 mod user_code;
 
 use dt_core::{Datatype, Result};
@@ -42,6 +46,7 @@ fn start_in(folder: &std::path::Path, count: u32, others: &[&str]) -> (ExitStatu
         .args([&test, "--exact", "--nocapture", "--include-ignored"])
         .args(others)
         .env(IN_RANK, folder)
+        .env("DT_STALL_SECONDS", "0.5")
         .output()
         .unwrap();
     (
@@ -70,12 +75,8 @@ fn run_rank(body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
         std::process::exit(1);
     }));
     let test = std::thread::current().name().unwrap().to_owned();
-    let is_first = ["OMPI_COMM_WORLD_RANK", "PMI_RANK"]
-        .iter()
-        .any(|name| std::env::var(name).is_ok_and(|rank| rank == "0"));
-    let has_threads = test.contains("concurrent") && !(is_first && test.contains("concurrent_receivers"));
     let level = match () {
-        _ if has_threads => mpi::Threading::Multiple,
+        _ if test.contains("concurrent") => mpi::Threading::Multiple,
         _ if test.contains("serialized") => mpi::Threading::Serialized,
         _ => mpi::Threading::Single,
     };
@@ -125,21 +126,6 @@ fn unless_it_panics<R>(work: impl FnOnce() -> R) -> Option<R> {
 /// It cannot be packed from 256 on.
 #[derive(Datatype, Clone, Copy, Debug, PartialEq)]
 struct Narrow(#[datatype(wire = u8)] u32);
-
-/// Runs a block on `world.dt()` and then on a `Comm`.
-macro_rules! on_both {
-    ($world:expr, |$dt:ident| $body:expr) => {{
-        {
-            let $dt = &dt_mpi::CommunicatorExt::dt($world);
-            $body;
-        }
-        mpi::traits::CommunicatorCollectives::barrier($world);
-        let $dt = &dt_mpi::Comm::new($world)?;
-        $body;
-        Ok::<_, dt_core::Error>(())
-    }};
-}
-use on_both;
 
 /// A path in the folder that the ranks share.
 fn shared(name: &str) -> std::path::PathBuf {

@@ -2,14 +2,14 @@
 
 use crate::{Cargo, on_ranks, seed};
 use dt_core::{ByteOrder, ErrorKind, Result};
-use dt_mpi::{ANY, Comm, CommunicatorExt};
+use dt_mpi::{ANY, Comm};
 use fastrand::Rng;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 
-/// Where a value changes its way: a slot, a short first message, the trial, a posted buffer, zero copy for one
+/// Where a value changes its way: mail among many ranks, the trial, MPI's eager limit, mail among three, a posted buffer, zero copy for one
 /// sub-buffer and for four, and pieces.
-const THRESHOLDS: [usize; 9] = [60, 111, 1024, 2048, 16_448, 32_768, 131_072, 262_144, 524_288];
+const THRESHOLDS: [usize; 9] = [256, 2048, 4096, 8224, 16_448, 32_768, 131_072, 262_144, 524_288];
 
 fn size(rng: &mut Rng) -> usize {
     (THRESHOLDS[rng.usize(..THRESHOLDS.len())] + rng.usize(..100)).saturating_sub(80)
@@ -69,65 +69,69 @@ impl Message {
 }
 
 /// A round that is right with plain calls: all that does not block is started first, and the rest follows in
-/// an order that all ranks share. `$pause` runs between the sends and the waits.
-macro_rules! round {
-    ($dt:expr, $rank:expr, $script:expr, $target:expr, $pause:expr) => {{
-        let (ours, mut posted, mut started) = (|it: &&Message| it.to == $rank, Vec::new(), Vec::new());
-        let sender = |it: &Message| $dt.byte_order(it.order).zero_copy_threshold(it.threshold);
-        let decoys = $script
-            .iter()
-            .filter(ours)
-            .filter(|it| it.has_decoy)
-            .map(|it| $dt.immediate_receive(it.source(), it.tag));
-        let mut decoys = decoys.collect::<Result<Vec<_>>>()?;
-        for it in $script.iter().filter(ours).filter(|it| it.is_posted) {
-            posted.push((it, $dt.immediate_receive(it.source(), it.tag)?));
+/// an order that all ranks share. `pause` runs between the sends and the waits.
+fn round(
+    comm: &Comm,
+    script: &[Message],
+    target: &mut Cargo,
+    pause: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let rank = comm.rank();
+    let (ours, mut posted, mut started) = (|it: &&Message| it.to == rank, Vec::new(), Vec::new());
+    let sender = |it: &Message| comm.byte_order(it.order).zero_copy_threshold(it.threshold);
+    let decoys = script
+        .iter()
+        .filter(ours)
+        .filter(|it| it.has_decoy)
+        .map(|it| comm.immediate_receive(it.source(), it.tag));
+    let mut decoys = decoys.collect::<Result<Vec<_>>>()?;
+    for it in script.iter().filter(ours).filter(|it| it.is_posted) {
+        posted.push((it, comm.immediate_receive(it.source(), it.tag)?));
+    }
+    for it in script.iter().filter(|it| it.from == rank && it.is_sent_at_once) {
+        started.push(sender(it).immediate_send(&it.cargo(), it.to, it.tag)?);
+    }
+    decoys.iter_mut().for_each(|decoy| _ = decoy.test());
+    drop(decoys);
+    for it in script {
+        if it.from == rank && !it.is_sent_at_once {
+            sender(it).send(&it.cargo(), it.to, it.tag)?;
         }
-        for it in $script.iter().filter(|it| it.from == $rank && it.is_sent_at_once) {
-            started.push(sender(it).immediate_send(&it.cargo(), it.to, it.tag)?);
+        if it.to == rank && !it.is_posted {
+            let received = if it.is_refused {
+                comm.receive_into(&mut 0, it.source(), it.tag)
+            } else {
+                comm.receive_into(&mut *target, it.source(), it.tag)
+            };
+            it.check(received, target);
         }
-        decoys.iter_mut().for_each(|decoy| _ = decoy.test());
-        drop(decoys);
-        for it in $script {
-            if it.from == $rank && !it.is_sent_at_once {
-                sender(it).send(&it.cargo(), it.to, it.tag)?;
-            }
-            if it.to == $rank && !it.is_posted {
-                let received = if it.is_refused {
-                    $dt.receive_into(&mut 0, it.source(), it.tag)
-                } else {
-                    $dt.receive_into(&mut *$target, it.source(), it.tag)
-                };
-                it.check(received, $target);
-            }
-        }
-        $pause;
-        for (it, request) in posted.into_iter().rev() {
-            let received =
-                if it.is_refused { request.wait_into(&mut 0) } else { request.wait_into(&mut *$target) };
-            it.check(received, $target);
-        }
-        started.into_iter().try_for_each(|request| request.wait())?;
-    }};
+    }
+    pause()?;
+    for (it, request) in posted.into_iter().rev() {
+        let received =
+            if it.is_refused { request.wait_into(&mut 0) } else { request.wait_into(&mut *target) };
+        it.check(received, target);
+    }
+    started.into_iter().try_for_each(|request| request.wait())?;
+    Ok(())
 }
 
-macro_rules! collectives {
-    ($dt:expr, $rank:expr, $ranks:expr, $rng:expr) => {{
-        let (root, largest) = ($rng.i32(0..$ranks), size($rng).min(40_000));
-        let seed = $rng.u32(..900);
-        let of =
-            |from: i32, to: i32| Cargo::new(seed + (8 * from + to) as u32, largest >> ((from + to) % 3 * 4));
-        let row = |from| (0..$ranks).map(|to| of(from, to)).collect::<Vec<_>>();
-        let column = |to| (0..$ranks).map(|from| of(from, to)).collect::<Vec<_>>();
-        let mut value = of($rank, 0);
-        match $rng.u8(..5) {
-            0 => assert!($dt.all_gather::<Cargo>(&value)? == column(0)),
-            1 => assert!($dt.gather(&value, root)? == ($rank == root).then(|| column(0))),
-            2 => assert!($dt.scatter(&row(root), root)? == of(root, $rank)),
-            3 => assert!($dt.all_to_all(&row($rank))? == column($rank)),
-            _ => $dt.broadcast(&mut value, root).map(|()| assert!(value == of(root, 0)))?,
-        }
-    }};
+fn collective(comm: &Comm, rng: &mut Rng) -> Result<()> {
+    let (rank, ranks) = (comm.rank(), comm.size());
+    let (root, largest) = (rng.i32(0..ranks), size(rng).min(40_000));
+    let seed = rng.u32(..900);
+    let of = |from: i32, to: i32| Cargo::new(seed + (8 * from + to) as u32, largest >> ((from + to) % 3 * 4));
+    let row = |from| (0..ranks).map(|to| of(from, to)).collect::<Vec<_>>();
+    let column = |to| (0..ranks).map(|from| of(from, to)).collect::<Vec<_>>();
+    let mut value = of(rank, 0);
+    match rng.u8(..5) {
+        0 => assert!(comm.all_gather::<Cargo>(&value)? == column(0)),
+        1 => assert!(comm.gather(&value, root)? == (rank == root).then(|| column(0))),
+        2 => assert!(comm.scatter(&row(root), root)? == of(root, rank)),
+        3 => assert!(comm.all_to_all(&row(rank))? == column(rank)),
+        _ => comm.broadcast(&mut value, root).map(|()| assert!(value == of(root, 0)))?,
+    }
+    Ok(())
 }
 
 fn script(rng: &mut Rng, ranks: i32, first_tag: i32) -> Vec<Message> {
@@ -146,47 +150,36 @@ fn mix(world: &SimpleCommunicator, rounds: u32) -> Result<()> {
             );
             world.barrier();
         };
-        let messages = script(rng, ranks, 0);
-        round!(comm, rank, &messages, target, plain());
-        collectives!(comm, rank, ranks, rng);
-        world.barrier();
-        let (messages, dt) = (script(rng, ranks, 0), world.dt());
-        round!(dt, rank, &messages, target, collectives!(dt, rank, ranks, rng));
-        world.barrier();
+        round(&comm, &script(rng, ranks, 0), target, || collective(&comm, rng))?;
+        comm.barrier()?;
+        plain();
     }
     Ok(())
 }
 
 #[test]
 fn on_one_rank() {
-    on_ranks(1, |world| mix(world, 60));
+    on_ranks(1, |world| mix(world, 120));
 }
 
 #[test]
 fn on_three_ranks() {
-    on_ranks(3, |world| mix(world, 30));
+    on_ranks(3, |world| mix(world, 60));
 }
 
 #[test]
 fn on_eight_ranks() {
-    on_ranks(8, |world| mix(world, 5));
+    on_ranks(8, |world| mix(world, 10));
 }
 
 #[test]
 fn on_concurrent_threads() {
     on_ranks(3, |world| {
-        let (comm, rank) = (&Comm::new(world)?, world.rank());
+        let comm = &Comm::new(world)?;
         let work = move |thread: i32| {
-            let (rng, target, world) = (
-                &mut Rng::with_seed(seed() + 1000 * thread as u64),
-                &mut Cargo::default(),
-                SimpleCommunicator::world(),
-            );
-            for round in 0..10 {
-                let (first, second) =
-                    (script(rng, 3, 1000 * thread + 50 * round), script(rng, 3, 1000 * thread + 50 * round));
-                round!(comm, rank, &first, target, {});
-                round!(world.dt(), rank, &second, target, {});
+            let (rng, target) = (&mut Rng::with_seed(seed() + 1000 * thread as u64), &mut Cargo::default());
+            for nth in 0..20 {
+                round(comm, &script(rng, 3, 1000 * thread + 50 * nth), target, || Ok(()))?;
             }
             Ok(())
         };

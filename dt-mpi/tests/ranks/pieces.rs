@@ -1,10 +1,9 @@
 //! Large values with no large sub-buffer of plain numbers, which `send` packs as they go.
 
-use crate::{failure, on_ranks};
+use crate::{failure, on_ranks, spy};
 use dt_core::{ByteOrder, Config, Datatype, ErrorKind};
-use dt_mpi::{ANY, CommunicatorExt};
-use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, Source};
+use dt_mpi::{ANY, Comm};
+use mpi::traits::Communicator;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 type Records = Vec<(u8, f64, u16)>;
@@ -18,11 +17,14 @@ fn records(seed: i32, count: usize) -> Records {
 fn the_pieces_are_the_packed_bytes() {
     on_ranks(2, |world| {
         let value = records(1, 50_000);
-        if world.rank() == 0 {
-            return world.dt().byte_order(ByteOrder::Big).send(&value, 1, 0);
+        let comm = &Comm::new(world)?;
+        if comm.rank() == 1 {
+            return comm.receive::<Records>(0, 0).map(drop);
         }
-        let messages = [(); 4].map(|()| world.process_at_rank(0).receive_vec::<u8>().0);
-        assert_eq!(messages.each_ref().map(Vec::len), [40, 262_144, 262_144, 25_720]);
+        let (outcome, calls) = spy::watch(|| comm.byte_order(ByteOrder::Big).send(&value, 1, 0));
+        outcome?;
+        let messages: Vec<_> = calls.into_iter().filter_map(|call| call.sent).collect();
+        assert_eq!(messages.iter().map(Vec::len).collect::<Vec<_>>(), [48, 262_144, 262_144, 25_720]);
         let fields =
             value.iter().flat_map(|(a, b, c)| [&[*a][..], &b.to_be_bytes(), &c.to_be_bytes()].concat());
         assert!(messages[1..].concat().into_iter().eq(50_000_u64.to_be_bytes().into_iter().chain(fields)));
@@ -33,24 +35,25 @@ fn the_pieces_are_the_packed_bytes() {
 #[test]
 fn values_arrive_whole_by_every_kind_of_receive() {
     on_ranks(2, |world| {
-        let (dt, words) = (world.dt(), (0..99_999).map(|nth| format!("é{nth}")).collect::<Vec<_>>());
+        let (comm, words) =
+            (&Comm::new(world)?, (0..99_999).map(|nth| format!("é{nth}")).collect::<Vec<_>>());
         // The second is a whole number of pieces.
         let values = [records(0, 23_831), records(1, 238_312), records(2, 150_000), records(3, 100_000)];
         if world.rank() == 0 {
             for (value, order) in values.iter().zip([ByteOrder::Big, ByteOrder::Little].repeat(2)) {
-                dt.byte_order(order).send(value, 1, 0)?;
+                comm.byte_order(order).send(value, 1, 0)?;
             }
-            dt.send(dt_core::items(&values[3]), 1, 0)?;
-            return dt.send(&words, 1, 1);
+            comm.send(dt_core::items(&values[3]), 1, 0)?;
+            return comm.send(&words, 1, 1);
         }
-        assert_eq!(dt.receive::<Records>(ANY, ANY)?.0, values[0]);
-        let (earlier, mut target) = (dt.immediate_receive(ANY, ANY)?, records(9, 300_000));
-        dt.receive_into(&mut target, 0, 0)?;
+        assert_eq!(comm.receive::<Records>(ANY, ANY)?.0, values[0]);
+        let (earlier, mut target) = (comm.immediate_receive(ANY, ANY)?, records(9, 300_000));
+        comm.receive_into(&mut target, 0, 0)?;
         assert_eq!((&earlier.wait::<Records>()?.0, &target), (&values[1], &values[2]));
-        assert_eq!(dt.immediate_receive(0, 0)?.wait::<Records>()?.0, values[3]);
-        dt.receive_into(dt_core::items_mut(&mut target[..100_000]), 0, 0)?;
+        assert_eq!(comm.immediate_receive(0, 0)?.wait::<Records>()?.0, values[3]);
+        comm.receive_into(dt_core::items_mut(&mut target[..100_000]), 0, 0)?;
         assert_eq!(target[..100_000], values[3]);
-        assert_eq!(dt.receive::<Vec<String>>(0, ANY)?.0, words);
+        assert_eq!(comm.receive::<Vec<String>>(0, ANY)?.0, words);
         Ok(())
     });
 }
@@ -70,40 +73,42 @@ fn fickle() -> u32 {
 #[test]
 fn an_error_on_either_side_leaves_the_next_value_whole() {
     on_ranks(2, |world| {
-        let (dt, value) = (world.dt(), records(1, 100_000));
+        let (comm, value) = (&Comm::new(world)?, records(1, 100_000));
         if world.rank() == 0 {
-            (0..2).try_for_each(|_| dt.send(&value, 1, 0))?;
-            assert!(failure(dt.send(&Narrowed(value.clone(), None, 256), 1, 0)).contains("256 does not fit"));
+            (0..2).try_for_each(|_| comm.send(&value, 1, 0))?;
+            assert!(
+                failure(comm.send(&Narrowed(value.clone(), None, 256), 1, 0)).contains("256 does not fit")
+            );
             let fickle = Fickle(value.clone(), vec![]);
             assert_eq!(
-                dt.zero_copy_threshold(usize::MAX).send(&fickle, 1, 0).unwrap_err().kind(),
+                comm.zero_copy_threshold(usize::MAX).send(&fickle, 1, 0).unwrap_err().kind(),
                 ErrorKind::Length
             );
-            return dt.send(&value, 1, 0);
+            return comm.send(&value, 1, 0);
         }
-        assert_eq!(dt.receive::<Vec<f64>>(0, 0).unwrap_err().kind(), ErrorKind::Mismatch);
-        let limited = dt.limits(Config::new().max_memory(600_000));
+        assert_eq!(comm.receive::<Vec<f64>>(0, 0).unwrap_err().kind(), ErrorKind::Mismatch);
+        let limited = comm.limits(Config::new().max_memory(600_000));
         assert_eq!(limited.receive::<Records>(0, 0).unwrap_err().kind(), ErrorKind::Limit);
-        assert_eq!(dt.receive::<Fickle>(0, 0).unwrap_err().kind(), ErrorKind::Truncated);
-        assert_eq!(dt.receive::<Records>(0, 0)?.0, value);
+        assert_eq!(comm.receive::<Fickle>(0, 0).unwrap_err().kind(), ErrorKind::Truncated);
+        assert_eq!(comm.receive::<Records>(0, 0)?.0, value);
         Ok(())
     });
 }
 
-/// Only the receiver has threads, since a sender that has them packs its values whole.
 #[test]
 fn concurrent_receivers_never_share_the_pieces_of_a_value() {
     on_ranks(2, |world| {
+        let comm = &Comm::new(world)?;
         if world.rank() == 0 {
-            return (0..20).try_for_each(|seed| world.dt().send(&(seed, records(seed, 60_000)), 1, 0));
+            return (0..20).try_for_each(|seed| comm.send(&(seed, records(seed, 60_000)), 1, 0));
         }
         let work = || {
-            let values =
-                [(); 10].map(|()| SimpleCommunicator::world().dt().receive::<(i32, Records)>(ANY, ANY));
+            let values = [(); 10].map(|()| comm.receive::<(i32, Records)>(ANY, ANY));
             values.map(|value| value.unwrap().0)
         };
-        let mut values =
-            [(); 2].map(|()| std::thread::spawn(work)).map(|thread| thread.join().unwrap()).concat();
+        let mut values = std::thread::scope(|scope| {
+            [(); 2].map(|()| scope.spawn(work)).map(|thread| thread.join().unwrap()).concat()
+        });
         values.sort_by_key(|value| value.0);
         assert!(values.into_iter().eq((0..20).map(|seed| (seed, records(seed, 60_000)))));
         Ok(())
@@ -113,11 +118,12 @@ fn concurrent_receivers_never_share_the_pieces_of_a_value() {
 #[test]
 fn the_memory_limit_is_that_of_the_whole_message() {
     on_ranks(2, |world| {
+        let comm = &Comm::new(world)?;
         if world.rank() == 0 {
             let value = vec![None::<[f64; 32]>; 1_300_000];
-            return world.dt().send(&value, 1, 0);
+            return comm.send(&value, 1, 0);
         }
-        assert_eq!(world.dt().receive::<Vec<Option<[f64; 32]>>>(0, 0)?.0.len(), 1_300_000);
+        assert_eq!(comm.receive::<Vec<Option<[f64; 32]>>>(0, 0)?.0.len(), 1_300_000);
         Ok(())
     });
 }
@@ -135,13 +141,14 @@ fn types_with_one_definition_match_at_any_size() {
         Y,
     }
     on_ranks(2, |world| {
+        let comm = &Comm::new(world)?;
         let numbers = vec![1.5_f64; 100_000];
         if world.rank() == 0 {
-            world.dt().send(&([Bare::Y, Bare::X], &numbers), 1, 0)?;
-            return world.dt().receive::<([Bare; 2], Vec<f64>)>(1, 0).map(drop);
+            comm.send(&([Bare::Y, Bare::X], &numbers), 1, 0)?;
+            return comm.receive::<([Bare; 2], Vec<f64>)>(1, 0).map(drop);
         }
-        let (value, _) = world.dt().receive::<([Cached; 2], Vec<f64>)>(0, 0)?;
+        let (value, _) = comm.receive::<([Cached; 2], Vec<f64>)>(0, 0)?;
         assert!(value == ([Cached::Y, Cached::X(0)], numbers));
-        world.dt().send(&value, 0, 0)
+        comm.send(&value, 0, 0)
     });
 }

@@ -251,7 +251,7 @@ fn a_ghost_is_found_by_its_steps_from_a_cell() {
     on_ranks(2, |world| {
         let comm = Comm::new(world)?;
         // Each rank has 2 x 3 cells, in an array of 6 x 7.
-        let grid = Grid::new(&comm, [4, 3]).ranks([2, 1])?.ghosts(2);
+        let grid = Grid::new(&comm, [4, 3]).ranks([2, 1])?.ghosts(2).corners();
         let first = [2 * comm.rank() as usize, 0];
         assert_eq!(
             [[0, 0], [-2, -2], [1, -1], [3, 4]].map(|steps| grid.index_near(first, steps)),
@@ -262,7 +262,7 @@ fn a_ghost_is_found_by_its_steps_from_a_cell() {
         assert!([[-3, 0], [4, 0], [0, -3], [0, 5]].into_iter().all(is_refused));
 
         let outside = comm.migrate(&mut vec![[4, 0]], |&cell| grid.owner(cell));
-        assert!(failure(outside).contains("is its cell outside the grid?"));
+        assert!(failure(outside).contains("wrap its position around, or remove it with `retain` first"));
         Ok(())
     });
 }
@@ -279,6 +279,20 @@ fn a_grid_of_another_communicator_is_refused() {
         };
         assert!(failure(halo_on(comm.rank(), 0)).contains("the grid is for 1 ranks, but there are 2"));
         assert!(failure(halo_on(0, -comm.rank())).contains("whose ranks are in another order"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_corner_that_nothing_fills_is_refused() {
+    crate::on_ranks(1, |world| {
+        let grid = Grid::new(&Comm::new(world)?, [4, 4]);
+        // Beyond an edge, no ghost is ever filled.
+        assert_eq!(grid.index_near([3, 3], [1, 1]), 35);
+        let grid = grid.periodic([true, true]);
+        assert_eq!([grid.index_near([2, 2], [1, 1]), grid.index_near([2, 3], [1, 1])], [28, 29]);
+        assert_eq!(crate::unless_it_panics(|| grid.index_near([3, 0], [1, -1])), None);
+        assert_eq!(grid.corners().index_near([3, 0], [1, -1]), 30);
         Ok(())
     });
 }

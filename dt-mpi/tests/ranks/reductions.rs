@@ -93,6 +93,7 @@ fn every_rank_has_the_same_bits_even_if_a_proxy_rounds() {
         let add = |a: Sums, b: Sums| Sums { exact: a.exact + b.exact, rounded: a.rounded + b.rounded };
         let sums = comm.all_reduce(Sums { exact: ours, rounded: ours }, add)?;
         assert_eq!(sums.exact, grouped(&terms, |a, b| a + b));
+        let terms: Vec<f64> = terms.iter().map(|&term| f64::from(term as f32)).collect();
         assert_eq!(sums.rounded, grouped(&terms, |a, b| f64::from(a as f32) + f64::from(b as f32)));
         assert_eq!(
             comm.all_reduce(Cached(1, 9), |a, b| Cached(a.0 + a.1 + b.0 + b.1, 9))?.0,
@@ -119,7 +120,7 @@ fn a_failure_reaches_all_that_depend_on_it() {
             } else {
                 comm.all_reduce(1, i32::max).map(drop)
             };
-            assert!(failure(mixed).contains("the types differ"));
+            assert!(failure(mixed).contains("but the target is a"));
             assert_eq!(comm.all_reduce(1, |a, b| a + b)?, comm.size());
         }
         Ok(())
@@ -138,5 +139,31 @@ fn a_panic_in_the_operation_leaves_none_waiting() {
             _ => assert_eq!(outcome.unwrap()?, 4),
         }
         Ok(())
+    });
+}
+
+#[test]
+fn one_rank_gets_its_value_as_a_receiver_would() {
+    crate::on_ranks(1, |world| {
+        let (comm, value) = (dt_mpi::Comm::new(world)?, || crate::Tile { cache: 7, ..Default::default() });
+        assert_eq!(comm.all_reduce(value(), |a, _| a)?.cache, 0);
+        assert_eq!(comm.reduce(value(), |a, _| a, 0)?.unwrap().cache, 0);
+        assert_eq!(comm.scan(value(), |a, _| a)?.cache, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn values_of_any_size_are_reduced_within_the_limit() {
+    crate::on_ranks(2, |world| {
+        let comm = dt_mpi::Comm::new(world)?;
+        // With its stamp, head and count, each ends near the end of a letter's first message, or of its sequel.
+        for len in [16_480, 16_480 + 262_144].into_iter().flat_map(|end| end - 1..=end + 1) {
+            assert_eq!(comm.all_reduce(vec![comm.rank() as u8; len], |_, b| b)?, vec![1; len]);
+        }
+        let limited = comm.limits(dt_core::Config::new().max_memory(1 << 20));
+        let error = limited.all_reduce(vec![0_u8; 4 << 20], |a, _| a).unwrap_err();
+        assert_eq!(error.kind(), dt_core::ErrorKind::Limit);
+        comm.barrier()
     });
 }

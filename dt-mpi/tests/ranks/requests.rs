@@ -1,66 +1,67 @@
 //! Posted receives: their order, cancelling, and what looking at them costs.
 
-use crate::{Cargo, await_signal, on_both, on_ranks, signal, spy};
+use crate::{Cargo, await_signal, on_ranks, signal, spy};
 use dt_core::ErrorKind;
-use dt_mpi::{ANY, Comm, CommunicatorExt, Request};
+use dt_mpi::{ANY, Comm, Request};
 use mpi::traits::*;
 use std::time::Duration;
 
 #[test]
 fn dropping_a_receive_is_as_if_it_had_never_been_posted() {
     on_ranks(2, |world| {
-        on_both!(world, |dt| for (size, sent, dropped) in
-            [(10, 1, 1), (10, 2, 1), (10, 4, 2), (100_000, 1, 1), (100_000, 3, 2)]
-        {
+        let comm = &Comm::new(world)?;
+        for (size, sent, dropped) in [(10, 1, 1), (10, 2, 1), (10, 4, 2), (100_000, 1, 1), (100_000, 3, 2)] {
             if world.rank() == 1 {
-                (0..sent).try_for_each(|seed| dt.send(&Cargo::new(seed, size), 0, 0))?;
+                (0..sent).try_for_each(|seed| comm.send(&Cargo::new(seed, size), 0, 0))?;
                 world.barrier();
-                (sent..6).try_for_each(|seed| dt.send(&Cargo::new(seed, size), 0, 0))?;
+                (sent..6).try_for_each(|seed| comm.send(&Cargo::new(seed, size), 0, 0))?;
                 continue;
             }
             let mut requests = (0..4)
-                .map(|nth| dt.immediate_receive([1, ANY][nth % 2], 0))
+                .map(|nth| comm.immediate_receive([1, ANY][nth % 2], 0))
                 .collect::<Result<Vec<_>, _>>()?;
             assert!(requests[..sent as usize].iter_mut().all(|request| request.wait_timeout(Duration::MAX)));
             requests.drain(..dropped);
             world.barrier();
-            requests.extend((0..2 + dropped).map(|_| dt.immediate_receive(1, ANY).unwrap()));
+            requests.extend((0..2 + dropped).map(|_| comm.immediate_receive(1, ANY).unwrap()));
             for (seed, request) in requests.into_iter().enumerate().rev() {
                 assert_eq!(request.wait::<Cargo>()?.0, Cargo::new(seed as u32, size));
             }
-        })
+        }
+        Ok(())
     });
 }
 
 #[test]
 fn a_cancel_that_is_too_late_gives_the_value() {
     on_ranks(2, |world| {
-        on_both!(world, |dt| for cargo in [Cargo::new(0, 10), Cargo::new(0, 100_000)] {
-            assert!(dt.immediate_receive(ANY, 5)?.cancel::<Cargo>()?.is_none());
+        let comm = &Comm::new(world)?;
+        for cargo in [Cargo::new(0, 10), Cargo::new(0, 100_000)] {
+            assert!(comm.immediate_receive(ANY, 5)?.cancel::<Cargo>()?.is_none());
             if world.rank() == 1 {
-                dt.send(&cargo, 0, 0)?;
+                comm.send(&cargo, 0, 0)?;
                 continue;
             }
-            let mut request = dt.immediate_receive(1, 0)?;
+            let mut request = comm.immediate_receive(1, 0)?;
             while !request.test() {}
             assert_eq!(request.cancel::<Cargo>()?.unwrap().0, cargo);
-        })
+        }
+        Ok(())
     });
 }
 
 #[test]
 fn a_sender_that_makes_no_mpi_call_delays_no_one() {
     on_ranks(3, |world| {
-        on_both!(world, |dt| for cargo in
-            [Cargo::new(0, 12_000), Cargo::new(0, 200_000), Cargo::new(1, 4 << 20)]
-        {
+        let comm = &Comm::new(world)?;
+        for cargo in [Cargo::new(0, 12_000), Cargo::new(0, 200_000), Cargo::new(1, 4 << 20)] {
             match world.rank() {
                 0 => {
-                    let mut slow = dt.immediate_receive(ANY, ANY)?;
+                    let mut slow = comm.immediate_receive(ANY, ANY)?;
                     await_signal("started");
-                    let mut other = dt.immediate_receive(ANY, ANY)?;
+                    let mut other = comm.immediate_receive(ANY, ANY)?;
                     (0..1000).for_each(|_| _ = (slow.test(), other.test()));
-                    dt.send(&(), 2, 0)?;
+                    comm.send(&(), 2, 0)?;
                     let mut requests = [slow, other];
                     // Over TCP, not even the slow sender's head need have come.
                     let quick = loop {
@@ -73,34 +74,35 @@ fn a_sender_that_makes_no_mpi_call_delays_no_one() {
                     assert!(requests.into_iter().all(|request| request.wait::<Cargo>().unwrap().0 == cargo));
                 }
                 1 => {
-                    let request = dt.immediate_send(&cargo, 0, 0)?;
+                    let request = comm.immediate_send(&cargo, 0, 0)?;
                     signal("started");
                     await_signal("go on");
                     request.wait()?;
                 }
-                _ => dt.receive::<()>(0, 0).and_then(|_| dt.send(&cargo, 0, 0))?,
+                _ => comm.receive::<()>(0, 0).and_then(|_| comm.send(&cargo, 0, 0))?,
             }
             world.barrier();
-        })
+        }
+        Ok(())
     });
 }
 
 #[test]
 fn each_test_makes_a_few_calls_however_many_receives_wait() {
     on_ranks(1, |world| {
-        on_both!(world, |dt| {
-            let mut requests =
-                (0..10_000).map(|tag| dt.immediate_receive(ANY, tag)).collect::<Result<Vec<_>, _>>()?;
-            let (any, calls) = spy::watch(|| requests.iter_mut().any(|request| request.test()));
-            assert!(!any && calls.len() <= 20_000, "{} calls", calls.len());
-            let sends =
-                (0..10_000).map(|tag| dt.immediate_send(&tag, 0, tag)).collect::<Result<Vec<_>, _>>()?;
-            let (values, calls) = spy::watch(|| {
-                requests.into_iter().map(|request| request.wait::<i32>().unwrap().0).collect::<Vec<_>>()
-            });
-            assert!(values.into_iter().eq(0..10_000) && calls.len() <= 50_000, "{} calls", calls.len());
-            drop(sends);
-        })
+        let comm = &Comm::new(world)?;
+        let mut requests =
+            (0..10_000).map(|tag| comm.immediate_receive(ANY, tag)).collect::<Result<Vec<_>, _>>()?;
+        let (any, calls) = spy::watch(|| requests.iter_mut().any(|request| request.test()));
+        assert!(!any && calls.len() <= 20_000, "{} calls", calls.len());
+        let sends =
+            (0..10_000).map(|tag| comm.immediate_send(&tag, 0, tag)).collect::<Result<Vec<_>, _>>()?;
+        let (values, calls) = spy::watch(|| {
+            requests.into_iter().map(|request| request.wait::<i32>().unwrap().0).collect::<Vec<_>>()
+        });
+        assert!(values.into_iter().eq(0..10_000) && calls.len() <= 50_000, "{} calls", calls.len());
+        drop(sends);
+        Ok(())
     });
 }
 
@@ -157,22 +159,16 @@ fn trying_to_receive_loses_nothing_and_keeps_the_order() {
 
 #[test]
 fn concurrent_first_receives_are_all_kept() {
-    /// The test uses it as `Threading::Multiple` allows.
-    struct Shared(mpi::topology::SimpleCommunicator);
-    #[allow(unsafe_code)]
-    // SAFETY: MPI allows every thread to use a communicator at this level.
-    unsafe impl Sync for Shared {}
     on_ranks(1, |world| {
         for _ in 0..300 {
-            let (shared, start) = (&Shared(world.duplicate()), &std::sync::Barrier::new(2));
+            let (comm, start) = (&Comm::new(world)?, &std::sync::Barrier::new(2));
             std::thread::scope(|scope| {
                 for tag in 0..2 {
                     scope.spawn(move || {
-                        let dt = { shared }.0.dt();
                         start.wait();
-                        let request = dt.immediate_receive(0, tag).unwrap();
+                        let request = comm.immediate_receive(0, tag).unwrap();
                         start.wait();
-                        dt.send(&tag, 0, tag).unwrap();
+                        comm.send(&tag, 0, tag).unwrap();
                         assert_eq!(request.wait::<i32>().unwrap().0, tag);
                     });
                 }

@@ -1,9 +1,9 @@
 //! Refused messages, MPI's own errors, and calls from where MPI allows none.
 #![allow(unsafe_code)]
 
-use crate::{Cargo, failure, is_rank, on_both, on_ranks, peak_memory, spy};
+use crate::{Cargo, failure, is_rank, on_ranks, peak_memory, spy};
 use dt_core::{Catalogue, Config, ErrorKind, Layout};
-use dt_mpi::{ANY, Comm, CommunicatorExt, MpiDatatype};
+use dt_mpi::{ANY, Comm, MpiDatatype};
 use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
@@ -14,42 +14,33 @@ fn a_refused_message_takes_no_memory_of_its_size() {
     on_ranks(2, |world| {
         let (is_sender, before) = (world.rank() == 1, peak_memory());
         let mut value = vec![0_u8; if is_sender { SIZE } else { 0 }];
-        on_both!(world, |dt| {
-            let limited = dt.limits(Config::new().max_memory(1 << 20));
-            if is_sender {
-                for threshold in [1, usize::MAX] {
-                    (0..4).try_for_each(|_| dt.zero_copy_threshold(threshold).send(&value, 0, 0))?;
-                    dt.send(&(), 0, 1)?;
-                }
-                dt.immediate_send(&value, 0, 0)?.wait()?;
-                (0..2).try_for_each(|_| dt.broadcast(&mut value, 1))?;
-                dt.gather::<u8>(&value, 0)?;
-            } else {
-                for _ in 0..2 {
-                    assert_eq!(dt.receive::<Vec<f32>>(1, 0).unwrap_err().kind(), ErrorKind::Mismatch);
-                    assert_eq!(limited.receive::<Vec<u8>>(1, 0).unwrap_err().kind(), ErrorKind::Limit);
-                    let mut tested = limited.immediate_receive(1, 0)?;
-                    while !tested.test() {}
-                    assert_eq!(tested.wait::<Vec<f32>>().unwrap_err().kind(), ErrorKind::Mismatch);
-                    let unattended = limited.immediate_receive(1, 0)?;
-                    dt.receive::<()>(1, 1)?;
-                    assert_eq!(unattended.wait::<Vec<u8>>().unwrap_err().kind(), ErrorKind::Limit);
-                }
-                assert_eq!(dt.receive::<u8>(1, 0).unwrap_err().kind(), ErrorKind::Mismatch);
-                assert_eq!(dt.broadcast(&mut 0, 1).unwrap_err().kind(), ErrorKind::Mismatch);
-                assert_eq!(limited.broadcast(&mut value, 1).unwrap_err().kind(), ErrorKind::Limit);
-                assert_eq!(dt.gather::<u8>(&0_u8, 0).unwrap_err().kind(), ErrorKind::Mismatch);
-            }
-        })?;
+        let comm = &Comm::new(world)?;
+        let limited = comm.limits(Config::new().max_memory(1 << 20));
         if is_sender {
-            world.process_at_rank(0).send(&value);
-            return Ok(());
+            for threshold in [1, usize::MAX] {
+                (0..4).try_for_each(|_| comm.zero_copy_threshold(threshold).send(&value, 0, 0))?;
+                comm.send(&(), 0, 1)?;
+            }
+            comm.immediate_send(&value, 0, 0)?.wait()?;
+            (0..2).try_for_each(|_| comm.broadcast(&mut value, 1))?;
+            comm.gather::<u8>(&value, 0)?;
+        } else {
+            for _ in 0..2 {
+                assert_eq!(comm.receive::<Vec<f32>>(1, 0).unwrap_err().kind(), ErrorKind::Mismatch);
+                assert_eq!(limited.receive::<Vec<u8>>(1, 0).unwrap_err().kind(), ErrorKind::Limit);
+                let mut tested = limited.immediate_receive(1, 0)?;
+                while !tested.test() {}
+                assert_eq!(tested.wait::<Vec<f32>>().unwrap_err().kind(), ErrorKind::Mismatch);
+                let unattended = limited.immediate_receive(1, 0)?;
+                comm.receive::<()>(1, 1)?;
+                assert_eq!(unattended.wait::<Vec<u8>>().unwrap_err().kind(), ErrorKind::Limit);
+            }
+            assert_eq!(comm.receive::<u8>(1, 0).unwrap_err().kind(), ErrorKind::Mismatch);
+            assert_eq!(comm.broadcast(&mut 0, 1).unwrap_err().kind(), ErrorKind::Mismatch);
+            assert_eq!(limited.broadcast(&mut value, 1).unwrap_err().kind(), ErrorKind::Limit);
+            assert_eq!(comm.gather::<u8>(&0_u8, 0).unwrap_err().kind(), ErrorKind::Mismatch);
         }
-        assert_eq!(
-            failure(world.dt().receive::<u8>(1, 0)),
-            format!("the {SIZE} bytes from rank 1 were not sent by this version of dt-mpi")
-        );
-        assert!(peak_memory() - before < SIZE as u64 / 2, "{} bytes", peak_memory() - before);
+        assert!(is_sender || peak_memory() - before < SIZE as u64 / 2, "{} bytes", peak_memory() - before);
         Ok(())
     });
 }
@@ -58,17 +49,19 @@ fn a_refused_message_takes_no_memory_of_its_size() {
 fn a_value_that_cannot_be_allocated_is_an_error() {
     on_ranks(2, |world| {
         let zeros = vec![0_u8; if world.rank() == 1 { 400 << 20 } else { 0 }];
-        on_both!(world, |dt| if world.rank() == 1 {
-            (0..2).try_for_each(|_| dt.send(&zeros, 0, 0))?;
+        let comm = &Comm::new(world)?;
+        if world.rank() == 1 {
+            (0..2).try_for_each(|_| comm.send(&zeros, 0, 0))?;
         } else {
             let (new, posted) = with_room_for(200 << 20, || {
-                let new = dt.receive::<Vec<u8>>(1, 0);
-                let mut request = dt.immediate_receive(1, 0).unwrap();
+                let new = comm.receive::<Vec<u8>>(1, 0);
+                let mut request = comm.immediate_receive(1, 0).unwrap();
                 while !request.test() {}
                 (new, request.wait::<Vec<u8>>())
             });
             assert_eq!([new, posted].map(|outcome| outcome.unwrap_err().kind()), [ErrorKind::OutOfMemory; 2]);
-        })
+        }
+        Ok(())
     });
 }
 
@@ -94,60 +87,63 @@ fn with_room_for<R>(bytes: u64, work: impl FnOnce() -> R) -> R {
 
 #[test]
 fn a_call_that_mpi_fails_is_an_error() {
-    const SENDS: &[&str] = &["MPI_Send", "MPI_Isend", "MPI_Issend"];
-    const RECEIVES: &[&str] = &["MPI_Recv", "MPI_Irecv", "MPI_Improbe", "MPI_Iprobe"];
+    const SENDS: &[&str] = &["MPI_Isend", "MPI_Issend"];
+    const RECEIVES: &[&str] = &["MPI_Irecv", "MPI_Improbe", "MPI_Iprobe"];
     on_ranks(1, |world| {
         assert!(
             failure(spy::failing(&["MPI_Comm_dup"], || Comm::new(world)))
                 .starts_with("MPI_Comm_dup has failed: ")
         );
-        on_both!(world, |dt| {
-            for cargo in [Cargo::new(0, 10), Cargo::new(0, 100_000), Cargo::new(1, 700_000)] {
-                assert_eq!(spy::failing(SENDS, || dt.send(&cargo, 0, 0)).unwrap_err().kind(), ErrorKind::Mpi);
-                assert_eq!(
-                    spy::failing(SENDS, || dt.immediate_send(&cargo, 0, 0)).unwrap_err().kind(),
-                    ErrorKind::Mpi
-                );
-                let sent = dt.immediate_send(&cargo, 0, 0)?;
-                assert_eq!(
-                    spy::failing(RECEIVES, || dt.receive::<Cargo>(0, 0)).unwrap_err().kind(),
-                    ErrorKind::Mpi
-                );
-                let posted = spy::failing(RECEIVES, || {
-                    dt.immediate_receive(0, 0).and_then(|request| request.wait::<Cargo>())
-                });
-                assert_eq!(posted.unwrap_err().kind(), ErrorKind::Mpi);
-                assert_eq!(dt.receive::<Cargo>(0, 0)?.0, cargo);
-                sent.wait()?;
-            }
+        let comm = &Comm::new(world)?;
+        for cargo in [Cargo::new(0, 10), Cargo::new(0, 100_000), Cargo::new(1, 700_000)] {
+            assert_eq!(spy::failing(SENDS, || comm.send(&cargo, 0, 0)).unwrap_err().kind(), ErrorKind::Mpi);
             assert_eq!(
-                spy::failing(&["MPI_Bcast"], || dt.broadcast(&mut 0, 0)).unwrap_err().kind(),
+                spy::failing(SENDS, || comm.immediate_send(&cargo, 0, 0)).unwrap_err().kind(),
                 ErrorKind::Mpi
             );
+            let sent = comm.immediate_send(&cargo, 0, 0)?;
             assert_eq!(
-                spy::failing(&["MPI_Allgather"], || dt.all_gather::<u8>(&0_u8)).unwrap_err().kind(),
+                spy::failing(RECEIVES, || comm.receive::<Cargo>(0, 0)).unwrap_err().kind(),
                 ErrorKind::Mpi
             );
-        })
+            let posted = spy::failing(RECEIVES, || {
+                comm.immediate_receive(0, 0).and_then(|request| request.wait::<Cargo>())
+            });
+            assert_eq!(posted.unwrap_err().kind(), ErrorKind::Mpi);
+            assert_eq!(comm.receive::<Cargo>(0, 0)?.0, cargo);
+            sent.wait()?;
+        }
+        let broadcast = || comm.broadcast(&mut Cargo::new(0, 100_000), 0);
+        assert_eq!(spy::failing(&["MPI_Bcast"], broadcast).unwrap_err().kind(), ErrorKind::Mpi);
+        Ok(())
     });
 }
 
 #[test]
-fn mpis_own_constants_are_taken() {
+fn a_negative_rank_means_the_same_on_every_mpi() {
     on_ranks(1, |world| {
-        // SAFETY: the constants are never written.
-        let (any_source, any_tag, nobody) =
-            unsafe { (ffi::RSMPI_ANY_SOURCE, ffi::RSMPI_ANY_TAG, ffi::RSMPI_PROC_NULL) };
-        on_both!(world, |dt| {
-            dt.send(&1, nobody, 0)?;
-            assert_eq!(dt.receive_into(&mut 0, nobody, ANY)?.source, dt_mpi::NOBODY);
-            let sent = dt.immediate_send(&2, 0, 7)?;
-            assert_eq!(
-                dt.receive::<i32>(any_source, any_tag).map(|(value, status)| (value, status.tag))?,
-                (2, 7)
-            );
-            sent.wait()?;
-        })
+        let comm = &Comm::new(world)?;
+        for rank in -4..0 {
+            let outcomes = [
+                comm.send(&1, rank, 0),
+                comm.receive_into(&mut 0, rank, 0).map(drop),
+                comm.immediate_receive(rank, 0).map(drop),
+                comm.exchange::<i32>([(rank, &1)]).map(drop),
+                comm.broadcast(&mut 0, rank),
+            ];
+            for error in outcomes.map(failure) {
+                assert!(
+                    error.contains(&format!("no rank {rank} among 1; for none write dt_mpi::NOBODY")),
+                    "{error}"
+                );
+            }
+        }
+        comm.send(&1, dt_mpi::NOBODY, 0)?;
+        let sent = comm.immediate_send(&2, 0, 7)?;
+        // SAFETY: the constant is never written.
+        let (value, status) = comm.receive::<i32>(ANY, unsafe { ffi::RSMPI_ANY_TAG })?;
+        assert_eq!((value, status.tag), (2, 7));
+        sent.wait()
     });
 }
 
@@ -156,9 +152,7 @@ fn mpis_own_constants_are_taken() {
 fn mpi_must_be_running() {
     let mut kept = None;
     let check = || {
-        assert!(
-            failure(SimpleCommunicator::world().dt().send(&0, 0, 0)).contains("a session alone will not do")
-        );
+        assert!(failure(Comm::new(&SimpleCommunicator::world())).contains("a session alone will not do"));
         assert_eq!(Comm::new(&SimpleCommunicator::world()).unwrap_err().kind(), ErrorKind::Mpi);
     };
     check();
@@ -204,11 +198,11 @@ fn serialized_threads_take_turns() {
 fn a_limit_on_one_rank_leaves_none_waiting_for_catalogues() {
     on_ranks(3, |world| {
         let limits = if world.rank() == 1 { Config::new().max_memory(10) } else { Config::new() };
-        on_both!(world, |dt| {
-            let error = dt.limits(limits).compare_catalogues(&Catalogue::new().with::<Cargo>()).unwrap_err();
-            assert_eq!(error.kind(), if world.rank() == 1 { ErrorKind::Limit } else { ErrorKind::Mpi });
-            dt.compare_catalogues(&Catalogue::new().with::<Cargo>())?;
-        })
+        let comm = &Comm::new(world)?;
+        let error = comm.limits(limits).compare_catalogues(&Catalogue::new().with::<Cargo>()).unwrap_err();
+        assert_eq!(error.kind(), if world.rank() == 1 { ErrorKind::Limit } else { ErrorKind::Mpi });
+        comm.compare_catalogues(&Catalogue::new().with::<Cargo>())?;
+        Ok(())
     });
 }
 
@@ -224,24 +218,6 @@ fn a_part_that_a_layout_shares_is_built_once() {
         }
         MpiDatatype::from_layout(&layout)?;
         assert!(peak_memory() - before < 256 << 20, "{} bytes", peak_memory() - before);
-        Ok(())
-    });
-}
-
-#[test]
-fn ranks_that_compare_their_roots_refuse_different_ones() {
-    on_ranks(2, |world| {
-        let (comm, dt, rank) = (Comm::new(world)?, world.dt(), world.rank());
-        for root in [rank, 1 - rank] {
-            let outcomes = [
-                dt.broadcast(&mut { rank }, root),
-                dt.scatter(&[1, 2], root).map(drop),
-                dt.gather::<i32>(&rank, root).map(drop),
-                comm.gather::<i32>(&rank, root).map(drop),
-            ];
-            assert_eq!(outcomes.map(|outcome| outcome.unwrap_err().kind()), [ErrorKind::Mismatch; 4]);
-        }
-        assert_eq!(comm.gather(&7, 0)?, (rank == 0).then(|| vec![7, 7]));
         Ok(())
     });
 }

@@ -7,6 +7,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ops::Range;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 /// One call of this thread.
 #[derive(Clone, Debug)]
@@ -14,6 +15,8 @@ pub struct Call {
     pub name: &'static str,
     /// The addresses of its buffer, given that it counts bytes.
     pub buffer: Range<usize>,
+    /// The bytes there, if it sends them.
+    pub sent: Option<Vec<u8>>,
 }
 
 thread_local! {
@@ -77,12 +80,38 @@ pub fn allocations<R>(work: impl FnOnce() -> R) -> (R, usize) {
     (work(), ALLOCATIONS.get() - before)
 }
 
+fn note(name: &'static str, buffer: Range<usize>) {
+    let _ = LOG.try_with(|log| {
+        if let Some(log) = &mut *log.borrow_mut() {
+            // SAFETY: MPI is about to read these bytes. Only sends of bytes are watched.
+            let bytes =
+                || unsafe { std::slice::from_raw_parts(buffer.start as *const u8, buffer.len()) }.to_vec();
+            log.push(Call { name, sent: name.ends_with("send").then(bytes), buffer });
+        }
+    });
+}
+
+/// What the MPI says its greatest tag is, unless this is 0.
+pub static TAG_BOUND: AtomicI32 = AtomicI32::new(0);
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn MPI_Comm_get_attr(comm: MPI_Comm, key: i32, value: *mut c_void, flag: *mut i32) -> i32 {
+    // SAFETY: it is the same call. The value of that attribute is the address of an `int`.
+    unsafe {
+        let code = ffi::PMPI_Comm_get_attr(comm, key, value, flag);
+        if key == ffi::MPI_TAG_UB as i32 && TAG_BOUND.load(Relaxed) > 0 {
+            *value.cast() = TAG_BOUND.as_ptr();
+        }
+        code
+    }
+}
+
 macro_rules! spy {
     ($($name:ident => $real:ident($($argument:ident: $type:ty),*) $(on $start:ident, $count:ident)?;)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($argument: $type),*) -> i32 {
-            let buffer = [$($start.addr()..$start.addr() + $count as usize,)? 0..0].into_iter().next().unwrap();
-            let _ = LOG.try_with(|log| log.borrow_mut().iter_mut().for_each(|log| log.push(Call { name: stringify!($name), buffer: buffer.clone() })));
+            let buffer = [$($start.expose_provenance()..$start.addr() + $count as usize,)? 0..0].into_iter().next().unwrap();
+            note(stringify!($name), buffer);
             if FAILING.get().contains(&stringify!($name)) {
                 return ffi::MPI_ERR_OTHER as i32;
             }
@@ -93,18 +122,12 @@ macro_rules! spy {
 }
 
 spy! {
-    MPI_Send => PMPI_Send(a: *const c_void, n: i32, t: MPI_Datatype, to: i32, tag: i32, c: MPI_Comm) on a, n;
     MPI_Isend => PMPI_Isend(a: *const c_void, n: i32, t: MPI_Datatype, to: i32, tag: i32, c: MPI_Comm, r: *mut MPI_Request) on a, n;
     MPI_Issend => PMPI_Issend(a: *const c_void, n: i32, t: MPI_Datatype, to: i32, tag: i32, c: MPI_Comm, r: *mut MPI_Request) on a, n;
-    MPI_Recv => PMPI_Recv(a: *mut c_void, n: i32, t: MPI_Datatype, from: i32, tag: i32, c: MPI_Comm, s: *mut MPI_Status) on a, n;
     MPI_Irecv => PMPI_Irecv(a: *mut c_void, n: i32, t: MPI_Datatype, from: i32, tag: i32, c: MPI_Comm, r: *mut MPI_Request) on a, n;
     MPI_Imrecv => PMPI_Imrecv(a: *mut c_void, n: i32, t: MPI_Datatype, m: *mut MPI_Message, r: *mut MPI_Request) on a, n;
     MPI_Bcast => PMPI_Bcast(a: *mut c_void, n: i32, t: MPI_Datatype, root: i32, c: MPI_Comm) on a, n;
-    MPI_Allgather => PMPI_Allgather(a: *const c_void, n: i32, t: MPI_Datatype, b: *mut c_void, m: i32, u: MPI_Datatype, c: MPI_Comm);
-    MPI_Allreduce => PMPI_Allreduce(a: *const c_void, b: *mut c_void, n: i32, t: MPI_Datatype, o: MPI_Op, c: MPI_Comm);
     MPI_Iallreduce => PMPI_Iallreduce(a: *const c_void, b: *mut c_void, n: i32, t: MPI_Datatype, o: MPI_Op, c: MPI_Comm, r: *mut MPI_Request);
-    MPI_Alltoall => PMPI_Alltoall(a: *const c_void, n: i32, t: MPI_Datatype, b: *mut c_void, m: i32, u: MPI_Datatype, c: MPI_Comm);
-    MPI_Barrier => PMPI_Barrier(c: MPI_Comm);
     MPI_Iprobe => PMPI_Iprobe(from: i32, tag: i32, c: MPI_Comm, f: *mut i32, s: *mut MPI_Status);
     MPI_Improbe => PMPI_Improbe(from: i32, tag: i32, c: MPI_Comm, f: *mut i32, m: *mut MPI_Message, s: *mut MPI_Status);
     MPI_Test => PMPI_Test(r: *mut MPI_Request, f: *mut i32, s: *mut MPI_Status);

@@ -1,6 +1,6 @@
 //! The user's code panics, calls dt or ends MPI, in the middle of a call.
 
-use crate::{failure, is_rank, launch, on_both, on_ranks, unless_it_panics};
+use crate::{failure, is_rank, launch, on_ranks, unless_it_panics};
 use dt_core::{Datatype, Layout, Proxy, Result};
 use dt_mpi::{Comm, Halo};
 use mpi::traits::*;
@@ -105,18 +105,20 @@ fn fuses(rank: i32) -> impl Iterator<Item = Option<(Moment, u32)>> {
 #[test]
 fn a_panic_in_a_collective_leaves_none_waiting_and_nothing_behind() {
     on_ranks(3, |world| {
-        on_both!(world, |dt| for len in LENS {
+        let comm = &Comm::new(world)?;
+        for len in LENS {
             let (mut value, values) = (touchy(1, len), vec![touchy(1, len); 3]);
             for fuse in fuses(world.rank()) {
-                with_fuse(fuse, || dt.broadcast(&mut value, 1));
-                with_fuse(fuse, || dt.gather::<Touchy>(&values[0], 1));
-                with_fuse(fuse, || dt.all_gather::<Touchy>(&values[0]));
-                with_fuse(fuse, || dt.scatter(&values, 1));
-                with_fuse(fuse, || dt.all_to_all(&values));
+                with_fuse(fuse, || comm.broadcast(&mut value, 1));
+                with_fuse(fuse, || comm.gather::<Touchy>(&values[0], 1));
+                with_fuse(fuse, || comm.all_gather::<Touchy>(&values[0]));
+                with_fuse(fuse, || comm.scatter(&values, 1));
+                with_fuse(fuse, || comm.all_to_all(&values));
                 let next = vec![touchy(2, len); 3];
-                assert!(dt.all_to_all(&next)? == next);
+                assert!(comm.all_to_all(&next)? == next);
             }
-        })
+        }
+        Ok(())
     });
 }
 
@@ -125,17 +127,17 @@ fn a_panic_in_packing_is_an_error_on_the_other_ranks() {
     on_ranks(2, |world| {
         let (value, other) = (touchy(1, 1), 1 - world.rank());
         let fuse = (world.rank() == 1).then_some((Moment::Pack, 0));
-        on_both!(world, |dt| {
-            let mut target = value.clone();
-            let outcomes = [
-                with_fuse(fuse, || dt.all_gather::<Touchy>(&value).map(drop)),
-                with_fuse(fuse, || dt.broadcast(&mut target, 1)),
-                with_fuse(fuse, || dt.send_receive(&value, other, &mut target, other, 0).map(drop)),
-            ];
-            for outcome in outcomes.into_iter().flatten() {
-                assert_eq!(failure(outcome), "rank 1 failed: it has panicked");
-            }
-        })
+        let comm = &Comm::new(world)?;
+        let mut target = value.clone();
+        let outcomes = [
+            with_fuse(fuse, || comm.all_gather::<Touchy>(&value).map(drop)),
+            with_fuse(fuse, || comm.broadcast(&mut target, 1)),
+            with_fuse(fuse, || comm.send_receive(&value, other, &mut target, other, 0).map(drop)),
+        ];
+        for outcome in outcomes.into_iter().flatten() {
+            assert_eq!(failure(outcome), "rank 1 failed: it has panicked");
+        }
+        Ok(())
     });
 }
 
@@ -221,6 +223,8 @@ fn a_collective_inside_another_is_refused() {
         };
         assert_eq!(comm.reduce(1, add, 0)?, (comm.rank() == 0).then_some(4));
         assert_eq!(comm.all_reduce(1, add)?, 4);
+        comm.migrate(&mut vec![1], |&one| add(one, 1))?;
+        comm.exchange::<i32>([&1].map(|one| (0, one)).into_iter().inspect(|_| _ = add(1, 1)))?;
         comm.barrier()
     });
 }

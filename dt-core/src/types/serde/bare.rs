@@ -1,7 +1,7 @@
 //! Plain postcard. Serde counts no levels of its own, but each level of a type that contains itself has a byte.
 //! So the stack that has been used is looked at for each.
 
-use crate::depth::{stack_left, too_deep, with_stack};
+use crate::depth::{stack_address, too_deep, with_stack};
 use crate::error::{Result, error};
 use alloc::vec::Vec;
 use core::cell::Cell;
@@ -26,14 +26,14 @@ impl Allowed {
         let bytes =
             STACK_PER_LEVEL.saturating_mul(levels as usize).saturating_add(STACK_PER_LEVEL).min(MOST_STACK);
         with_stack(bytes, || {
-            let allowed = Self { top: stack_left(), bytes, is_exceeded: Cell::new(false) };
+            let allowed = Self { top: stack_address(), bytes, is_exceeded: Cell::new(false) };
             work(&allowed).map_err(|error| if allowed.is_exceeded.get() { too_deep() } else { error })
         })
     }
 
     #[inline(never)]
     fn check(&self) -> postcard::Result<()> {
-        self.is_exceeded.set(self.is_exceeded.get() || stack_left().abs_diff(self.top) > self.bytes);
+        self.is_exceeded.set(self.is_exceeded.get() || stack_address().abs_diff(self.top) > self.bytes);
         if self.is_exceeded.get() { Err(postcard::Error::WontImplement) } else { Ok(()) }
     }
 }

@@ -1,0 +1,290 @@
+//! The pieces that follow a head. They are kept, looked at one by one, or put straight into a target.
+
+use super::head::{Head, TABLE_ENTRY, Way};
+use super::sizes;
+use crate::error;
+use crate::sys::{Duplicate, Envelope, Idle, Scratch, Transfer, lending, spin_until};
+use dt_core::{Error, ErrorKind, Result};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// How the pieces come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Delivery {
+    /// As messages, whose sender awaits an answer with the next tag.
+    Asking,
+    Messages,
+    /// Each by `MPI_Bcast`, which every rank is sure to call.
+    Broadcast,
+}
+
+#[derive(Debug)]
+struct Inlet {
+    lane: Arc<Duplicate>,
+    from: Envelope,
+    delivery: Delivery,
+}
+
+impl Inlet {
+    /// Starts to receive the next piece behind the bytes of a transfer that has the room.
+    fn start(&self, transfer: &mut Transfer, len: usize) -> Result<()> {
+        if self.delivery != Delivery::Broadcast {
+            return transfer.receive(&self.lane, len, self.from.filter());
+        }
+        let bytes = transfer.bytes_mut();
+        let start = bytes.len();
+        bytes.resize(start + len, 0);
+        self.lane.take_broadcast(&mut bytes[start..], self.from.peer)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Body {
+    pub(crate) head: Head,
+    inlet: Inlet,
+    /// The start of what follows the head.
+    kept: Transfer,
+    /// The one piece that is looked at.
+    window: Transfer,
+    /// How much of what follows the head has been started.
+    started: u64,
+    /// Where the parts end that are cut into pieces each by itself, as far as that is known.
+    ends: Vec<u64>,
+    /// Where the segments lie in the packed value, once the table has come.
+    pub(crate) segments: Vec<Range<u64>>,
+    /// Whether all is to be kept.
+    pub(crate) is_staged: bool,
+    state: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum State {
+    Sound,
+    /// The sender has given up, and its remaining pieces are empty.
+    Abandoned,
+    /// MPI has failed, or the head makes no sense, so nothing more can be expected.
+    Broken,
+}
+
+#[cold]
+fn nonsense() -> Error {
+    error!(Damaged, "the parts of the message do not add up")
+}
+
+#[cold]
+fn abandoned() -> Error {
+    error!(Truncated, "the sender has given up in the middle of the value")
+}
+
+/// Moves a transfer on, and tells whether it is idle then.
+fn land(transfer: &mut Transfer, state: &mut State) -> Result<bool> {
+    while let Some(receipt) = transfer.poll()? {
+        if receipt.len == 0 {
+            *state = State::Abandoned;
+        }
+    }
+    Ok(transfer.is_idle())
+}
+
+/// Tells the sender of a head that it may go on.
+pub(crate) fn answer(lane: &Duplicate, body: Envelope) -> Result<()> {
+    Transfer::signal(lane, Envelope { tag: body.tag + 1, ..body })
+}
+
+impl Body {
+    /// `inline` is what followed the head in the first message.
+    pub(crate) fn new(
+        head: Head,
+        inline: &[u8],
+        lane: &Arc<Duplicate>,
+        sender: mpi::Rank,
+        delivery: Delivery,
+    ) -> Box<Self> {
+        let mut kept = Scratch::new();
+        kept.extend_from_slice(inline);
+        let first_end = match head.way {
+            Way::Direct { segments, .. } => segments.saturating_mul(TABLE_ENTRY),
+            _ => head.size,
+        };
+        Box::new(Self {
+            head,
+            inlet: Inlet {
+                lane: lane.clone(),
+                from: Envelope { peer: sender, tag: head.body_tag },
+                delivery,
+            },
+            kept: Transfer::new(kept),
+            window: Transfer::new(Scratch::new()),
+            started: inline.len() as u64,
+            ends: vec![first_end],
+            segments: Vec::new(),
+            is_staged: false,
+            state: State::Sound,
+        })
+    }
+
+    /// What has been kept of all that follows the head.
+    pub(crate) fn kept(&self) -> Result<&[u8]> {
+        if self.state == State::Sound { Ok(self.kept.bytes()) } else { Err(abandoned()) }
+    }
+
+    /// How many bytes follow the head before the first segment.
+    pub(crate) fn preamble(&self) -> u64 {
+        self.ends.get(1).copied().unwrap_or(0)
+    }
+
+    /// Runs a step, after whose failure the body is given up.
+    fn step<R>(&mut self, step: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        if self.state == State::Broken {
+            return Err(nonsense());
+        }
+        step(self).inspect_err(|error| {
+            if error.kind() != ErrorKind::OutOfMemory {
+                self.state = State::Broken;
+            }
+        })
+    }
+
+    /// Tells the sender that it may go on, and that all will be taken with no more ado.
+    pub(crate) fn answer(&mut self) -> Result<()> {
+        if self.inlet.delivery != Delivery::Asking {
+            return Ok(());
+        }
+        self.inlet.delivery = Delivery::Messages;
+        self.step(|body| answer(&body.inlet.lane, body.inlet.from))
+    }
+
+    fn next_len(&self) -> usize {
+        let end = self.ends.get(self.ends.partition_point(|&end| end <= self.started));
+        end.map_or(0, |end| (end - self.started).min(sizes::piece(self.head.size) as u64) as usize)
+    }
+
+    /// Starts to keep the bytes up to `goal`, which is the end of a part, and tells whether all are started.
+    fn start_keeping(&mut self, goal: u64) -> Result<bool> {
+        if goal > self.kept.capacity() as u64 {
+            if !self.land()? {
+                return Ok(false);
+            }
+            self.kept.bytes_mut().make_room(goal)?;
+        }
+        while self.started < goal {
+            let len = self.next_len();
+            self.inlet.start(&mut self.kept, len)?;
+            self.started += len as u64;
+        }
+        Ok(true)
+    }
+
+    /// Tells whether all that is to be kept has come.
+    fn land(&mut self) -> Result<bool> {
+        land(&mut self.kept, &mut self.state)
+    }
+
+    /// Whether it is known how the body is cut. For segments, that takes their table.
+    fn learn_cuts(&mut self) -> Result<bool> {
+        let (Way::Direct { .. }, &[table]) = (self.head.way, &self.ends[..]) else { return Ok(true) };
+        if !self.start_keeping(table)? || !self.land()? {
+            return Ok(false);
+        }
+        let table = self.kept.bytes().get(..table as usize).ok_or_else(nonsense)?;
+        let entries =
+            table.as_chunks().0.chunks_exact(2).map(|entry| [entry[0], entry[1]].map(u64::from_le_bytes));
+        self.segments = entries.map(|[offset, len]| offset..offset.saturating_add(len)).collect();
+        let lens = || self.segments.iter().map(|segment| segment.end - segment.start);
+        let in_segments = Some(lens().fold(0, u64::saturating_add)).filter(|&len| len <= self.head.size);
+        let mut end = self.head.total() - in_segments.ok_or_else(nonsense)?;
+        if self.started > end {
+            return Err(nonsense());
+        }
+        self.ends.push(end);
+        for len in lens() {
+            end += len;
+            self.ends.push(end);
+        }
+        Ok(true)
+    }
+
+    /// Moves on towards keeping all, and tells whether that is done. It never waits.
+    pub(crate) fn stage(&mut self) -> Result<bool> {
+        self.step(|body| {
+            if !body.learn_cuts()? || !body.start_keeping(body.head.total())? {
+                return Ok(false);
+            }
+            body.is_staged = true;
+            // Every piece has its room, so the sender needs nothing more of this rank.
+            body.answer()?;
+            body.land()
+        })
+    }
+
+    /// Waits until it is known how the body is cut.
+    pub(crate) fn open(&mut self, idle: Idle<'_>) -> Result<()> {
+        self.step(|body| spin_until(idle, || body.learn_cuts()))
+    }
+
+    /// Waits until the bytes up to `goal` are kept.
+    pub(crate) fn keep(&mut self, goal: u64, idle: Idle<'_>) -> Result<()> {
+        self.step(|body| spin_until(idle, || Ok(body.start_keeping(goal)? && body.land()?)))
+    }
+
+    /// Waits for the next piece, and has it in the window. After the last, that is empty.
+    fn glimpse(&mut self, idle: Idle<'_>) -> Result<()> {
+        spin_until(&mut *idle, || Ok(self.learn_cuts()? && self.land()?))?;
+        let len = self.next_len();
+        self.window.bytes_mut().clear();
+        if len > 0 {
+            self.window.bytes_mut().make_room(len as u64)?;
+            self.inlet.start(&mut self.window, len)?;
+            self.started += len as u64;
+        }
+        spin_until(idle, || land(&mut self.window, &mut self.state))
+    }
+
+    /// Waits for the next piece, which is not kept. After the last, it is empty.
+    pub(crate) fn next_piece(&mut self, idle: Idle<'_>) -> Result<&[u8]> {
+        self.step(|body| body.glimpse(idle))?;
+        if self.state == State::Sound { Ok(self.window.bytes()) } else { Err(abandoned()) }
+    }
+
+    /// Waits for the pieces that have not been taken, and throws them away.
+    pub(crate) fn discard(&mut self, idle: Idle<'_>) {
+        let _ = self.answer();
+        let _ = self.step(|body| {
+            while body.started < body.head.total() {
+                body.glimpse(idle)?;
+            }
+            spin_until(idle, || body.land())
+        });
+    }
+
+    /// Splits it into the bytes that are kept, and a call that receives each segment into its room.
+    pub(crate) fn lend<'b>(
+        &'b mut self,
+        idle: Idle<'b>,
+    ) -> (&'b [u8], &'b [Range<u64>], impl FnOnce(&mut [&mut [u8]]) -> Result<()>) {
+        let Self { kept, segments, inlet, started, state, head, .. } = self;
+        let receive = move |rooms: &mut [&mut [u8]]| {
+            *state = State::Broken;
+            let is_short = lending(|loans| {
+                for room in rooms.iter_mut().flat_map(|room| room.chunks_mut(sizes::piece(head.size))) {
+                    *started += room.len() as u64;
+                    match inlet.delivery {
+                        Delivery::Broadcast => inlet.lane.take_broadcast(room, inlet.from.peer)?,
+                        _ => loans.receive(&inlet.lane, room, inlet.from)?,
+                    }
+                }
+                spin_until(idle, || loans.is_done()).map(|()| loans.is_short())
+            })?;
+            *state = State::Sound;
+            if is_short { Err(abandoned()) } else { Ok(()) }
+        };
+        (kept.bytes(), segments, receive)
+    }
+}
+
+/// Only a `Comm` that closes drops one that it has not taken, and then it takes whatever comes.
+impl Drop for Body {
+    fn drop(&mut self) {
+        let _ = self.answer();
+    }
+}
