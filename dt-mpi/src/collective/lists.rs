@@ -10,67 +10,70 @@ use dt_core::transport::{Incoming, Outgoing};
 use dt_core::{Result, Source, Target, Unpack};
 use mpi::Rank;
 
-/// `count` values to unpack into. It runs the user's code.
-#[inline]
-fn blanks<T: Unpack>(count: Rank) -> Result<Vec<T>> {
-    Ok((0..count).map(|_| *dt_core::blank::<T>()).collect())
-}
-
 impl Turn<'_> {
     /// Collects a list, so that its length is certain before anything is sent. It must have one thing for each rank.
     #[inline]
-    fn one_each<T>(&mut self, what: &str, list: impl Iterator<Item = T>) -> Result<Few<T>> {
-        let list = self.guard.run(|| Ok(Few::from_iter(list)))?;
-        if list.len() != self.seat.size as usize {
-            return Err(error!(Length, "{} {what} to {} ranks", list.len(), self.seat.size));
+    fn one_each<T, W>(
+        &mut self,
+        what: &str,
+        list: impl IntoIterator<Item = T>,
+        wrap: fn(T) -> W,
+        few: &mut Few<W>,
+    ) -> Result<()> {
+        self.guard.run(|| {
+            list.into_iter().for_each(|thing| few.push(wrap(thing)));
+            Ok(())
+        })?;
+        if few.len() != self.seat.size as usize {
+            return Err(error!(Length, "{} {what} to {} ranks", few.len(), self.seat.size));
         }
-        Ok(list)
+        Ok(())
     }
 
+    /// Packs one source for each rank. `held` keeps them.
     #[inline]
-    fn sources<S: Source>(&mut self, list: impl IntoIterator<Item = S>) -> Result<Few<Outgoing<S>>> {
-        let list = self.guard.run(|| Ok(list.into_iter()))?;
-        self.one_each("values cannot go one each", list.map(Outgoing::new))
-    }
-
-    #[inline]
-    fn targets<T: Target>(&mut self, list: impl IntoIterator<Item = T>) -> Result<Few<Incoming<T>>> {
-        let list = self.guard.run(|| Ok(list.into_iter()))?;
-        self.one_each("targets cannot belong one each", list.map(Incoming::new))
-    }
-
-    #[inline]
-    fn pack_one_each<'s>(&mut self, sources: &'s Result<Few<Outgoing<impl Source>>>) -> Result<Parcels<'s>> {
-        let sources = sources.as_ref().map_err(Clone::clone)?;
+    fn pack_one_each<'s, S: Source>(
+        &mut self,
+        sources: impl IntoIterator<Item = S>,
+        held: &'s mut Few<Outgoing<S>>,
+    ) -> Result<Parcels<'s>> {
+        self.one_each("values cannot go one each", sources, Outgoing::new, held)?;
         self.pack(|turn, parcels| {
-            (0..).zip(sources).try_for_each(|(to, source)| parcels.add(turn, to, source))
+            (0..).zip(&*held).try_for_each(|(to, source)| parcels.add(turn, to, source))
         })
     }
 
-    /// Sends the parcels, and unpacks each value that comes into the target of its sender.
+    /// Sends the parcels, and unpacks each value that comes into the target of its sender. A rank that is not sent
+    /// any has no targets.
     #[inline]
-    fn fill<T: Target>(
+    fn fill(
         &mut self,
         parcels: Result<Parcels<'_>>,
-        targets: Result<Few<Incoming<T>>>,
+        targets: Option<impl IntoIterator<Item: Target>>,
     ) -> Result<()> {
-        let (parcels, mut targets) = match targets {
-            Ok(targets) => (parcels, targets),
-            Err(error) => (Err(error), Few::new()),
-        };
-        let mut receive = |parcel: Parcel<'_>| {
-            let target = targets.get_mut(parcel.sender() as usize);
-            target.map_or(Ok(()), |target| parcel.unpack(target))
-        };
-        self.transfer(parcels, None, Order::Fastest, &mut receive)
+        let mut held = Few::new();
+        let listed = targets
+            .map(|list| self.one_each("targets cannot belong one each", list, Incoming::new, &mut held));
+        let parcels = listed.transpose().and(parcels);
+        self.transfer(parcels, None, Order::Fastest, &mut |parcel| {
+            held.get_mut(parcel.sender() as usize).map_or(Ok(()), |target| parcel.unpack(target))
+        })
     }
 
     /// The same into `count` new values.
     #[inline]
     fn fill_new<T: Unpack>(&mut self, parcels: Result<Parcels<'_>>, count: Rank) -> Result<Vec<T>> {
-        let mut values = self.guard.run(|| blanks::<T>(count));
-        let targets = values.as_mut().map(|values| values.iter_mut().map(Incoming::new).collect());
-        self.fill(parcels, targets.map_err(|error| error.clone())).and(values)
+        let mut values = Vec::new();
+        let made = self.guard.run(|| {
+            values.extend((0..count).map(|_| *dt_core::blank::<T>()));
+            Ok(())
+        });
+        self.transfer(made.and(parcels), None, Order::Fastest, &mut |parcel| {
+            values
+                .get_mut(parcel.sender() as usize)
+                .map_or(Ok(()), |value| parcel.unpack(&mut Incoming::new(value)))
+        })?;
+        Ok(values)
     }
 
     #[inline]
@@ -96,8 +99,9 @@ impl Turn<'_> {
         root: Rank,
         mut receive: impl FnMut(Parcel<'_>) -> Result<()>,
     ) -> Result<()> {
-        let sources = if self.seat.rank == root { self.sources(sources) } else { Ok(Few::new()) };
-        let parcels = self.pack_one_each(&sources);
+        let mut held = Few::new();
+        let parcels =
+            if self.seat.rank == root { self.pack_one_each(sources, &mut held) } else { Ok(Parcels::new()) };
         self.transfer(parcels, Some(root), Order::Fastest, &mut receive)
     }
 }
@@ -134,8 +138,7 @@ impl Comm {
         self.collective(Kind::Gather, Some(root), |turn| {
             let outgoing = Outgoing::new(source);
             let parcels = turn.pack(|turn, parcels| parcels.add(turn, root, &outgoing));
-            let targets = if self.rank() == root { turn.targets(targets) } else { Ok(Few::new()) };
-            turn.fill(parcels, targets)
+            turn.fill(parcels, (self.rank() == root).then_some(targets))
         })
     }
 
@@ -169,8 +172,7 @@ impl Comm {
         self.collective(Kind::AllGather, None, |turn| {
             let outgoing = Outgoing::new(source);
             let parcels = turn.pack(|turn, parcels| parcels.add(turn, EVERYONE, &outgoing));
-            let targets = turn.targets(targets);
-            turn.fill(parcels, targets)
+            turn.fill(parcels, Some(targets))
         })
     }
 
@@ -227,8 +229,8 @@ impl Comm {
     #[track_caller]
     pub fn all_to_all<T: Unpack>(&self, values: &[T]) -> Result<Vec<T>> {
         self.collective(Kind::AllToAll, None, |turn| {
-            let sources = turn.sources(values);
-            let parcels = turn.pack_one_each(&sources);
+            let mut held = Few::new();
+            let parcels = turn.pack_one_each(values, &mut held);
             turn.fill_new(parcels, self.size())
         })
     }
@@ -248,10 +250,9 @@ impl Comm {
         targets: impl IntoIterator<Item: Target>,
     ) -> Result<()> {
         self.collective(Kind::AllToAll, None, |turn| {
-            let sources = turn.sources(sources);
-            let parcels = turn.pack_one_each(&sources);
-            let targets = turn.targets(targets);
-            turn.fill(parcels, targets)
+            let mut held = Few::new();
+            let parcels = turn.pack_one_each(sources, &mut held);
+            turn.fill(parcels, Some(targets))
         })
     }
 }

@@ -13,7 +13,7 @@ use crate::protocol::sizes::{PIECE, POSTED, PREFIX};
 use crate::protocol::stall::Awaited;
 use crate::protocol::stamp::{Kind, Stamp};
 use crate::protocol::tags::{LETTER, SEQUEL};
-use crate::sys::{Duplicate, Envelope, Mode, Scratch, Seat, Transfer};
+use crate::sys::{Duplicate, Envelope, Mode, Scratch, Seat, Transfer, make_room};
 use dt_core::{Error, Result};
 use mpi::{Rank, Tag};
 use smallvec::SmallVec;
@@ -22,6 +22,9 @@ use std::time::Duration;
 
 /// The longest first message of a letter. It holds a value's first message, with room to spare.
 const FIRST: usize = POSTED + 64;
+
+/// A letter of up to so many bytes has usually left when its send returns.
+const AT_ONCE: usize = 256;
 
 /// How long a rank waits for another before it tells it so.
 const SILENCE: Duration = Duration::from_millis(250);
@@ -35,7 +38,7 @@ pub(crate) struct Turn<'a> {
     number: u64,
     stamp: Stamp,
     /// The letters that may not have left, each with its receiver.
-    sent: SmallVec<[(Transfer, Rank); 1]>,
+    sent: SmallVec<[(Transfer, Rank); 2]>,
     /// That a letter of an earlier call has been met.
     stale: Option<Error>,
 }
@@ -132,7 +135,10 @@ impl<'a> Turn<'a> {
                 sent.send(self.lane(), sequel, Envelope { peer: to, tag: SEQUEL }, Mode::Standard)?;
             }
         }
-        self.sent.push((sent, to));
+        // Most have left at once, and a look now is off the path of the answer.
+        if len > AT_ONCE || !sent.is_done()? {
+            self.sent.push((sent, to));
+        }
         Ok(())
     }
 
@@ -149,7 +155,7 @@ impl<'a> Turn<'a> {
     /// bytes, only the start is kept.
     pub(crate) fn take(&mut self, from: Rank, most: u64) -> Result<Transfer> {
         loop {
-            let mut letter = Transfer::new(Scratch::new());
+            let mut letter = Transfer::empty();
             let mut is_cut = self.take_part(&mut letter, FIRST, from, LETTER)?;
             while is_cut {
                 let kept = letter.bytes().len().min(usize::try_from(most).unwrap_or(usize::MAX).max(FIRST));
@@ -169,7 +175,7 @@ impl<'a> Turn<'a> {
     #[inline]
     fn take_part(&self, letter: &mut Transfer, len: usize, from: Rank, tag: Tag) -> Result<bool> {
         let end = letter.bytes().len() + len;
-        letter.bytes_mut().make_room(end as u64)?;
+        make_room(letter.bytes_mut(), end as u64)?;
         letter.receive(self.lane(), len, Envelope { peer: from, tag }.filter())?;
         self.wait_for(from, || letter.is_done()).inspect_err(|_| _ = letter.cancel(self.lane()))?;
         Ok(letter.bytes().len() == end)

@@ -152,15 +152,15 @@ impl Turn<'_> {
             Err(error) => return self.route(&mut Mail::new(), Some(&error), root),
         };
         self.route(mail, None, root)?;
+        if order == Order::Fastest && !mail.has_bodies {
+            return self.hand_over_all(mail.entries(), receive);
+        }
         let seat = self.seat;
         let mut entries: Few<Entry<'_>> = mail.entries().collect();
         match order {
             Order::OfRank => entries.sort_by_key(|entry| entry.from),
             // Its own comes last, since no other rank waits for that.
-            Order::Fastest if mail.has_bodies => {
-                entries.sort_by_key(|entry| distance(entry.from + 1, seat.rank, seat))
-            }
-            Order::Fastest => {}
+            Order::Fastest => entries.sort_by_key(|entry| distance(entry.from + 1, seat.rank, seat)),
         }
         if mail.has_bodies {
             if root.is_some() {
@@ -169,6 +169,15 @@ impl Turn<'_> {
             loads.sort_by_key(|&(to, _)| distance(seat.rank, to, seat));
             return self.transfer_bodies(&entries, loads, receive);
         }
+        self.hand_over_all(entries.into_iter(), receive)
+    }
+
+    #[inline]
+    fn hand_over_all<'m>(
+        &mut self,
+        entries: impl Iterator<Item = Entry<'m>>,
+        receive: Receive<'_>,
+    ) -> Result<()> {
         let mut outcome = Ok(());
         for entry in entries {
             outcome = outcome.and(self.hand_over(entry.from, Content::Whole(entry.first), receive));

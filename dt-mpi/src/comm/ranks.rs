@@ -24,7 +24,7 @@ fn no_such_rank(rank: Rank, peers: Rank) -> Error {
     match rank {
         ANY => error!(Mpi, "ANY is only the source of a receive; name one of the {peers} ranks"),
         NOBODY => error!(Mpi, "NOBODY will not do here; name one of the {peers} ranks"),
-        ..0 => error!(
+        _ if rank < 0 => error!(
             Mpi,
             "there is no rank {rank} among {peers}; for none write dt_mpi::NOBODY, and for any dt_mpi::ANY"
         ),

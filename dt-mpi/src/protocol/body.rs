@@ -3,7 +3,7 @@
 use super::head::{Head, TABLE_ENTRY, Way};
 use super::sizes;
 use crate::error;
-use crate::sys::{Duplicate, Envelope, Idle, Scratch, Transfer, lending, spin_until};
+use crate::sys::{Duplicate, Envelope, Idle, Scratch, Transfer, lending, make_room, spin_until};
 use dt_core::{Error, ErrorKind, Result};
 use std::ops::Range;
 use std::sync::Arc;
@@ -114,7 +114,7 @@ impl Body {
                 delivery,
             },
             kept: Transfer::new(kept),
-            window: Transfer::new(Scratch::new()),
+            window: Transfer::empty(),
             started: inline.len() as u64,
             ends: vec![first_end],
             segments: Vec::new(),
@@ -161,11 +161,11 @@ impl Body {
 
     /// Starts to keep the bytes up to `goal`, which is the end of a part, and tells whether all are started.
     fn start_keeping(&mut self, goal: u64) -> Result<bool> {
-        if goal > self.kept.capacity() as u64 {
+        if goal > self.kept.bytes().capacity() as u64 {
             if !self.land()? {
                 return Ok(false);
             }
-            self.kept.bytes_mut().make_room(goal)?;
+            make_room(self.kept.bytes_mut(), goal)?;
         }
         while self.started < goal {
             let len = self.next_len();
@@ -233,7 +233,7 @@ impl Body {
         let len = self.next_len();
         self.window.bytes_mut().clear();
         if len > 0 {
-            self.window.bytes_mut().make_room(len as u64)?;
+            make_room(self.window.bytes_mut(), len as u64)?;
             self.inlet.start(&mut self.window, len)?;
             self.started += len as u64;
         }

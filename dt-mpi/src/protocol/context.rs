@@ -48,7 +48,7 @@ impl Context {
             mailbox: Guarded::new(Mailbox::new(&roads)),
             ledger: Guarded::new(Ledger::new(roads.lane.clone())),
             sent: Counter::new(),
-            notice: Guarded::new(Transfer::default()),
+            notice: Guarded::new(Transfer::empty()),
             types: Guarded::new(BTreeMap::new()),
             roads,
         })

@@ -69,15 +69,15 @@ impl Post {
     /// Looks for its message, if it waits for one.
     #[inline]
     fn look(&mut self) {
-        let State::Posted(receive, origin) = &mut self.state else { return };
-        match receive.poll() {
-            Ok(None) => {}
-            Ok(Some(receipt)) => {
+        let State::Posted(receive, _) = &mut self.state else { return };
+        let Some(outcome) = receive.poll().transpose() else { return };
+        self.state = match (outcome, replace(&mut self.state, State::Withdrawn)) {
+            (Ok(receipt), State::Posted(message, origin)) => {
                 self.filter.source = Some(receipt.from.peer);
-                self.state = State::Matched(Arrival::new(receipt.from, take(receive)), *origin);
+                State::Matched(Arrival::new(receipt.from, message), origin)
             }
-            Err(error) => self.state = State::Failed(error),
-        }
+            (outcome, state) => outcome.map_or_else(State::Failed, |_| state),
+        };
     }
 
     /// Gives up what it has, and tells whether another receive may be affected by that.

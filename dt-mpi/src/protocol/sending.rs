@@ -7,7 +7,7 @@
 use super::parcel::{Load, cut};
 use super::sizes;
 use super::tags::{BodyTags, Lease};
-use crate::sys::{Duplicate, Envelope, Kept, Loans, Mode, Scratch, Transfer};
+use crate::sys::{Duplicate, Envelope, Kept, Loans, Mode, Scratch, Transfer, make_room};
 use dt_core::Result;
 use std::ops::Range;
 use std::sync::Arc;
@@ -75,7 +75,7 @@ impl Sending {
         };
         let mut sending = Self {
             head: Transfer::sending(&roads.main, first, to, Mode::Synchronous)?,
-            answer: Transfer::keeping(Scratch::default(), lease.clone()),
+            answer: Transfer::keeping(Scratch::new(), lease.clone()),
             due: None,
             size,
             transfers: Vec::new(),
@@ -86,7 +86,7 @@ impl Sending {
         };
         sending.answer.await_signal(&roads.lane, Envelope { tag: sending.to.tag + 1, ..to })?;
         let pieces = load.packed_pieces();
-        sending.start_pieces(std::mem::take(&mut load.packed), pieces).map(|()| sending)
+        sending.start_pieces(std::mem::replace(&mut load.packed, Scratch::new()), pieces).map(|()| sending)
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -118,7 +118,7 @@ impl Sending {
     /// They must stay readable and unchanged for as long as `owner` is kept.
     #[allow(unsafe_code)]
     pub(crate) unsafe fn start_owned(&mut self, load: &Load<'_>, owner: Kept) -> Result<()> {
-        let mut transfer = Transfer::keeping(Scratch::default(), Arc::new((owner, self.lease.clone())));
+        let mut transfer = Transfer::keeping(Scratch::new(), Arc::new((owner, self.lease.clone())));
         for piece in load.segment_pieces() {
             // SAFETY: the transfer keeps the owner.
             self.next(|lane, to, mode| unsafe { transfer.send_kept(lane, piece, to, mode) })?;
@@ -173,7 +173,7 @@ impl Sending {
             return Ok(true);
         }
         let mut copy = Scratch::new();
-        if copy.make_room(load.segments.iter().map(|segment| segment.len() as u64).sum()).is_err() {
+        if make_room(&mut copy, load.segments.iter().map(|segment| segment.len() as u64).sum()).is_err() {
             return Ok(false);
         }
         let mut pieces = Vec::new();
@@ -189,7 +189,7 @@ impl Sending {
 impl Drop for Sending {
     fn drop(&mut self) {
         if self.owed > 0 {
-            let _ = self.start_pieces(Scratch::default(), (0..self.owed).map(|_| 0..0));
+            let _ = self.start_pieces(Scratch::new(), (0..self.owed).map(|_| 0..0));
         }
     }
 }

@@ -4,7 +4,7 @@ use super::parcel::{changed, cut, pack_all};
 use super::sending::{Progress, Sending};
 use super::settings::Settings;
 use super::sizes;
-use crate::sys::{Idle, Scratch, Transfer, spin, spin_until};
+use crate::sys::{Idle, Scratch, Transfer, make_room, spin, spin_until};
 use dt_core::transport::Outgoing;
 use dt_core::{Result, Source};
 
@@ -23,7 +23,7 @@ pub(crate) fn send(
         pack_all(outgoing, settings, size, &mut bytes)?;
         return sending.start_pieces(bytes, cut(0..size as usize, len));
     }
-    bytes.make_room(len as u64)?;
+    make_room(&mut bytes, len as u64)?;
     bytes.resize(len, 0);
     let mut piece = Transfer::new(bytes);
     let mut packer = settings.config().packer(outgoing.source());

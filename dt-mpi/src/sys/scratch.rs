@@ -1,72 +1,34 @@
-//! Reusable buffers for messages.
+//! Buffers for messages.
 
+use super::Transfer;
 use crate::error;
 use dt_core::Result;
-use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
-/// A buffer that goes back to its thread when dropped, so that repeated messages allocate nothing.
-#[derive(Default)]
-pub(crate) struct Scratch(Vec<u8>);
-
-struct Spare {
-    buffers: Vec<Vec<u8>>,
-    /// The sum of their capacities.
-    bytes: usize,
-}
-
-thread_local!(static SPARE: RefCell<Spare> = const { RefCell::new(Spare { buffers: Vec::new(), bytes: 0 }) });
+/// A buffer that MPI has no part in yet. It is a [`Transfer`] that is idle, and is reused as one.
+#[derive(Debug)]
+pub(crate) struct Scratch(pub(super) Transfer);
 
 impl Scratch {
-    const KEPT: usize = 64;
-    /// Of all that are kept. A larger message is slow enough to pay for its own memory.
-    const BYTES_KEPT: usize = 8 << 20;
-
     #[inline]
     pub(crate) fn new() -> Self {
-        Self(SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_default())
+        Self(Transfer::empty())
     }
 
-    /// Makes room for `len` bytes in all, unless the allocator refuses.
-    #[inline]
-    pub(crate) fn make_room(&mut self, len: u64) -> Result<()> {
-        if len <= self.capacity() as u64 {
-            return Ok(());
-        }
-        let more = usize::try_from(len).unwrap_or(usize::MAX) - self.len();
-        self.0.try_reserve(more).map_err(|_| error!(OutOfMemory, "cannot allocate {len} bytes for a message"))
+    /// One with no spare memory in it, to be kept for long.
+    pub(crate) fn fresh() -> Self {
+        Self(Transfer::fresh())
     }
 }
 
-impl Spare {
-    #[inline]
-    fn pop(&mut self) -> Option<Vec<u8>> {
-        self.buffers.pop().inspect(|buffer| self.bytes -= buffer.capacity())
+/// Makes room for `len` bytes in all, unless the allocator refuses.
+#[inline]
+pub(crate) fn make_room(bytes: &mut Vec<u8>, len: u64) -> Result<()> {
+    if len <= bytes.capacity() as u64 {
+        return Ok(());
     }
-}
-
-impl Drop for Scratch {
-    #[inline]
-    fn drop(&mut self) {
-        if self.0.capacity() == 0 {
-            return;
-        }
-        self.0.clear();
-        let _ = SPARE.try_with(|spare| {
-            let spare = &mut *spare.borrow_mut();
-            let bytes = spare.bytes + self.0.capacity();
-            if spare.buffers.len() < Self::KEPT && bytes <= Self::BYTES_KEPT {
-                spare.bytes = bytes;
-                spare.buffers.push(std::mem::take(&mut self.0));
-            }
-        });
-    }
-}
-
-impl std::fmt::Debug for Scratch {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} bytes", self.len())
-    }
+    let more = usize::try_from(len).unwrap_or(usize::MAX) - bytes.len();
+    bytes.try_reserve(more).map_err(|_| error!(OutOfMemory, "cannot allocate {len} bytes for a message"))
 }
 
 impl Deref for Scratch {
@@ -74,13 +36,13 @@ impl Deref for Scratch {
 
     #[inline]
     fn deref(&self) -> &Vec<u8> {
-        &self.0
+        self.0.bytes()
     }
 }
 
 impl DerefMut for Scratch {
     #[inline]
     fn deref_mut(&mut self) -> &mut Vec<u8> {
-        &mut self.0
+        self.0.bytes_mut()
     }
 }

@@ -11,7 +11,7 @@ use crate::protocol::chores::{self, Membership, Owner};
 use crate::protocol::guard::PanicGuard;
 use crate::protocol::parcel::cut;
 use crate::protocol::stall::Awaited;
-use crate::sys::{self, Duplicate, Envelope, Filter, Mode, Scratch, Transfer};
+use crate::sys::{self, Duplicate, Envelope, Filter, Mode, Scratch, Transfer, make_room};
 use dt_core::{ByteOrder, Config, Result};
 use mpi::{Rank, Tag};
 use std::marker::PhantomData;
@@ -35,8 +35,8 @@ pub(super) struct Peer {
 impl Peer {
     pub(super) fn new(rank: Rank, order: ByteOrder, shares: Vec<(usize, Share)>) -> Result<Self> {
         let len = shares.last().map_or(0, |(_, share)| share.bytes.end);
-        let mut buffer = Scratch::default();
-        buffer.make_room(len as u64)?;
+        let mut buffer = Scratch::fresh();
+        make_room(&mut buffer, len as u64)?;
         buffer.resize(len, 0);
         Ok(Self { rank, order, shares, len, buffer: Transfer::new(buffer) })
     }
