@@ -203,10 +203,9 @@ fn each_write_is_under_a_lock_on_its_range() {
             let range =
                 libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 1, l_pid: 0 };
             // SAFETY: the file is open, and the call only reads the struct.
-            assert_eq!(
-                unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&file), libc::F_OFD_SETLK, &range) },
-                0
-            );
+            let code =
+                unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&file), libc::F_OFD_SETLK, &range) };
+            assert_eq!(code, 0);
             *locked = Some(std::thread::spawn(move || {
                 std::thread::sleep(std::time::Duration::from_millis(300));
                 signal("released");

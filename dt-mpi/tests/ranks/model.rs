@@ -103,7 +103,7 @@ fn traffic(comm: &Comm, round: u32, shared: &mut Rng) -> Result<()> {
     }
     assert!(unsent.next().is_none());
     model.posted.clear();
-    while let Some(&next) = model.unreceived.first().filter(|_| round % 5 > 0) {
+    while let Some(&next) = model.unreceived.first().filter(|_| !round.is_multiple_of(5)) {
         model.check(Some(next), comm.receive(next.from, ANY)?);
     }
     Ok(())
