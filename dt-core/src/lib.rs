@@ -67,7 +67,7 @@ mod walk;
 
 mod impls;
 
-mod engine;
+mod codec;
 
 mod message;
 
@@ -78,6 +78,8 @@ mod combine;
 mod types;
 
 mod machine;
+
+mod resume;
 
 mod verbs;
 
@@ -106,17 +108,17 @@ pub use message::several::{Joined, joined};
 pub use message::source::{New, Source, Target, blank, items, items_mut};
 pub use message::values::Items;
 pub use number::f128::F128;
+pub use resume::assembler::shape::{Shape, shape};
+pub use resume::assembler::{Assembler, assembler};
+pub use resume::checkpoint::Checkpoint;
+pub use resume::packer::{Packer, packer};
+pub use resume::unpacker::{Unpacker, unpacker, unpacker_into};
 pub use schema::catalogue::Catalogue;
 pub use schema::definition::Definition;
 pub use types::collection::Collection;
 pub use types::contiguous::Contiguous;
 pub use types::proxy::Proxy;
-pub use verbs::assembler::shape::{Shape, shape};
-pub use verbs::assembler::{Assembler, assembler};
 pub use verbs::copy::copy;
-pub use verbs::pieces::checkpoint::Checkpoint;
-pub use verbs::pieces::packer::{Packer, packer};
-pub use verbs::pieces::unpacker::{Unpacker, unpacker, unpacker_into};
 pub use verbs::regions::regions;
 #[cfg(feature = "std")]
 pub use verbs::stored::frame::{read_frame, read_frame_into, read_frames, write_frame};

@@ -10,7 +10,6 @@ use crate::common::{failure, hex, is, kind, pack_in_pieces};
 use dt_core::{Config, Datatype, Definition, ErrorKind, Source, Target, raw, raw_mut};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ffi::{CStr, c_char, c_int};
-use std::ops::Range;
 use std::ptr::{null, null_mut};
 
 /// Checks the bytes of a source: at once, in every size of window, and after a seek to every byte.
@@ -276,10 +275,18 @@ fn a_transport_never_writes_the_length_of_a_pointer() {
     #[datatype(raw)]
     struct Row(Dims, #[datatype(len = self.0.all[0])] *mut u8);
     let mut row = Row(Dims { all: [0].into(), more: vec![0; 4] }, null_mut());
+    let more = row.0.more.as_ptr().addr();
     let mut incoming = dt_core::transport::Incoming::new(unsafe { raw_mut(&mut row) });
-    let rest = [&[0][..], &4_u64.to_ne_bytes()].concat();
-    let lends = incoming.fill(&Config::new(), &[4, 0], &[Range { start: 9, end: 13 }], &rest, |_| Ok(()));
-    assert!(!lends.unwrap(), "no memory of a field that gives a length is lent");
+    let mut lent = 0;
+    let count = |layout: &dt_core::Layout| {
+        let (_, root) = dt_core::transport::LayoutNode::root(layout).unwrap();
+        lent = usize::from(
+            matches!(root.arrangement(), dt_core::transport::Arrangement::List(parts) if parts.iter().any(|part| part.0 as usize == more)),
+        );
+        Ok(())
+    };
+    incoming.overwrite(&Config::new(), count).unwrap();
+    assert_eq!(lent, 0, "no memory of a field that gives a length is lent");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Safe code that tries to cause undefined behaviour.
 
-use dt_core::transport::{Incoming, Outgoing, Segment};
+use crate::transport::Offer;
+use dt_core::transport::Incoming;
 use dt_core::{Config, Contiguous, Datatype, Definition, ErrorKind, Layout, Proxy};
 use std::cell::RefCell;
 use std::convert::Infallible;
@@ -52,20 +53,12 @@ fn a_len_cannot_free_a_segment_before_it_is_filled() {
         second: Vec<u8>,
     }
 
-    let config = Config::new();
-    let source = Pair { first: Restless(vec![7; 64].into()), second: vec![1, 2] };
-    let outgoing = Outgoing::new(&source);
-    let split = outgoing.split(&config, 64).unwrap();
-    let mut rest = Vec::new();
-    outgoing.append_rest(&config, &split, &mut rest).unwrap();
-    let ranges: Vec<_> = split.segments.iter().map(Segment::range).collect();
-
-    let mut target = dt_core::blank::<Pair>();
-    let filled = Incoming::new(&mut *target).fill(&config, &split.shape, &ranges, &rest, |rooms| {
-        rooms[0].copy_from_slice(split.segments[0].bytes);
-        Ok(())
-    });
-    assert!(filled.unwrap());
+    let config = Config::new().byte_order(dt_core::ByteOrder::NATIVE);
+    let bytes = config.pack(&Pair { first: Restless(vec![7; 64].into()), second: vec![1, 2] }).unwrap();
+    let parts = [&bytes[..8], &bytes[8..72], &bytes[72..]];
+    let (mut target, mut offer) = (dt_core::blank::<Pair>(), Offer::new(&parts));
+    Incoming::new(&mut *target).read(&config, 74, &mut offer, None).unwrap();
+    assert!(offer.filled.is_some());
     assert_eq!(*target.first.0.borrow(), [7; 64]);
     assert_eq!(target.second, [1, 2]);
 }

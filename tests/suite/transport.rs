@@ -1,8 +1,8 @@
 //! What a transport of the user's sees of a message.
 
-use dt_core::transport::{Arrangement, Form, Incoming, LayoutNode, Outgoing};
+use dt_core::transport::{Arrangement, Form, Incoming, Inlet, LayoutNode, Outgoing, Segment};
 use dt_core::type_map::Scalar;
-use dt_core::{Config, Definition, ErrorKind, Layout, Result, items};
+use dt_core::{ByteOrder, Config, Definition, ErrorKind, Layout, Result, items};
 
 type Sample = (u8, Vec<u16>, String, Vec<u32>);
 
@@ -34,41 +34,82 @@ fn appending_stops_at_its_limit() -> Result<()> {
     Ok(())
 }
 
+const NATIVE: Config = Config::new().byte_order(ByteOrder::NATIVE);
+
+/// Three parts of a message, of which it would rather put the second in place.
+pub struct Offer<'a> {
+    parts: std::slice::Iter<'a, &'a [u8]>,
+    pub filled: Option<*const u8>,
+}
+
+impl<'a> Offer<'a> {
+    pub fn new(parts: &'a [&'a [u8]; 3]) -> Self {
+        Self { parts: parts.iter(), filled: None }
+    }
+}
+
+impl Inlet for Offer<'_> {
+    fn next(&mut self, _: u64) -> Result<&[u8]> {
+        Ok(self.parts.next().copied().unwrap_or_default())
+    }
+
+    fn direct_len(&self) -> u64 {
+        if let [second, _] = self.parts.as_slice() { second.len() as u64 } else { 0 }
+    }
+
+    fn fill(&mut self, room: &mut [u8]) -> Result<()> {
+        room.copy_from_slice(self.parts.next().unwrap());
+        self.filled = Some(room.as_ptr());
+        Ok(())
+    }
+}
+
 #[test]
 fn segments_move_from_memory_to_memory() -> Result<()> {
-    let (value, config) = (sample(), Config::new());
+    let (value, mut rest) = (sample(), Vec::new());
     let outgoing = Outgoing::new(&value);
-    let split = outgoing.split(&config, 8)?;
-    let [segment] = split.segments[..] else { panic!("{split:?}") };
-    assert_eq!((split.size, segment.range(), segment.bytes.as_ptr()), (39, 9..17, value.1.as_ptr().cast()));
-    let mut rest = Vec::new();
-    outgoing.append_rest(&config, &split, &mut rest)?;
+    let segments = outgoing.split(&NATIVE, 8, u64::MAX, &mut rest)?.unwrap();
+    let [segment] = segments[..] else { panic!("{segments:?}") };
+    assert_eq!((segment.range(), segment.bytes.as_ptr()), (9..17, value.1.as_ptr().cast()));
+    assert_eq!(outgoing.measure(&NATIVE, 8)?, (39, 8));
     let counts = [4_u64, 2, 1].map(u64::to_ne_bytes);
     assert_eq!(rest, [&[7][..], &counts[0], &counts[1], b"hi", &counts[2], &5_u32.to_ne_bytes()].concat());
 
-    let (mut copy, mut filled) = (Sample::default(), std::ptr::null());
-    let receive = |rooms: &mut [&mut [u8]]| {
-        rooms[0].copy_from_slice(segment.bytes);
-        filled = rooms[0].as_ptr();
-        Ok(())
+    let parts = [&rest[..9], segment.bytes, &rest[9..]];
+    let (mut copy, mut offer) = (Sample::default(), Offer::new(&parts));
+    Incoming::new(&mut copy).read(&NATIVE, 39, &mut offer, None)?;
+    assert_eq!((&copy, Some(copy.1.as_ptr().cast())), (&value, offer.filled));
+    Ok(())
+}
+
+#[test]
+fn only_native_numbers_are_segments() -> Result<()> {
+    let value = (vec![1_u16; 4], vec![true; 9], vec![(1_u8, 2_u32); 4], vec![3_u16; 3], vec![4_u64]);
+    let outgoing = Outgoing::new(&value);
+    let ranges = |config| {
+        let segments = outgoing.split(&config, 8, u64::MAX, &mut Vec::new()).unwrap().unwrap();
+        segments.iter().map(Segment::range).collect::<Vec<_>>()
     };
-    assert!(Incoming::new(&mut copy).fill(&config, &split.shape, &[segment.range()], &rest, receive)?);
-    assert_eq!((&copy, copy.1.as_ptr().cast()), (&value, filled));
+    assert_eq!(ranges(NATIVE), [8..16, 83..91]);
+    let other = if ByteOrder::NATIVE == ByteOrder::Big { ByteOrder::Little } else { ByteOrder::Big };
+    assert_eq!(ranges(Config::new().byte_order(other)), []);
     Ok(())
 }
 
 #[test]
 fn a_segment_is_only_lent_where_any_bytes_are_valid() -> Result<()> {
-    let (value, config) = (sample(), Config::new());
-    let shape = Outgoing::new(&value).split(&config, 8)?.shape;
-    let fill = |segments: &[_]| {
-        Incoming::new(&mut Sample::default()).fill(&config, &shape, segments, &[0; 35], |_| panic!("lent"))
-    };
-    // Text, a count, and a range that leaves its sub-buffer.
-    for start in [23, 1, 15] {
-        assert!(!fill(std::slice::from_ref(&(start..start + 4)))?);
+    let bytes = NATIVE.pack(&sample())?;
+    // Text, a count, a range that leaves its sub-buffer, and one that cuts an element.
+    for range in [25..27, 1..5, 15..19, 9..12] {
+        let parts = [&bytes[..range.start], &bytes[range.clone()], &bytes[range.end..]];
+        let (mut copy, mut offer) = (Sample::default(), Offer::new(&parts));
+        Incoming::new(&mut copy).read(&NATIVE, 39, &mut offer, None)?;
+        assert_eq!((copy, offer.filled), (sample(), None));
     }
-    assert_eq!(fill(&[9..11, 10..12]).unwrap_err().kind(), ErrorKind::Position);
+    let parts = [&bytes[..], &[], &[0]];
+    let error =
+        Incoming::new(&mut Sample::default()).read(&NATIVE, 40, &mut Offer::new(&parts), None).unwrap_err();
+    assert_eq!((error.kind(), error.offset()), (ErrorKind::TrailingBytes, 39));
     Ok(())
 }
 

@@ -1,8 +1,7 @@
 //! The kinds of place whose fixed-size elements can be combined.
 
-use crate::config::Config;
-use crate::engine::message::{Message, Outline};
-use crate::engine::whole::{from_slice, to_slice};
+use crate::codec::whole::{from_slice, to_slice};
+use crate::config::{ByteOrder, Config};
 use crate::error::{Error, Result, error};
 use crate::layout::view::{ViewMut, Viewed};
 use crate::layout::whole::WholeElements;
@@ -13,6 +12,7 @@ use crate::message::source::IntoMessage;
 use crate::message::values::Value;
 use crate::walk::atom;
 use crate::walk::form::Plain;
+use crate::walk::message::{Message, Outline};
 use crate::walk::storage::{Flat, FlatMut};
 use crate::walk::traits::Walk;
 use alloc::vec;
@@ -42,13 +42,17 @@ pub(super) fn size<T: Walk>() -> usize {
     bulk::size::<T, Plain>()
 }
 
+fn config(swaps: bool) -> Config {
+    Config::new().byte_order(ByteOrder::from_big(swaps != cfg!(target_endian = "big")))
+}
+
 /// Unpacks a fixed-size value from exactly its bytes.
 #[inline(always)]
 pub(super) fn decode<T: Walk, const SWAP: bool>(value: &mut T, bytes: &[u8]) -> Result<()> {
     if const { T::MAP.is_atom() } {
         atom::decode::<T, Plain, SWAP>(value, &bytes[..size::<T>()])
     } else {
-        from_slice::<_, SWAP>(&mut Value(value), &Config::new(), bytes).map(drop)
+        from_slice::<_, true>(&mut Value(value), &config(SWAP), bytes).map(drop)
     }
 }
 
@@ -58,7 +62,7 @@ fn encode<T: Walk, const SWAP: bool>(value: &T, bytes: &mut [u8]) -> Result<()> 
     if const { T::MAP.is_atom() } {
         atom::encode::<T, Plain, SWAP>(value, Out::new(&mut bytes[..size::<T>()]))
     } else {
-        to_slice::<_, SWAP>(&Value(value), &Config::new(), bytes).map(drop)
+        to_slice::<_, true>(&Value(value), &config(SWAP), bytes).map(drop)
     }
 }
 

@@ -1,15 +1,15 @@
 //! The message of a combining target: flat data, each of whose leaves is an element.
 
 use super::cells::{Cells, decode, size};
-use crate::engine::message::{Message, MessageMut, Outline};
-use crate::engine::prefix::Prefix;
 use crate::error::{Result, error};
 use crate::memory::out::Out;
 use crate::walk::form::Plain;
+use crate::walk::message::{Message, MessageMut, Outline};
+use crate::walk::prefix::Prefix;
 use crate::walk::rule::{Count, Rule};
 use crate::walk::storage::{Flat, FlatMut};
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
 use alloc::vec;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
@@ -126,12 +126,11 @@ impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> Message for Combining<C, T, F> {
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.count {
             Err(error) => Err(v.fail(at, 0, error.clone())),
-            Ok(_) if !C::IS_COUNTED => v.structure().flat(at, self),
+            Ok(_) if !C::IS_COUNTED => v.flat(at, self),
             &Ok(count) => {
                 let units = vec![(); count];
-                let at =
-                    v.part(at, 0, |v, at| v.structure().sequence::<(), Plain>(at, &units[..], COUNT, ()))?;
-                v.part(at, 1, |v, at| v.structure().flat(at, self))
+                let at = v.part(at, 0, |v, at| v.sequence::<(), Plain>(at, &units[..], COUNT, ()))?;
+                v.part(at, 1, |v, at| v.flat(at, self))
             }
         }
     }
@@ -145,13 +144,11 @@ impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> MessageMut for Combining<C, T, F
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.count {
             Err(error) => Err(v.fail(at, 0, error.clone())),
-            Ok(_) if !C::IS_COUNTED => v.structure().flat(at, self),
+            Ok(_) if !C::IS_COUNTED => v.flat(at, self),
             &Ok(count) => {
                 let mut units = vec![(); count];
-                let at = v.part(at, 0, |v, at| {
-                    v.structure().sequence::<(), Plain>(at, &mut units[..], COUNT, ())
-                })?;
-                v.part(at, 1, |v, at| v.structure().flat(at, self))
+                let at = v.part(at, 0, |v, at| v.sequence::<(), Plain>(at, &mut units[..], COUNT, ()))?;
+                v.part(at, 1, |v, at| v.flat(at, self))
             }
         }
     }
@@ -165,7 +162,7 @@ impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> MessageMut for Combining<C, T, F
         true
     }
 
-    fn write_prefix<const SWAP: bool>(&mut self, _: Prefix<'_, SWAP>) -> Result<()> {
+    fn write_prefix(&mut self, _: Prefix<'_>) -> Result<()> {
         Err(error!(Truncated, "the input ends inside an element to combine"))
     }
 }

@@ -346,22 +346,6 @@ impl TypeMap {
         self.is_atom() && !self.is_hollow()
     }
 
-    /// Whether its own walk is a few checks around one call: a sub-buffer, a box, or an `Option` of a box.
-    pub(crate) const fn is_thin(&self) -> bool {
-        match (self.kind, self.repr) {
-            (Kind::Buffer { .. } | Kind::Boxed(_), _) => true,
-            (
-                Kind::Enum {
-                    variants: [Variant { fields: [], .. }, Variant { fields: [content], .. }], ..
-                },
-                Repr::Builtin,
-            ) => {
-                matches!(content.map, Some(TypeMap { kind: Kind::Boxed(_), .. }))
-            }
-            _ => false,
-        }
-    }
-
     /// Whether values vary in size, but are small enough to be converted in one step given room.
     pub(crate) const fn is_small(&self) -> bool {
         !self.facts.fixed && self.facts.most <= MAX_ATOM && !self.facts.opaque

@@ -10,18 +10,14 @@ use alloc::vec::Vec;
 pub(crate) enum Step {
     /// A field of a struct, or the content of a `Box`. In an enum, 0 is the tag, and the fields of all variants follow.
     Field(u32),
-    /// In front of the contents of a sub-buffer, where its count is, or of a `Box`.
-    Count,
-    /// Element `index` of `count`. If the count was on the wire, it ended at byte `count_end`.
-    Element { index: u64, count: u64, count_end: Option<core::num::NonZeroU64> },
+    /// Element `index` of `count`. If a reader has taken that count from the wire, it ended at byte `first`.
+    Element { index: u64, count: u64, first: u64 },
     /// The value of a `len` that has calls, kept for the field that it belongs to.
     Len(i64),
     /// Inside a staged value, which starts at this position.
     Stage(u64),
     /// The leaf that starts at this packed offset of a view.
     Flat(u64),
-    /// Inside an atom of `size` packed bytes, after `done` of them.
-    Atom { done: u32, size: u32 },
 }
 
 impl Step {
@@ -33,22 +29,21 @@ impl Step {
 /// Longer paths lose their middle: endless nesting should not print endlessly.
 const MAX_SEGMENTS: usize = 24;
 
-/// The path of `steps`, outermost first, below a value (or with `items`, a slice) of type `root`.
+/// The path of `steps`, outermost first, below a value (or with `items`, a slice) of type `root`. It may go on
+/// to the scalar that is so many bytes `within` the leaf.
 pub(crate) fn field_path(
     root: &'static TypeMap,
     items: bool,
     mut steps: impl Iterator<Item = Step>,
+    within: Option<u64>,
 ) -> String {
     let mut segments = Vec::from([if items { format!("[{}]", root.name()) } else { root.name() }]);
     if items && let Some(Step::Element { index, .. }) = steps.next() {
         segments.push(format!("[{index}]"));
     }
-    let mut map = root;
-    for step in steps {
-        match descend(map, step, &mut segments) {
-            Some(child) => map = child,
-            None => break,
-        }
+    let leaf = steps.try_fold(root, |map, step| descend(map, step, &mut segments));
+    if let Some((leaf, offset)) = leaf.filter(|leaf| leaf.is_atom()).zip(within) {
+        by_offset(leaf, offset, &mut segments);
     }
     if segments.len() > MAX_SEGMENTS {
         let hidden = segments.len() - MAX_SEGMENTS;
@@ -80,7 +75,6 @@ fn descend(map: &'static TypeMap, step: Step, segments: &mut Vec<String>) -> Opt
             segments.push(format!("[{index}]"));
             Some(element.type_map())
         }
-        (_, Step::Atom { done, .. }) => by_offset(map, done.into(), segments),
         _ => None,
     }
 }

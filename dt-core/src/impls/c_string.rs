@@ -7,14 +7,14 @@ use crate::error::{Result, error};
 use crate::memory::ledger::{Heap, OVERHEAD};
 use crate::walk::capability::RawMark;
 use crate::walk::form::{CText, Form, Max, Plain};
-use crate::walk::stage::{Allowance, Arrival, Cost};
+use crate::walk::stage::{Allowance, Arrival, Fidelity};
 use crate::walk::storage::Storage;
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use core::ffi::CStr;
 
-const ARRIVAL: Arrival = Arrival { packs_back: true, movable: true };
+const ARRIVAL: Arrival = Arrival { fidelity: Fidelity::Exact, movable: true };
 
 /// `i8` or `u8`, either of which `c_char` may be.
 ///
@@ -120,13 +120,13 @@ macro_rules! strings {
             }
 
             fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
-                v.structure().converted::<&[u8], $wire>(at, Cost::Slight, lens, || {
+                v.converted::<&[u8], $wire>(at, Fidelity::Exact, lens, || {
                     until_nul(Char::bytes(self)).ok_or_else(|| error!(Length, "the array of {N} has no NUL"))
                 })
             }
 
             fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
-                v.structure().staged::<Vec<u8>, $wire>(at, ARRIVAL, lens, |text, _| {
+                v.staged::<Vec<u8>, $wire>(at, ARRIVAL, lens, |text, _| {
                     check(&text)?;
                     Ok(put(&text, Char::bytes_mut(self))?)
                 })
@@ -145,14 +145,14 @@ macro_rules! strings {
             }
 
             fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
-                let heap = *v.structure().heap();
+                let heap = v.context().heap;
                 // SAFETY: the marker lets a walk with no heap come only from `raw` or `raw_mut`.
-                v.structure().converted::<&[u8], $wire>(at, Cost::Slight, lens, || unsafe { read(self.get(), &heap) })
+                v.converted::<&[u8], $wire>(at, Fidelity::Exact, lens, || unsafe { read(self.get(), &heap) })
             }
 
             fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
-                let heap = *v.structure().heap();
-                v.structure().staged::<Vec<u8>, $wire>(at, ARRIVAL, lens, |text, allowance| {
+                let heap = v.context().heap;
+                v.staged::<Vec<u8>, $wire>(at, ARRIVAL, lens, |text, allowance| {
                     // SAFETY: the marker lets a walk with no heap come only from `raw_mut`.
                     Ok(unsafe { write(&text, self.place(), heap, allowance) }?)
                 })

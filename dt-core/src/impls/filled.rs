@@ -7,7 +7,7 @@ use crate::number::length::Operand;
 use crate::walk::form::{Filled, Nested};
 use crate::walk::rule::{Count, Rule};
 use crate::walk::traits::{Walk, renew_each};
-use crate::walk::visit::{Stance, Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Stance, Visit, VisitMut, Walked};
 
 /// The rule of an array of `capacity`, and how many of its elements to show to a visitor. That visitor
 /// then refuses a `len` which is not that number.
@@ -50,7 +50,7 @@ unsafe impl<T: Walk<F::Element>, F: Nested, const N: usize> Walk<Filled<F>> for 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "array");
         match extent(rule, N) {
-            Ok((rule, len)) => v.structure().sequence::<T, F::Element>(at, &self[..len], rule, lens),
+            Ok((rule, len)) => v.sequence::<T, F::Element>(at, &self[..len], rule, lens),
             Err(error) => Err(v.fail(at, 0, error)),
         }
     }
@@ -59,7 +59,7 @@ unsafe impl<T: Walk<F::Element>, F: Nested, const N: usize> Walk<Filled<F>> for 
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "array");
         match extent(rule, N) {
-            Ok((rule, len)) => v.structure().sequence::<T, F::Element>(at, &mut self[..len], rule, lens),
+            Ok((rule, len)) => v.sequence::<T, F::Element>(at, &mut self[..len], rule, lens),
             Err(error) => Err(v.fail(at, 0, error)),
         }
     }
@@ -76,8 +76,8 @@ pub fn announce<T: Walk<F::Element>, F: Nested, L: Operand + TryFrom<u64>, V: Vi
     len: &mut L,
     pins: bool,
 ) -> Walked<V::At> {
-    let is_in_order = matches!(v.structure().stance(), Stance::Arriving | Stance::Returning);
-    if !is_in_order || (pins && v.structure().heap().is_none()) {
+    let is_in_order = matches!(v.stance(), Stance::Arriving | Stance::Returning);
+    if !is_in_order || (pins && v.context().heap.is_none()) {
         return v.field::<[T; N], Filled<F>>(at, index, array, lens);
     }
     let (rule, lens) = F::split(lens, "array");
@@ -89,9 +89,7 @@ pub fn announce<T: Walk<F::Element>, F: Nested, L: Operand + TryFrom<u64>, V: Vi
         }
         let rule = Rule::exact(count as usize);
         let count = count as usize;
-        v.part(at, Step::NO_FIELD, |v, at| {
-            v.structure().sequence::<T, F::Element>(at, &mut array[..count], rule, lens)
-        })
+        v.part(at, Step::NO_FIELD, |v, at| v.sequence::<T, F::Element>(at, &mut array[..count], rule, lens))
     })
 }
 

@@ -7,7 +7,7 @@ use crate::walk::capability::{BorrowMark, SharedMark};
 use crate::walk::form::{Form, Nested, Plain};
 use crate::walk::storage::AsVec;
 use crate::walk::traits::{Walk, reuse};
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Visitor, Walked};
+use crate::walk::visit::{Visit, VisitMut, Visitor, Walked};
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -48,7 +48,7 @@ macro_rules! buffers {
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
                 let (rule, lens) = F::split(lens, $holder);
-                v.structure().sequence::<T, F::Element>(at, &self[..], rule, lens)
+                v.sequence::<T, F::Element>(at, &self[..], rule, lens)
             }
 
             buffers!(@walk_mut $holder $(|$this| $storage)?);
@@ -59,7 +59,7 @@ macro_rules! buffers {
         fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
             let (rule, lens) = F::split(lens, $holder);
             let $this = self;
-            v.structure().sequence::<T, F::Element>(at, $storage, rule, lens)
+            v.sequence::<T, F::Element>(at, $storage, rule, lens)
         }
     };
     (@walk_mut $holder:literal) => {
@@ -107,12 +107,12 @@ unsafe impl<F: Nested<Element = Plain>> Walk<F> for String {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        v.structure().sequence::<u8, Plain>(at, self.as_bytes(), F::split(lens, "String").0, ())
+        v.sequence::<u8, Plain>(at, self.as_bytes(), F::split(lens, "String").0, ())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        v.structure().text(at, self, F::split(lens, "String").0)
+        v.text(at, self, F::split(lens, "String").0)
     }
 }
 
@@ -129,7 +129,7 @@ unsafe impl<F: Nested<Element = Plain>> Walk<F> for &str {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        v.structure().sequence::<u8, Plain>(at, self.as_bytes(), F::split(lens, "str").0, ())
+        v.sequence::<u8, Plain>(at, self.as_bytes(), F::split(lens, "str").0, ())
     }
 
     buffers!(@walk_mut "str");
@@ -192,11 +192,11 @@ unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for Box<T> {
 
     #[inline]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        v.structure().boxed::<T, F::Content>(at, self, lens)
+        v.boxed::<T, F::Content>(at, self, lens)
     }
 
     #[inline]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        v.structure().boxed::<T, F::Content>(at, self, lens)
+        v.boxed::<T, F::Content>(at, self, lens)
     }
 }

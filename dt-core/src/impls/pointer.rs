@@ -13,7 +13,7 @@ use crate::walk::form::{Form, Nullable, One, Pinned};
 use crate::walk::rule::Rule;
 use crate::walk::storage::Storage;
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Stance, Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Stance, Visit, VisitMut, Walked};
 use core::ptr::{self, NonNull};
 
 /// A `*mut T` or a `*const T`.
@@ -95,14 +95,14 @@ unsafe fn read_buffer<T: Walk<F::Element>, F: Pinned, V: Visit>(
     lens: F::Lens,
 ) -> Walked<V::At> {
     let (rule, lens) = F::split(lens, "buffer");
-    let heap = *v.structure().heap();
+    let heap = v.context().heap;
     let items = match &heap {
         Some(heap) => heap.items(start),
         // SAFETY: aligned and not null; the contract of `raw` gives `len` valid elements.
         None => elements(start, &rule).map(|items| unsafe { &*items }),
     };
     match items {
-        Ok(items) => v.structure().sequence::<T, F::Element>(at, items, rule, lens),
+        Ok(items) => v.sequence::<T, F::Element>(at, items, rule, lens),
         Err(error) => Err(v.fail(at, 0, error)),
     }
 }
@@ -118,14 +118,14 @@ unsafe fn write_buffer<T: Walk<F::Element>, F: Pinned, V: VisitMut>(
     lens: F::Lens,
 ) -> Walked<V::At> {
     let (rule, lens) = F::split(lens, "buffer");
-    if let Some(heap) = *v.structure().heap() {
-        let stance = v.structure().stance();
+    if let Some(heap) = v.context().heap {
+        let stance = v.stance();
         let mut lease = lease::<T, F::Element>(start, heap, stance);
-        let at = v.structure().sequence::<T, F::Element>(at, &mut lease, rule, lens)?;
+        let at = v.sequence::<T, F::Element>(at, &mut lease, rule, lens)?;
         let is_new = matches!(stance, Stance::Arriving | Stance::Returning | Stance::Shaping);
         if is_new
             && !lease.items().is_empty()
-            && let Err(error) = v.structure().pay(OVERHEAD)
+            && let Err(error) = v.pay(OVERHEAD)
         {
             return Err(v.fail(at, 0, error));
         }
@@ -134,7 +134,7 @@ unsafe fn write_buffer<T: Walk<F::Element>, F: Pinned, V: VisitMut>(
     match elements(*start, &rule) {
         // SAFETY: aligned and not null; `raw_mut` gives `len` valid elements to us alone. The length is
         // still the one that they were promised for, since the form is pinned and `keep` guards its fields.
-        Ok(items) => v.structure().sequence::<T, F::Element>(at, unsafe { &mut *items }, rule, lens),
+        Ok(items) => v.sequence::<T, F::Element>(at, unsafe { &mut *items }, rule, lens),
         Err(error) => Err(v.fail(at, 0, error)),
     }
 }
@@ -148,14 +148,14 @@ unsafe fn read_one<T: Walk<F>, F: Form, V: Visit>(
     at: V::At,
     lens: F::Lens,
 ) -> Walked<V::At> {
-    let heap = *v.structure().heap();
+    let heap = v.context().heap;
     let value = match &heap {
         Some(heap) => heap.items(start).and_then(|items| items.first().ok_or_else(null)),
         // SAFETY: aligned and not null; the contract of `raw` gives one valid value.
         None => pointee(start).map(|value| unsafe { &*value }),
     };
     match value {
-        Ok(value) => v.structure().boxed::<T, F>(at, value, lens),
+        Ok(value) => v.boxed::<T, F>(at, value, lens),
         Err(error) => Err(v.fail(at, 0, error)),
     }
 }
@@ -169,25 +169,25 @@ unsafe fn write_one<T: Walk<F>, F: Form, V: VisitMut>(
     at: V::At,
     lens: F::Lens,
 ) -> Walked<V::At> {
-    let Some(heap) = *v.structure().heap() else {
+    let Some(heap) = v.context().heap else {
         return match pointee(*start) {
             // SAFETY: aligned and not null; `raw_mut` gives one valid value to us alone.
-            Ok(value) => v.structure().boxed::<T, F>(at, unsafe { &mut *value }, lens),
+            Ok(value) => v.boxed::<T, F>(at, unsafe { &mut *value }, lens),
             Err(error) => Err(v.fail(at, 0, error)),
         };
     };
-    let mut lease = lease::<T, F>(start, heap, v.structure().stance());
+    let mut lease = lease::<T, F>(start, heap, v.stance());
     if lease.items().is_empty()
-        && let Err(error) = v.structure().pay(OVERHEAD).and_then(|()| lease.reallocate(1))
+        && let Err(error) = v.pay(OVERHEAD).and_then(|()| lease.reallocate(1))
     {
         return Err(v.fail(at, 0, error));
     }
-    v.structure().boxed::<T, F>(at, &mut lease.items()[0], lens)
+    v.boxed::<T, F>(at, &mut lease.items()[0], lens)
 }
 
 /// Makes a pointer null or not, as a message says. One that dt does not own must be so already.
 fn set_presence<T, V: VisitMut>(start: &mut *mut T, v: &mut V, is_there: bool, map: &TypeMap) -> Result<()> {
-    match *v.structure().heap() {
+    match v.context().heap {
         _ if is_there != start.is_null() => Ok(()),
         Some(_) if !is_there => {
             *start = ptr::null_mut();
@@ -195,7 +195,7 @@ fn set_presence<T, V: VisitMut>(start: &mut *mut T, v: &mut V, is_there: bool, m
         }
         // A single value is allocated before any of it can be awaited.
         Some(_) if matches!(map.kind, Kind::Boxed(_)) => Ok(()),
-        Some(heap) => v.structure().pay(OVERHEAD).and_then(|()| heap.allocate_empty(start)),
+        Some(heap) => v.pay(OVERHEAD).and_then(|()| heap.allocate_empty(start)),
         None if is_there => Err(error!(Pointer, "the pointer is null in the receiver but not on the wire")),
         None => Err(error!(Pointer, "the pointer is null on the wire but not in the receiver")),
     }

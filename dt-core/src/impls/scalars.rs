@@ -6,7 +6,7 @@ use crate::memory::bulk::codec;
 use crate::number::f128::F128;
 use crate::walk::form::Plain;
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Leaves, LeavesMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use core::num::NonZero;
 
 macro_rules! numbers {
@@ -24,12 +24,12 @@ macro_rules! numbers {
 
             #[inline(always)]
             fn walk<V: Visit>(&self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-                v.leaves().scalar(at, self.to_ne_bytes())
+                v.scalar(at, self.to_ne_bytes())
             }
 
             #[inline(always)]
             fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-                let (at, bytes) = v.leaves().scalar(at)?;
+                let (at, bytes) = v.scalar(at)?;
                 *self = Self::from_ne_bytes(bytes);
                 Ok(at)
             }
@@ -69,7 +69,7 @@ macro_rules! checked {
 
             #[inline(always)]
             fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-                let (at, bytes) = v.leaves().scalar(at)?;
+                let (at, bytes) = v.scalar(at)?;
                 match $read(<$wire>::from_ne_bytes(bytes)) {
                     Ok(value) => *self = value,
                     Err(error) => return Err(v.fail(at, size_of::<$wire>(), error)),

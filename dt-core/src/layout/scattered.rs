@@ -3,11 +3,11 @@
 use super::handle::{Draft, Layout};
 use super::leaves::tree_of;
 use super::node::{Node, Placed};
+use crate::codec::entries::{Run, Unit};
+use crate::codec::write::scan::Direct;
 use crate::describe::{Kind, Scalar, TypeMap};
-use crate::engine::entries::{Run, Unit};
-use crate::engine::pack::survey::Direct;
-use crate::engine::resume::changed;
 use crate::error::Result;
+use crate::walk::context::changed;
 use alloc::vec::Vec;
 
 /// The tree of a fixed-size type's packed bytes, unless it has none.

@@ -8,15 +8,15 @@ use super::handle::Layout;
 use super::node::Part;
 use super::transfer::Transfer;
 use crate::describe::Makeup;
-use crate::engine::message::{Message, MessageMut, Outline};
-use crate::engine::prefix::Prefix;
 use crate::error::Result;
 use crate::memory::numbers::Numbers;
 use crate::memory::out::Out;
 use crate::message::source::{IntoMessage, Source, Target, messages, permit};
+use crate::walk::message::{Message, MessageMut, Outline};
+use crate::walk::prefix::Prefix;
 use crate::walk::storage::{Flat, FlatMut};
 use crate::walk::traits::{Datatype, Pack};
-use crate::walk::visit::{Sealed, Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
 use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
@@ -180,7 +180,7 @@ impl<B> Message for Viewed<B> {
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.entries {
             Entries::Refused(error) => Err(v.fail(at, 0, error.clone())),
-            _ => v.structure().flat(at, self),
+            _ => v.flat(at, self),
         }
     }
 
@@ -206,7 +206,7 @@ impl<T> MessageMut for Viewed<&mut [T]> {
         unsafe { self.as_numbers() }
     }
 
-    fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
+    fn write_prefix(&mut self, prefix: Prefix<'_>) -> Result<()> {
         // A view is cut only inside a leaf, which is a proxy.
         prefix.write_flat(self)
     }
@@ -214,7 +214,7 @@ impl<T> MessageMut for Viewed<&mut [T]> {
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.entries {
             Entries::Refused(error) => Err(v.fail(at, 0, error.clone())),
-            _ => v.structure().flat(at, self),
+            _ => v.flat(at, self),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The memory fingerprint: the definition, with offsets, sizes and byte order.
 
 use crate::describe::{Kind, TypeMap};
-use crate::engine::message::Outline;
 use crate::hash::{FNV_START, fnv};
 use crate::schema::definition::Definition;
+use crate::walk::message::Outline;
 
 /// Hashes numbers as big-endian `u64`.
 pub(crate) fn mix(hash: u64, numbers: &[u64]) -> u64 {

@@ -13,6 +13,7 @@ use crate::kernel::{self, Direction};
 use crate::walk::atom;
 use crate::walk::form::{Form, Plain};
 use crate::walk::traits::Walk;
+use alloc::string::String;
 use alloc::vec::Vec;
 
 /// Fewer values than this are not worth finding a permutation for.
@@ -266,58 +267,24 @@ unsafe fn decode_each<T: Walk<F>, F: Form, const SWAP: bool>(
     Ok(())
 }
 
-/// Packs small values for as long as the largest would fit, and tells how many and their size. It
-/// stops at a value that is refused, and leaves that to the careful walk.
-#[inline(never)]
-pub(crate) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(
-    items: &[T],
-    out: &mut Out,
-) -> (usize, usize) {
-    let most = T::MAP.facts.most as usize;
-    let mut used = 0;
-    let Some(last) = out.len().checked_sub(most) else { return (0, 0) };
-    for (index, item) in items.iter().enumerate() {
-        // SAFETY: `most` bytes are left from `used` on.
-        let room = (used <= last).then(|| unsafe { Out::from_raw(out.as_mut_ptr().add(used), most) });
-        match room.and_then(|room| atom::encode_small::<T, F, SWAP>(item, room)) {
-            Some(len) => used += len,
-            None => return (index, used),
-        }
-    }
-    (items.len(), used)
+/// The memory of dense values, which takes any bytes.
+pub(crate) fn dense_bytes<T: Walk<F>, F: Form>(items: &mut [T]) -> &mut [u8] {
+    assert!(T::MAP.facts.dense);
+    // SAFETY: a dense type is nothing but initialised numbers, which are valid whatever their bytes.
+    unsafe { core::slice::from_raw_parts_mut(items.as_mut_ptr().cast(), size_of_val(items)) }
 }
 
-/// The reverse of [`encode_small`].
-#[inline(never)]
-pub(crate) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
-    items: &mut [T],
-    bytes: &[u8],
-) -> (usize, usize) {
-    let most = T::MAP.facts.most as usize;
-    let mut used = 0;
-    let Some(last) = bytes.len().checked_sub(most) else { return (0, 0) };
-    for (index, item) in items.iter_mut().enumerate() {
-        // SAFETY: `most` bytes are left from `used` on.
-        let room = (used <= last).then(|| unsafe { bytes.get_unchecked(used..).get_unchecked(..most) });
-        match room.and_then(|room| atom::decode_small::<T, F, SWAP>(item, room)) {
-            Some(len) => used += len,
-            None => return (index, used),
-        }
-    }
-    (items.len(), used)
-}
-
-/// Copies the few bytes of a cut atom, with no branch on how many where the processor allows.
-#[cfg_attr(not(debug_assertions), inline(always))]
+/// Fills `out` with as many bytes.
+#[inline]
 pub(crate) fn copy(bytes: &[u8], out: &mut Out) {
     let _ = encode::<u8, Plain, false>(bytes, out);
 }
 
-/// Appends as [`copy`] copies.
+/// Appends to a text that has the room.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn extend(vec: &mut Vec<u8>, bytes: &[u8]) {
-    vec.reserve(bytes.len());
-    let _ = append::<u8, Plain, false>(vec, bytes.len(), bytes);
+pub(crate) fn push_text(text: &mut String, more: &str) {
+    // SAFETY: `append` adds all of the bytes or none, and they are UTF-8.
+    let _ = append::<u8, Plain, false>(unsafe { text.as_mut_vec() }, more.len(), more.as_bytes());
 }
 
 /// The bytes as text, if they are UTF-8. Short ASCII is the usual case, and is decided inline.
@@ -339,20 +306,12 @@ pub(crate) const fn codec<T: Walk<F>, F: Form>() -> Codec {
             let (value, out) = unsafe {
                 (unaligned::read::<T, OnStack>(address.cast()), Out::from_raw(out, size::<T, F>()))
             };
-            if swap {
-                atom::encode::<T, F, true>(&value, out)
-            } else {
-                atom::encode::<T, F, false>(&value, out)
-            }
+            atom::encode_in::<T, F>(swap, &value, out)
         },
         decode: |address, bytes, swap| {
             // SAFETY: a `Codec` is called on a valid `T`, which nothing else uses.
             let mut value = unsafe { unaligned::edit::<T, OnStack>(address.cast()) };
-            if swap {
-                atom::decode::<T, F, true>(&mut value, bytes)
-            } else {
-                atom::decode::<T, F, false>(&mut value, bytes)
-            }
+            atom::decode_in::<T, F>(swap, &mut value, bytes)
         },
     }
 }

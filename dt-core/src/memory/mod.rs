@@ -1,5 +1,5 @@
 //! Safe calls over raw memory: output that is not yet initialised, blank values, runs of atoms,
-//! half-arrived values, unaligned fields and C's heap. Each file states what it relies on.
+//! unaligned fields and C's heap. Each file states what it relies on.
 #![allow(unsafe_code)]
 
 pub(crate) mod blank;
@@ -8,5 +8,4 @@ pub(crate) mod ledger;
 pub(crate) mod nest;
 pub(crate) mod numbers;
 pub(crate) mod out;
-pub(crate) mod slot;
 pub(crate) mod unaligned;

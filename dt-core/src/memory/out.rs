@@ -3,8 +3,6 @@
 //! Invariant: nothing stores an uninitialised byte in an [`Out`], so initialised bytes can be lent as
 //! one. Safe code can only store whole bytes, and the kernels select no byte of padding.
 
-use crate::error::{Result, error};
-use alloc::vec::Vec;
 use core::mem::MaybeUninit;
 
 /// Bytes that are yet to be written.
@@ -73,14 +71,5 @@ impl Default for &mut Out {
     #[inline(always)]
     fn default() -> Self {
         Out::wrap(&mut [])
-    }
-}
-
-/// The first `len` bytes of a `Vec`'s spare capacity, which is never zeroed first.
-#[inline]
-pub(crate) fn spare(vec: &mut Vec<u8>, len: u64) -> Result<&mut Out> {
-    match usize::try_from(len) {
-        Ok(len) if vec.try_reserve_exact(len).is_ok() => Ok(Out::wrap(&mut vec.spare_capacity_mut()[..len])),
-        _ => Err(error!(OutOfMemory, "cannot allocate {len} bytes for the packed message")),
     }
 }

@@ -2,15 +2,15 @@
 #![allow(unsafe_code)]
 
 use crate::describe::{Kind, TypeMap, Upkeep};
-use crate::engine::message::{Message, MessageMut, Outline};
 use crate::memory::blank;
 use crate::memory::ledger::{Allocator, Heap, Ledger};
 use crate::message::source::{IntoMessage, Source, Target, messages, permit};
 use crate::message::values::Value;
 use crate::walk::capability::{Owned, Writable};
 use crate::walk::form::Plain;
+use crate::walk::message::{Message, MessageMut, Outline};
 use crate::walk::traits::Datatype;
-use crate::walk::visit::{Sealed, Stance, Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Sealed, Stance, Visit, VisitMut, Walked};
 use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
 
@@ -101,9 +101,9 @@ impl<T: Allocatable, P: Deref<Target = Allocated<T>>> Message for Owning<P> {
             return Value(&*self.0.value).walk(v, at);
         }
         // SAFETY: the visitor has it only during this borrow, in which it is only read. `T` is `'static`.
-        let outer = v.structure().heap().replace(unsafe { Heap::new(&self.0.ledger) });
+        let outer = v.context().heap.replace(unsafe { Heap::new(&self.0.ledger) });
         let walked = Value(&*self.0.value).walk(v, at);
-        *v.structure().heap() = outer;
+        v.context().heap = outer;
         walked
     }
 
@@ -123,16 +123,16 @@ impl<T: Allocatable> MessageMut for Owning<&mut Allocated<T>> {
         if const { T::MAP.facts.fixed } {
             return Value(&mut **value).walk_mut(v, at);
         }
-        if matches!(v.structure().stance(), Stance::Arriving | Stance::Shaping) {
+        if matches!(v.stance(), Stance::Arriving | Stance::Shaping) {
             // A new message starts afresh, so no block is left that no pointer leads to.
             let blank = blank::boxed::<T, Plain>();
             drop((core::mem::replace(value, blank), ledger.take()));
         }
         // SAFETY: the visitor has it only during this exclusive borrow. What it reads of a block, it has
         // finished with before it goes on. `T` is `'static`.
-        let outer = v.structure().heap().replace(unsafe { Heap::new(ledger) });
+        let outer = v.context().heap.replace(unsafe { Heap::new(ledger) });
         let walked = Value(&mut **value).walk_mut(v, at);
-        *v.structure().heap() = outer;
+        v.context().heap = outer;
         walked
     }
 }

@@ -1,14 +1,14 @@
 //! The end of a `Vec`, as a target.
 
 use super::source::{IntoMessage, Target, messages, permit};
-use crate::engine::message::{Message, MessageMut, Outline, Verdict};
 use crate::error::{Result, error};
 use crate::memory::blank;
 use crate::walk::form::Plain;
+use crate::walk::message::{Message, MessageMut, Outline, Verdict};
 use crate::walk::rule::{Count, Rule};
 use crate::walk::storage::{Growth, Storage};
 use crate::walk::traits::{Unpack, Walk};
-use crate::walk::visit::{Sealed, Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -84,7 +84,7 @@ impl<T: Walk> Message for Tail<'_, T> {
     }
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
-        v.structure().sequence::<T, Plain>(at, &self.vec[self.start..], RULE, ())
+        v.sequence::<T, Plain>(at, &self.vec[self.start..], RULE, ())
     }
 }
 
@@ -92,7 +92,7 @@ impl<T: Walk> MessageMut for Tail<'_, T> {
     #[inline]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         self.conclude(Verdict::Incomplete);
-        v.structure().sequence::<T, Plain>(at, self, RULE, ())
+        v.sequence::<T, Plain>(at, self, RULE, ())
     }
 
     #[inline]

@@ -1,10 +1,10 @@
 //! The one `unsafe` door, for values that hold raw pointers.
 #![allow(unsafe_code)]
 
-use crate::engine::message::MessageMut;
 use crate::message::source::{IntoMessage, Source, Target, permit};
 use crate::message::values::Items;
 use crate::walk::capability::Writable;
+use crate::walk::message::MessageMut;
 use crate::walk::traits::Walk;
 
 /// A source from [`raw`].

@@ -1,13 +1,13 @@
 //! Chosen elements of a slice, as a source.
 
 use super::source::{IntoMessage, Source, messages, permit};
-use crate::engine::message::{Message, Outline};
 use crate::error::{Result, error};
 use crate::walk::form::Plain;
+use crate::walk::message::{Message, Outline};
 use crate::walk::rule::{Count, Rule};
 use crate::walk::storage::Runs;
 use crate::walk::traits::{Pack, Walk};
-use crate::walk::visit::{Sealed, Structure, Visit, Walked};
+use crate::walk::visit::{Sealed, Visit, Walked};
 use alloc::vec::Vec;
 
 /// An integer type that a list of indices may have.
@@ -107,7 +107,7 @@ impl<T: Walk, I: Index> Message for Selected<'_, T, I> {
         // Single elements are too small to be worth leaving in place.
         const RULE: Rule = Rule { stays: false, ..Rule::new(Count::OnWire, "list of indices") };
         match &self.0 {
-            Ok(select) => v.structure().sequence::<T, Plain>(at, *select, RULE, ()),
+            Ok(select) => v.sequence::<T, Plain>(at, *select, RULE, ()),
             Err(error) => Err(v.fail(at, 0, error.clone())),
         }
     }

@@ -2,9 +2,9 @@
 
 use super::source::{IntoMessage, Source, Target, messages, permit};
 use crate::describe::{Makeup, Signature};
-use crate::engine::message::{Message, MessageMut, Outline, Verdict};
-use crate::engine::prefix::Prefix;
 use crate::error::{Error, Result, error};
+use crate::walk::message::{Message, MessageMut, Outline, Verdict};
+use crate::walk::prefix::Prefix;
 use crate::walk::traits::Walk;
 use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
 use alloc::vec::Vec;
@@ -77,7 +77,7 @@ fn take_scalars(part: &impl Message, bytes: &mut u64) -> Option<u64> {
 }
 
 /// Whether the atom of a prefix is in a part. If not, its start then counts from the next part.
-fn holds<const SWAP: bool>(part: &impl Message, prefix: &mut Prefix<'_, SWAP>) -> bool {
+fn holds(part: &impl Message, prefix: &mut Prefix<'_>) -> bool {
     let later = prefix.start.checked_sub(part.outline().least());
     later.inspect(|&start| prefix.start = start).is_none()
 }
@@ -129,7 +129,7 @@ macro_rules! several {
                 Ok(at)
             }
 
-            fn write_prefix<const SWAP: bool>(&mut self, mut prefix: Prefix<'_, SWAP>) -> Result<()> {
+            fn write_prefix(&mut self, mut prefix: Prefix<'_>) -> Result<()> {
                 $each!([$($list)*] &mut self.parts, |part| if holds(part, &mut prefix) {
                     return part.write_prefix(prefix);
                 });

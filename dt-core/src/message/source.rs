@@ -1,9 +1,9 @@
 //! What the verbs take.
 
-use crate::engine::message::{Message, MessageMut};
 use crate::memory::blank;
 use crate::message::values::{Again, Elements, Held, Items, Value};
 use crate::walk::form::Plain;
+use crate::walk::message::{Message, MessageMut};
 use crate::walk::traits::{Pack, Unpack, UnpackInto, Walk};
 use alloc::boxed::Box;
 

@@ -1,18 +1,18 @@
 //! The messages that values and slices make.
 
 use crate::describe::{Makeup, Step};
-use crate::engine::message::{Message, MessageMut, Outline, Verdict};
-use crate::engine::prefix::Prefix;
 use crate::error::Result;
 use crate::memory::bulk;
 use crate::memory::numbers::Numbers;
 use crate::memory::out::Out;
 use crate::walk::atom;
 use crate::walk::form::Plain;
+use crate::walk::message::{Message, MessageMut, Outline, Verdict};
+use crate::walk::prefix::Prefix;
 use crate::walk::rule::Rule;
 use crate::walk::stage::walk_value;
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
 use core::ops::{Deref, DerefMut};
 
 /// One value, behind any pointer.
@@ -135,7 +135,7 @@ impl<T: Walk, S: Deref<Target = [T]>> Message for Elements<Items<S>> {
 
     #[inline(always)]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
-        v.structure().sequence::<T, Plain>(at, &*self.0.0, Rule::exact(self.0.0.len()), ())
+        v.sequence::<T, Plain>(at, &*self.0.0, Rule::exact(self.0.0.len()), ())
     }
 }
 
@@ -155,10 +155,10 @@ impl<T: Walk, S: DerefMut<Target = [T]>> MessageMut for Elements<Items<S>> {
     #[inline(always)]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         let rule = Rule::exact(self.0.0.len());
-        v.structure().sequence::<T, Plain>(at, &mut *self.0.0, rule, ())
+        v.sequence::<T, Plain>(at, &mut *self.0.0, rule, ())
     }
 
-    fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
+    fn write_prefix(&mut self, prefix: Prefix<'_>) -> Result<()> {
         prefix.write_by(|v| v.array::<T, Plain>(0, &mut self.0.0, ()))
     }
 }
@@ -211,7 +211,7 @@ impl<P: DerefMut<Target: MessageMut + Sized>> MessageMut for Again<P> {
         MessageMut::walk_mut(&mut *self.0, v, at)
     }
 
-    fn write_prefix<const SWAP: bool>(&mut self, prefix: Prefix<'_, SWAP>) -> Result<()> {
+    fn write_prefix(&mut self, prefix: Prefix<'_>) -> Result<()> {
         self.0.write_prefix(prefix)
     }
 

@@ -1,13 +1,13 @@
 //! A type's definition: its structure as data, the same on every host.
 
 use super::known::Known;
+use crate::codec::whole::to_vec;
 use crate::config::Config;
 use crate::describe::{Dialect, Field, Kind, Makeup, Note, Repr, Scalar, Signature, TypeMap};
-use crate::engine::message::Outline;
-use crate::engine::whole::{EXTERNAL32, to_vec};
 use crate::hash::{FNV_START, fnv};
 use crate::impls::inline::record;
 use crate::message::values::Value;
+use crate::walk::message::Outline;
 use crate::walk::traits::Datatype;
 use alloc::collections::BTreeMap;
 use alloc::format;
@@ -140,7 +140,7 @@ impl Definition {
     /// A hash that two definitions share when they are the same.
     pub fn fingerprint(&self) -> u64 {
         // Nodes are strings and numbers, so only a lack of memory could fail here.
-        fnv(FNV_START, &to_vec::<_, EXTERNAL32>(&Value(&self.nodes), &Config::new()).unwrap_or_default())
+        fnv(FNV_START, &to_vec::<_, false>(&Value(&self.nodes), &Config::new()).unwrap_or_default())
     }
 
     /// The fingerprint, with any notes in it too.

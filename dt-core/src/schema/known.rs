@@ -2,7 +2,7 @@
 
 use super::definition::{Definition, Notes};
 use crate::describe::{Signature, TypeMap};
-use crate::engine::message::Outline;
+use crate::walk::message::Outline;
 #[cfg(feature = "std")]
 pub use remembered::find_type;
 #[cfg(feature = "std")]
@@ -52,8 +52,8 @@ impl Known {
 #[cfg(feature = "std")]
 mod remembered {
     use super::{Definition, Known, Outline, TypeMap};
+    use crate::codec::whole::to_vec;
     use crate::config::Config;
-    use crate::engine::whole::{EXTERNAL32, to_vec};
     use crate::error::Result;
     use crate::message::values::Value;
     use alloc::collections::BTreeMap;
@@ -82,7 +82,7 @@ mod remembered {
 
     /// A message's definition, as a frame has it.
     pub(crate) fn packed_definition(outline: Outline) -> Result<Vec<u8>> {
-        let pack = || to_vec::<_, EXTERNAL32>(&Value(&Definition::of_outline(outline)), &Config::new());
+        let pack = || to_vec::<_, false>(&Value(&Definition::of_outline(outline)), &Config::new());
         let Outline::Value(map) = outline else { return pack() };
         let address = core::ptr::from_ref(map).addr();
         if let Ok(Some(bytes)) = PACKED.try_with(|packed| packed.borrow().get(&address).cloned()) {

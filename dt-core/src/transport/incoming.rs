@@ -1,26 +1,28 @@
 //! A target that can be used more than once.
-#![allow(unsafe_code)]
 
 use super::label::Label;
-use super::split::{gaps, pack_gaps, survey};
+use super::outgoing::{runs_of, shape_of};
+use crate::codec::budget::{Account, Budget, Extent};
+use crate::codec::entries::ShapeEntries;
+use crate::codec::read::Options;
+use crate::codec::read::input::Inlet;
+use crate::codec::reshape::Reshape;
+use crate::codec::split::around_numbers;
+use crate::codec::stream::fetch;
+use crate::codec::whole::trailing;
+use crate::codec::write::scan::Direct;
 use crate::config::{ByteOrder, Config};
 use crate::describe::{Dialect, Upkeep};
-use crate::engine::budget::{Account, Budget, Extent};
-use crate::engine::entries::ShapeEntries;
-use crate::engine::message::{Message, MessageMut, Verdict};
-use crate::engine::pack::survey::{Direct, Wanted};
-use crate::engine::reshape::{Reshape, Reshaped};
-use crate::engine::stash::Stash;
 use crate::error::{Result, error};
 use crate::layout::handle::Layout;
 use crate::layout::scattered::scattered;
 use crate::message::source::{Source, Target};
 use crate::message::values::Again;
-use crate::verbs::assembler::Assembler;
-use crate::verbs::pieces::unpacker::Unpacker;
+use crate::resume::unpacker::Unpacker;
+use crate::walk::message::{Message, MessageMut, Verdict};
+use crate::walk::visit::Stance;
 use alloc::vec::Vec;
 use core::fmt;
-use core::ops::Range;
 
 /// Holds a target, and lends it to any number of calls.
 pub struct Incoming<T: Target>(T::Message);
@@ -72,50 +74,35 @@ impl<T: Target> Incoming<T> {
         Unpacker::one_way(Again(&mut self.0), config, extent)
     }
 
-    /// Takes a message that its sender has [split](super::Outgoing::split), with no copy of the segments.
+    /// Takes a new message of `size` bytes that is sure to come, in one pass.
     ///
-    /// The target gets the `shape`, `receive` is given its memory for each of the `segments`, and the `rest` is
-    /// unpacked around them. The sender must have this definition and this host's byte order.
-    ///
-    /// If the target has no such memory for a segment, as a `String` has not, `receive` is not called and the
-    /// result is `false`. Use an [`unpacker`](Self::unpacker) then.
-    pub fn fill(
+    /// `lengths` may give what its sub-buffers and texts with no count hold, as an [`Outlet`](super::Outlet) hears it.
+    /// A `len` that disagrees is then an error.
+    pub fn read(
         &mut self,
         config: &Config,
-        shape: &[u8],
-        segments: &[Range<u64>],
-        rest: &[u8],
-        receive: impl FnOnce(&mut [&mut [u8]]) -> Result<()>,
-    ) -> Result<bool> {
-        if self.0.refuses_shapes() {
-            return Ok(false);
-        }
+        size: u64,
+        inlet: &mut dyn Inlet,
+        lengths: Option<&mut dyn Iterator<Item = u64>>,
+    ) -> Result<()> {
         self.0.next_message();
-        let lens = || segments.iter().map(|range| range.end.saturating_sub(range.start));
-        let size = lens().fold(rest.len() as u64, u64::saturating_add);
-        let gaps = gaps(segments.iter().cloned(), size)?;
-        let threshold = lens().min().and_then(|len| len.try_into().ok()).unwrap_or(usize::MAX);
-        let (found, budget) =
-            self.reshape(config, shape, size, |reshape| reshape.collecting(Wanted::Dense(threshold)))?;
-        let mut direct = found.direct.iter().peekable();
-        let mut rooms = Vec::with_capacity(segments.len());
-        for range in segments {
-            while direct.next_if(|buffer| buffer.range().end < range.end).is_some() {}
-            let Some(buffer) = direct.peek().filter(|buffer| buffer.offset <= range.start) else {
-                return Ok(false);
-            };
-            // SAFETY: the range is inside a sub-buffer of dense elements, which take any bytes. Reshaping has
-            // just borrowed each such buffer exclusively, and by its invariant has let no code reach it since.
-            // The target is not used until `rooms` is gone.
-            // No two ranges overlap, as `gaps` has checked.
-            rooms.push(unsafe {
-                let start = buffer.address.add((range.start - buffer.offset) as usize);
-                core::slice::from_raw_parts_mut(start, (range.end - range.start) as usize)
-            });
-        }
-        receive(&mut rooms)?;
-        drop(rooms);
-        self.fill_gaps(config, (found.stash, budget), segments.iter().cloned(), &gaps, rest).map(|()| true)
+        self.read_as(
+            config,
+            size,
+            inlet,
+            Options { lengths: lengths.map(|it| it as _), ..Options::new(config.swaps()) },
+        )
+    }
+
+    fn read_as(
+        &mut self,
+        config: &Config,
+        size: u64,
+        inlet: &mut dyn Inlet,
+        options: Options<'_>,
+    ) -> Result<()> {
+        let used = fetch(&mut self.0, config, Extent::Exactly(size), inlet, options);
+        self.0.judged(used.and_then(|used| if used < size { Err(trailing(used, size)) } else { Ok(()) }))
     }
 
     /// Lends the target as a layout like that of [`Scattered`](super::Scattered), and then checks and takes
@@ -142,57 +129,63 @@ impl<T: Target> Incoming<T> {
             let bytes = config.pack(self.source())?;
             config.by_value().unpack_into(Again(&mut self.0), &bytes)?;
         }
-        let (size, shape, _) = survey(&self.0, config, Wanted::Dense(usize::MAX))?;
-        let runs =
-            ShapeEntries::new(&shape, Dialect::Exact, size).runs(self.0.outline(), config.max_depth)?;
-        let locate = |this: &mut Self| {
-            this.reshape(config, &shape, size, |reshape| reshape.unchanged().collecting(Wanted::Numbers))
-        };
-        let gaps = gaps(locate(self)?.0.direct.iter().map(Direct::range), size)?;
-        let mut rest = Vec::new();
-        pack_gaps(&self.0, config, &gaps, &mut rest)?;
+        let config = &config.byte_order(ByteOrder::NATIVE);
+        let (size, shape) = shape_of(&self.0, config)?;
+        let runs = runs_of(&self.0, config, size, &shape)?;
+        let located = self.locate(config, size, &shape)?;
+        let mut ranges = located.iter().map(Direct::range).peekable();
+        let mut rest =
+            around_numbers(&self.0, config, &mut |buffer| ranges.next_if_eq(&buffer.range()).is_some())?;
         // Packing has run the user's code, which may have moved a buffer.
-        let (found, budget) = locate(self)?;
-        let result = overwrite(&scattered(&runs, &found.direct, &raw mut rest[..])?)?;
-        self.fill_gaps(config, (found.stash, budget), found.direct.iter().map(Direct::range), &gaps, &rest)?;
-        if survey(&self.0, config, Wanted::Dense(usize::MAX))?.1 != shape {
-            return Err(error!(Length, "the message fills an array to another length than the receiver's"));
+        let direct = self.locate(config, size, &shape)?;
+        if rest.len() as u64 + direct.iter().map(|buffer| buffer.len as u64).sum::<u64>() != size {
+            return Err(crate::walk::context::changed());
+        }
+        let result = overwrite(&scattered(&runs, &direct, &raw mut rest[..])?)?;
+        let options = Options { stance: Stance::Overwriting, ..Options::new(false) };
+        self.read_as(config, size, &mut Overwritten { position: 0, rest: &rest, direct: &direct }, options)?;
+        if shape_of(&self.0, config)?.1 != shape {
+            return self.0.judged(Err(error!(
+                Length,
+                "the message fills an array to another length than the receiver's"
+            )));
         }
         Ok(result)
     }
 
-    fn reshape(
-        &mut self,
-        config: &Config,
-        shape: &[u8],
-        size: u64,
-        how: impl FnOnce(Reshape<'_>) -> Reshape<'_>,
-    ) -> Result<(Reshaped, Budget)> {
-        let mut budget = Budget::new(config);
-        budget.count_input(size);
-        let account = Account { budget: &mut budget, lookahead: None };
-        let found = how(Reshape::new(ShapeEntries::new(shape, Dialect::Exact, size), config, account))
-            .run(&mut self.0)?;
-        Ok((found, budget))
+    /// The sub-buffers of numbers of a target that has this shape.
+    fn locate(&mut self, config: &Config, size: u64, shape: &[u8]) -> Result<Vec<Direct>> {
+        let account = Account { budget: &mut Budget::new(config, Extent::AtLeast(size)), lookahead: None };
+        Reshape::new(ShapeEntries::new(shape, Dialect::Exact, size), config, account).locate(&mut self.0)
+    }
+}
+
+/// A message whose `direct` parts are in its target already.
+struct Overwritten<'a> {
+    position: u64,
+    rest: &'a [u8],
+    direct: &'a [Direct],
+}
+
+impl Inlet for Overwritten<'_> {
+    fn next(&mut self, _: u64) -> Result<&[u8]> {
+        let gap = self.direct.first().map_or(self.rest.len() as u64, |next| next.offset - self.position);
+        if gap == 0 && !self.direct.is_empty() {
+            return Err(
+                error!(Length, "the message has another length than the receiver's").after(self.position)
+            );
+        }
+        self.position += gap;
+        Ok(self.rest.split_off(..gap as usize).unwrap_or_default())
     }
 
-    /// Completes a reshaped target, of which the ranges `filled` have arrived, with the bytes of its `gaps`.
-    fn fill_gaps(
-        &mut self,
-        config: &Config,
-        (stash, budget): (Stash, Budget),
-        filled: impl Iterator<Item = Range<u64>>,
-        gaps: &[Range<u64>],
-        mut bytes: &[u8],
-    ) -> Result<()> {
-        let config = config.byte_order(ByteOrder::NATIVE);
-        let mut assembler = Assembler::<Again<&mut _>>::of_shaped(Again(&mut self.0), config, stash, budget);
-        filled.for_each(|range| assembler.skip(range));
-        for gap in gaps {
-            assembler
-                .put(gap.start, bytes.split_off(..(gap.end - gap.start) as usize).unwrap_or_default())?;
-        }
-        assembler.finish()
+    fn direct_len(&self) -> u64 {
+        self.direct.first().filter(|next| next.offset == self.position).map_or(0, |next| next.len as u64)
+    }
+
+    fn fill(&mut self, _: &mut [u8]) -> Result<()> {
+        self.position += self.direct.split_off_first().map_or(0, |next| next.len as u64);
+        Ok(())
     }
 }
 

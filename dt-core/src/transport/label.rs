@@ -1,8 +1,8 @@
 //! What a receiver needs to tell whether a message fits its target.
 
 use crate::describe::{Signature, TypeMap};
-use crate::engine::message::Outline;
 use crate::schema::known::Known;
+use crate::walk::message::Outline;
 
 /// What kind of source or target a [`Label`] is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -35,11 +35,12 @@
 mod incoming;
 mod label;
 mod outgoing;
-mod split;
 mod tree;
 
-pub use crate::engine::budget::{EMPTY_ELEMENT, byteless_limit};
-pub use crate::engine::pack::streamed::{Outlet, Totals};
+pub use crate::codec::budget::{EMPTY_ELEMENT, byteless_limit};
+pub use crate::codec::read::input::{Inlet, slices};
+pub use crate::codec::split::{Segment, interleave};
+pub use crate::codec::stream::{Outlet, Totals};
 pub use crate::number::methods::len_step;
 #[cfg(feature = "std")]
 pub use crate::schema::known::find_type;
@@ -48,18 +49,16 @@ pub use crate::verbs::stored::frame::FrameHead;
 pub use incoming::Incoming;
 pub use label::{Form, Label};
 pub use outgoing::{Outgoing, Scattered};
-pub use split::{Segment, Split};
 pub use tree::{Arrangement, LayoutNode};
 
 use crate::config::{ByteOrder, Config};
 use crate::describe::TypeMap;
-use crate::engine::message::Outline;
-use crate::engine::unpack::Input;
 use crate::error::Result;
 use crate::layout::handle::Layout;
 use crate::message::source::Target;
+use crate::resume::unpacker::Unpacker;
 use crate::schema::definition::Definition;
-use crate::verbs::pieces::unpacker::Unpacker;
+use crate::walk::message::Outline;
 use crate::walk::traits::Pack;
 
 /// What has been given to [`Config::max_memory`], for a transport that holds messages back.
@@ -102,7 +101,7 @@ pub fn unpack_with_lengths<T: Target>(
     window: &[u8],
     lengths: &mut dyn Iterator<Item = u64>,
 ) -> Result<usize> {
-    unpacker.feed(window, Input::WithLengths(lengths))
+    unpacker.feed(window, None, Some(lengths))
 }
 
 /// Checks all that [`Layout::view_mut`] would of one copy, for a slice that is not at hand to be written yet.

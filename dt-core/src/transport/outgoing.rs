@@ -1,17 +1,15 @@
 //! A source that can be used more than once.
 
 use super::label::Label;
-use super::split::{Segment, Split, gaps, pack_gaps, survey};
-use crate::config::Config;
+use crate::codec::entries::{Run, ShapeEntries};
+use crate::codec::split::{Segment, append, around_numbers};
+use crate::codec::stream::{Outlet, Totals, stream};
+use crate::codec::whole::{measure_lent, scan};
+use crate::codec::write::Subject;
+use crate::codec::write::output::append_at_once;
+use crate::codec::write::scan::{Lending, Scan};
+use crate::config::{ByteOrder, Config};
 use crate::describe::Dialect;
-use crate::engine::entries::ShapeEntries;
-use crate::engine::message::Message;
-use crate::engine::output;
-use crate::engine::pack::Subject;
-use crate::engine::pack::streamed::{Outlet, Totals, stream};
-use crate::engine::pack::survey::{Direct, Wanted};
-use crate::engine::resume::Outcome;
-use crate::engine::whole::in_order;
 use crate::error::Result;
 use crate::layout::handle::Layout;
 use crate::layout::scattered::scattered;
@@ -19,6 +17,7 @@ use crate::message::source::Source;
 use crate::message::values::Again;
 use crate::schema::definition::{Definition, Notes};
 use crate::schema::known::Known;
+use crate::walk::message::Message;
 use alloc::vec::Vec;
 use core::fmt;
 
@@ -63,7 +62,7 @@ impl<S: Source> Outgoing<S> {
     /// It is an error if it does not have `size` bytes, as [`packed_size`](crate::packed_size) has told, or if its
     /// elements with no bytes are more than [`byteless_limit`](super::byteless_limit) lets a reader take.
     pub fn stream(&self, config: &Config, size: u64, outlet: &mut dyn Outlet) -> Result<Totals> {
-        in_order!(config, stream(&self.0, config, Subject::Source, Some(size), outlet))
+        stream(&self.0, config, Subject::Source, Some(size), outlet)
     }
 
     /// Whether packing may refuse a value that measuring has passed, as `wire` and `with` may.
@@ -71,33 +70,60 @@ impl<S: Source> Outgoing<S> {
         self.0.outline().map().is_none_or(|map| Known::of(map).is_converted)
     }
 
-    /// Appends up to `most` bytes of the message, with no pass to measure it, and tells whether that was all.
+    /// Appends the message in one pass, and tells whether it could within `most` bytes. If not, what it has appended is
+    /// of no use.
     #[inline]
     pub fn append(&self, config: &Config, most: u64, bytes: &mut Vec<u8>) -> Result<bool> {
-        Ok(in_order!(config, output::append_start<_>(&self.0, config, bytes, most))? == Outcome::Done)
+        Ok(self.split(config, usize::MAX, most, bytes)?.is_some())
     }
 
-    /// Measures the message, and finds its sub-buffers of numbers that have at least `threshold` bytes.
-    pub fn split(&self, config: &Config, threshold: usize) -> Result<Split<'_>> {
-        Split::of(&self.0, config, threshold)
+    /// The same, but in native order it leaves out the sub-buffers of numbers that have at least `threshold` bytes, and
+    /// gives those. [`Incoming::read`](super::Incoming::read) can take them with no copy.
+    #[inline]
+    pub fn split(
+        &self,
+        config: &Config,
+        threshold: usize,
+        most: u64,
+        bytes: &mut Vec<u8>,
+    ) -> Result<Option<Vec<Segment<'_>>>> {
+        let most_at_once = most.min(threshold.saturating_sub(1) as u64);
+        if append_at_once::<_, true>(&self.0, config.swaps(), bytes, most_at_once) {
+            return Ok(Some(Vec::new()));
+        }
+        append(&self.0, config, threshold, most, bytes)
     }
 
-    /// Appends all of the message that is not in the segments of `split`, in native order.
-    pub fn append_rest(&self, config: &Config, split: &Split<'_>, bytes: &mut Vec<u8>) -> Result<()> {
-        pack_gaps(&self.0, config, &gaps(split.segments.iter().map(Segment::range), split.size)?, bytes)
+    /// The size of the message, and how many of those bytes [`split`](Self::split) would leave out.
+    pub fn measure(&self, config: &Config, threshold: usize) -> Result<(u64, u64)> {
+        measure_lent(&self.0, config, if config.swaps() { Lending::NONE } else { Lending::dense(threshold) })
     }
 
     /// Describes the whole message in native order, scalar by scalar, with its sub-buffers of numbers in place.
     pub fn scatter(self, config: &Config) -> Result<Scattered<S>> {
-        let (size, entries, direct) = survey(&self.0, config, Wanted::Numbers)?;
-        let runs =
-            ShapeEntries::new(&entries, Dialect::Exact, size).runs(self.0.outline(), config.max_depth)?;
-        let mut rest = Vec::new();
-        pack_gaps(&self.0, config, &gaps(direct.iter().map(Direct::range), size)?, &mut rest)?;
+        let config = &config.byte_order(ByteOrder::NATIVE);
+        let (size, shape) = shape_of(&self.0, config)?;
+        let runs = runs_of(&self.0, config, size, &shape)?;
+        let mut direct = Vec::new();
+        let mut rest = around_numbers(&self.0, config, &mut |buffer| {
+            direct.push(buffer);
+            true
+        })?;
         let layout =
             scattered(&runs, &direct, core::ptr::slice_from_raw_parts_mut(rest.as_mut_ptr(), rest.len()))?;
         Ok(Scattered { layout, _rest: rest, _source: self })
     }
+}
+
+/// The size of a message, and the entries of its shape.
+pub(super) fn shape_of(message: &impl Message, config: &Config) -> Result<(u64, Vec<u8>)> {
+    let (size, scan) =
+        scan(message, config, Subject::Source, Scan { entries: Some(Vec::new()), ..Scan::default() })?;
+    Ok((size, scan.entries.unwrap_or_default()))
+}
+
+pub(super) fn runs_of(message: &impl Message, config: &Config, size: u64, shape: &[u8]) -> Result<Vec<Run>> {
+    ShapeEntries::new(shape, Dialect::Exact, size).runs(message.outline(), config.max_depth)
 }
 
 /// A source and a packed copy of all but its sub-buffers of numbers, from [`Outgoing::scatter`].

@@ -5,9 +5,9 @@ use crate::error::error;
 use crate::impls::indirect::map_of;
 use crate::impls::way::Way;
 use crate::walk::form::{Form, Nested};
-use crate::walk::stage::{Arrival, Entry, Listing, Refusal};
+use crate::walk::stage::{Arrival, Entry, Fidelity, Listing, Refusal};
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::vec::{IntoIter, Vec};
 
 /// A container that is no slice, such as a map. It travels as a `Vec` of its items.
@@ -111,12 +111,12 @@ where
 
     fn walk<V: Visit>(collection: &C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "collection");
-        v.structure().collection::<C::Item, F::Element, _>(at, collection, rule, lens)
+        v.collection::<C::Item, F::Element, _>(at, collection, rule, lens)
     }
 
     fn walk_mut<V: VisitMut>(collection: &mut C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        let arrival = Arrival { packs_back: false, movable: true };
-        v.structure().staged::<Vec<C::Item>, F>(at, arrival, lens, |items, allowance| {
+        let arrival = Arrival { fidelity: Fidelity::Loose, movable: true };
+        v.staged::<Vec<C::Item>, F>(at, arrival, lens, |items, allowance| {
             allowance.charge(items.len(), size_of::<C::Item>() + OVERHEAD)?;
             refill(
                 collection,

@@ -7,7 +7,7 @@ use crate::impls::way::Way;
 use crate::walk::form::Nested;
 use crate::walk::storage::{Growth, Storage};
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use core::ops::Range;
 
 /// A container whose elements are one slice. It travels as a `Vec` of them, with no copy between.
@@ -106,13 +106,13 @@ impl<C: Contiguous<Item: Walk<F::Element>>, F: Nested> Way<C, F> for AsSlice {
         let (mut rule, lens) = F::split(lens, "container");
         let items = container.as_slice();
         rule.stays = !home(container).contains(&items.as_ptr().addr());
-        v.structure().sequence::<C::Item, F::Element>(at, items, rule, lens)
+        v.sequence::<C::Item, F::Element>(at, items, rule, lens)
     }
 
     #[inline]
     fn walk_mut<V: VisitMut>(container: &mut C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "container");
-        v.structure().sequence::<C::Item, F::Element>(at, &mut Resizing(container), rule, lens)
+        v.sequence::<C::Item, F::Element>(at, &mut Resizing(container), rule, lens)
     }
 }
 

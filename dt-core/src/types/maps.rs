@@ -6,7 +6,7 @@ use crate::impls::way::{Way, walk_by};
 use crate::walk::form::{Form, Nested};
 use crate::walk::stage::{Entry, Listing};
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Structure, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::{IntoIter, Vec};
 
@@ -74,7 +74,7 @@ where
 
     fn walk<V: Visit>(collection: &C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "collection");
-        v.structure().collection::<C::Item, F::Element, _>(at, Entries(collection), rule, lens)
+        v.collection::<C::Item, F::Element, _>(at, Entries(collection), rule, lens)
     }
 
     fn walk_mut<V: VisitMut>(collection: &mut C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {

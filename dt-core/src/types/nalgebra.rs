@@ -9,7 +9,7 @@ use crate::impls::way::{Way, walk_by};
 use crate::walk::form::{Nested, Plain};
 use crate::walk::storage::{AsVec, VecLike};
 use crate::walk::traits::{Walk, reuse};
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use nalgebra::{Const, DVector, Dim, Dyn, Matrix, RawStorage, VecStorage};
 
@@ -53,7 +53,7 @@ impl<T: Walk<F::Element>, F: Nested> Way<DVector<T>, F> for OnHeap {
 
     fn walk_mut<V: VisitMut>(vector: &mut DVector<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "DVector");
-        v.structure().sequence::<T, F::Element>(at, &mut AsVec::new(vector), rule, lens)
+        v.sequence::<T, F::Element>(at, &mut AsVec::new(vector), rule, lens)
     }
 }
 
@@ -71,7 +71,7 @@ where
 {
     let [Ok(rows), Ok(columns)] = shape.map(usize::try_from) else { return Err(unfit(&shape)) };
     let count = rows.checked_mul(columns).filter(|_| R::try_to_usize().is_none_or(|fixed| fixed == rows));
-    let elements = v.structure().blanks::<T>(at, count.ok_or_else(|| unfit(&shape))? as u64)?;
+    let elements = v.blanks::<T>(at, count.ok_or_else(|| unfit(&shape))? as u64)?;
     Ok(Matrix::from_data(VecStorage::new(R::from_usize(rows), Dyn(columns), elements)))
 }
 
@@ -91,8 +91,8 @@ where
 
     fn walk<V: Visit>(matrix: &Columns<T, R>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         let at = v.tag(at, shape_of(matrix))?;
-        v.structure().dimensions(&at, matrix.len());
-        v.part(at, 1, |v, at| v.structure().sequence::<T, Plain>(at, matrix.data.as_slice(), RULE, ()))
+        v.dimensions(matrix.len());
+        v.part(at, 1, |v, at| v.sequence::<T, Plain>(at, matrix.data.as_slice(), RULE, ()))
     }
 
     fn walk_mut<V: VisitMut>(matrix: &mut Columns<T, R>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
@@ -105,7 +105,7 @@ where
         } else {
             reuse::<T, Plain>(v, matrix.data.as_mut_slice());
         }
-        let at = v.structure().dimensions(at, matrix.len())?;
-        v.part(at, 1, |v, at| v.structure().sequence::<T, Plain>(at, matrix.data.as_mut_slice(), RULE, ()))
+        let at = v.dimensions(at, matrix.len())?;
+        v.part(at, 1, |v, at| v.sequence::<T, Plain>(at, matrix.data.as_mut_slice(), RULE, ()))
     }
 }

@@ -3,13 +3,13 @@
 use super::dimensioned::{self, RULE, unfit};
 use crate::describe::Field;
 use crate::describe::TypeMap;
-use crate::engine::message::{Message, MessageMut};
 use crate::error::{Result, error};
 use crate::impls::way::{Way, walk_by};
 use crate::layout::ndarray::{source, target};
 use crate::walk::form::Plain;
+use crate::walk::message::{Message, MessageMut};
 use crate::walk::traits::{Walk, reuse};
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use ndarray::{Array, ArrayD, Dim, Dimension, IxDyn};
 
@@ -30,7 +30,7 @@ fn reshaped<T: Walk, D: Dimension, V: VisitMut>(v: &mut V, at: &V::At, shape: &[
     for (axis, &len) in shape.iter().enumerate() {
         dim[axis] = usize::try_from(len).map_err(|_| unfit(shape))?;
     }
-    let elements = v.structure().blanks::<T>(at, dim.size_checked().ok_or_else(|| unfit(shape))? as u64)?;
+    let elements = v.blanks::<T>(at, dim.size_checked().ok_or_else(|| unfit(shape))? as u64)?;
     Array::from_shape_vec(dim, elements).map_err(|_| unfit(shape))
 }
 
@@ -39,9 +39,9 @@ fn walk_elements<T: Walk, D: Dimension, V: Visit>(
     v: &mut V,
     at: V::At,
 ) -> Walked<V::At> {
-    v.structure().dimensions(&at, array.len());
+    v.dimensions(array.len());
     v.part(at, 1, |v, at| match array.as_slice() {
-        Some(items) => v.structure().sequence::<T, Plain>(at, items, RULE, ()),
+        Some(items) => v.sequence::<T, Plain>(at, items, RULE, ()),
         // A view has no entry for an element with no bytes.
         None if const { T::MAP.is_hollow() } => {
             array.iter().try_fold(at, |at, item| v.field::<T, Plain>(at, 0, item, ()))
@@ -55,12 +55,12 @@ fn walk_elements_mut<T: Walk, D: Dimension, V: VisitMut>(
     v: &mut V,
     at: V::At,
 ) -> Walked<V::At> {
-    let at = v.structure().dimensions(at, array.len())?;
+    let at = v.dimensions(at, array.len())?;
     if const { T::MAP.facts.lingers } {
         reuse::<T, Plain>(v, array.iter_mut());
     }
     v.part(at, 1, |v, at| match array.as_slice_mut() {
-        Some(items) => v.structure().sequence::<T, Plain>(at, items, RULE, ()),
+        Some(items) => v.sequence::<T, Plain>(at, items, RULE, ()),
         None if const { T::MAP.is_hollow() } => {
             array.iter_mut().try_fold(at, |at, item| v.field::<T, Plain>(at, 0, item, ()))
         }

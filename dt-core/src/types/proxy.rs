@@ -5,9 +5,9 @@ use crate::error::{Error, error};
 use crate::impls::way::{Via, Way};
 use crate::walk::convert::{read_as, write_as};
 use crate::walk::form::{Form, Movable, Plain, Walks};
-use crate::walk::stage::{Arrival, Cost};
+use crate::walk::stage::{Arrival, Fidelity};
 use crate::walk::traits::{Unpack, Walk};
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use core::fmt::Display;
 use core::marker::PhantomData;
 
@@ -80,7 +80,7 @@ impl<T, P: Proxy<T>> Way<T, Movable> for Proxied<P> {
         if const { <P as Walk>::MAP.facts.fixed } {
             write_as(v, at, convert())
         } else {
-            v.structure().converted::<P, Plain>(at, Cost::Unknown, (), convert)
+            v.converted::<P, Plain>(at, Fidelity::Loose, (), convert)
         }
     }
 
@@ -94,7 +94,7 @@ impl<T, P: Proxy<T>> Way<T, Movable> for Proxied<P> {
         if const { <P as Walk>::MAP.facts.fixed } {
             return read_as(v, at, value, |proxy: P| proxy.into_value().map_err(refused));
         }
-        v.structure().staged::<P, Plain>(at, Arrival { packs_back: false, movable }, (), |proxy, _| {
+        v.staged::<P, Plain>(at, Arrival { fidelity: Fidelity::Loose, movable }, (), |proxy, _| {
             *value = proxy.into_value().map_err(refused)?;
             Ok(())
         })

@@ -8,10 +8,10 @@ use crate::impls::indirect::map_of;
 use crate::impls::way::{Way, walk_by};
 use crate::number::length::Indices;
 use crate::walk::form::{Form, Nested};
-use crate::walk::stage::{Arrival, Listing};
+use crate::walk::stage::{Arrival, Fidelity, Listing};
 use crate::walk::storage::{AsVec, VecLike};
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::collections::{BinaryHeap, LinkedList, VecDeque};
 use alloc::vec::{IntoIter, Vec};
 use core::mem::take;
@@ -53,13 +53,13 @@ impl<T: Walk<F::Element>, F: Nested> Way<VecDeque<T>, F> for Queue {
     #[inline]
     fn walk<V: Visit>(deque: &VecDeque<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "VecDeque");
-        v.structure().sequence::<T, F::Element>(at, deque.as_slices(), rule, lens)
+        v.sequence::<T, F::Element>(at, deque.as_slices(), rule, lens)
     }
 
     #[inline]
     fn walk_mut<V: VisitMut>(deque: &mut VecDeque<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "VecDeque");
-        v.structure().sequence::<T, F::Element>(at, &mut AsVec::new(deque), rule, lens)
+        v.sequence::<T, F::Element>(at, &mut AsVec::new(deque), rule, lens)
     }
 }
 
@@ -123,13 +123,13 @@ impl<T: Ord + Walk<F::Element>, F: Nested> Way<BinaryHeap<T>, F> for Queue {
 
     fn walk<V: Visit>(heap: &BinaryHeap<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "BinaryHeap");
-        let (_, encoding) = v.structure().settings();
-        v.structure().collection::<T, F::Element, _>(at, Heaped(heap, encoding), rule, lens)
+        let encoding = v.context().encoding;
+        v.collection::<T, F::Element, _>(at, Heaped(heap, encoding), rule, lens)
     }
 
     fn walk_mut<V: VisitMut>(heap: &mut BinaryHeap<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        let arrival = Arrival { packs_back: false, movable: true };
-        v.structure().staged::<Vec<T>, F>(at, arrival, lens, |items, allowance| {
+        let arrival = Arrival { fidelity: Fidelity::Loose, movable: true };
+        v.staged::<Vec<T>, F>(at, arrival, lens, |items, allowance| {
             if allowance.encoding() == Encoding::First && !items.is_sorted() {
                 let mixed = error!(
                     Mismatch,

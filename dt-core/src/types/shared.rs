@@ -8,7 +8,7 @@ use crate::memory::blank;
 use crate::walk::form::{Nested, Plain};
 use crate::walk::storage::{AsVec, Growth, Storage, VecLike};
 use crate::walk::traits::{Walk, reuse};
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::borrow::Cow;
 use alloc::rc::Rc;
 use alloc::string::String;
@@ -50,13 +50,13 @@ macro_rules! one {
             }
 
             fn walk<V: Visit>(pointer: &$pointer, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-                v.structure().boxed::<T, F::Content>(at, pointer, lens)
+                v.boxed::<T, F::Content>(at, pointer, lens)
             }
 
             fn walk_mut<V: VisitMut>($this: &mut $pointer, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
                 let content = $own;
                 reuse::<T, F::Content>(v, [&mut *content]);
-                v.structure().boxed::<T, F::Content>(at, content, lens)
+                v.boxed::<T, F::Content>(at, content, lens)
             }
         }
     };
@@ -79,13 +79,13 @@ macro_rules! many {
             #[inline]
             fn walk<V: Visit>(pointer: &$pointer, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
                 let (rule, lens) = F::split(lens, "slice");
-                v.structure().sequence::<T, F::Element>(at, &pointer[..], rule, lens)
+                v.sequence::<T, F::Element>(at, &pointer[..], rule, lens)
             }
 
             #[inline]
             fn walk_mut<V: VisitMut>($this: &mut $pointer, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
                 let (rule, lens) = F::split(lens, "slice");
-                v.structure().sequence::<T, F::Element>(at, $storage, rule, lens)
+                v.sequence::<T, F::Element>(at, $storage, rule, lens)
             }
         }
     };

@@ -5,8 +5,8 @@ use crate::error::{Result, error};
 use crate::impls::indirect::map_of;
 use crate::impls::way::{Way, walk_by};
 use crate::walk::form::{Nested, Plain};
-use crate::walk::stage::{Arrival, Cost};
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::stage::{Arrival, Fidelity};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::boxed::Box;
 use alloc::ffi::CString;
 use alloc::rc::Rc;
@@ -31,13 +31,13 @@ macro_rules! texts {
             #[inline]
             fn walk<V: Visit>(text: &$type, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
                 let bytes: fn(&$type) -> Result<&[u8]> = $bytes;
-                v.structure().converted::<&[u8], F>(at, Cost::Slight, lens, || bytes(text))
+                v.converted::<&[u8], F>(at, Fidelity::Exact, lens, || bytes(text))
             }
 
             #[inline]
             fn walk_mut<V: VisitMut>(text: &mut $type, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
                 let make: fn($wire, u64) -> Result<$type> = $make;
-                v.structure().staged::<$wire, F>(at, Arrival { packs_back: true, movable: true }, lens, |wire, _| {
+                v.staged::<$wire, F>(at, Arrival { fidelity: Fidelity::Exact, movable: true }, lens, |wire, _| {
                     *text = make(wire, 8 * u64::from(F::COUNTED))?;
                     Ok(())
                 })

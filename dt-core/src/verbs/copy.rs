@@ -1,19 +1,25 @@
 //! Copies from a source to a target: directly if both are plain numbers, and else through a small window.
 
+use crate::codec::budget::Extent;
+use crate::codec::read::Options;
+use crate::codec::read::input::slices;
+use crate::codec::split::{Segment, Splitter, interleave, split};
+use crate::codec::stream::fetch;
+use crate::codec::whole::trailing;
+use crate::codec::write::Need;
+use crate::codec::write::output::stack_window;
 use crate::config::{ByteOrder, Config};
-use crate::engine::budget::Extent;
-use crate::engine::message::{Message, MessageMut, Outline};
-use crate::engine::output::Window;
-use crate::engine::resume::Resume;
-use crate::engine::stash::Stash;
-use crate::engine::whole::{from_slice, trailing};
 use crate::error::{Result, error};
+use crate::memory::out::Out;
 use crate::message::source::{Source, Target};
-use crate::message::values::Again;
+use crate::resume::inflow::{Inflow, Resumable};
 use crate::schema::definition::{Definition, Notes};
-use crate::verbs::pieces::unpacker::Unpacker;
+use crate::walk::message::{Message, MessageMut, Outline};
+use alloc::vec::Vec;
 
 const WINDOW: usize = 8192;
+/// A sub-buffer of numbers from this size on does not go through the window.
+const DIRECT: usize = 512;
 
 #[inline]
 fn check_types(from: Outline, to: Outline) -> Result<()> {
@@ -51,8 +57,37 @@ fn compare_definitions(from: Outline, to: Outline) -> Result<()> {
     Err(error!(Mismatch, "{difference}").in_field(ours.name().into()))
 }
 
-fn check_used(used: usize, bytes: &[u8]) -> Result<()> {
-    if used < bytes.len() { Err(trailing(used, bytes.len())) } else { Ok(()) }
+/// Gives a target each window of a source, with the segments that lie in it.
+struct Relay<'a, 'm> {
+    target: Resumable<'a>,
+    config: &'a Config,
+    /// There is none for as long as the first window lasts.
+    inflow: Option<Inflow>,
+    segments: Vec<Segment<'m>>,
+}
+
+impl Relay<'_, '_> {
+    fn pass_on(&mut self, window: &[u8]) -> Result<&Inflow> {
+        let inflow = self.inflow.get_or_insert_with(|| Inflow::new(self.config, Extent::AtLeast(0)));
+        for part in interleave(inflow.position(), window, &self.segments) {
+            inflow.feed_all(self.target, self.config, part)?;
+        }
+        self.segments.clear();
+        Ok(inflow)
+    }
+}
+
+impl<'m> Splitter<'m> for Relay<'_, 'm> {
+    fn make_room(&mut self, first: &[u8], buffer: &mut Vec<u8>, need: Need) -> Result<Option<usize>> {
+        self.pass_on(if buffer.is_empty() { first } else { buffer })?;
+        buffer.clear();
+        Ok(Some(usize::try_from(need.least).unwrap_or(usize::MAX).max(2 * WINDOW)))
+    }
+
+    fn take(&mut self, segment: Segment<'m>) -> bool {
+        self.segments.push(segment);
+        true
+    }
 }
 
 impl Config {
@@ -72,22 +107,21 @@ impl Config {
         check_types(from.outline(), to.outline())?;
         // The source is in memory, so only a limit that has been set could refuse a copy of it.
         let config = self.byte_order(ByteOrder::NATIVE).max_memory(self.memory_limit().unwrap_or(u64::MAX));
-        let mut window = Window::<WINDOW>::new();
-        let mut resume = Resume::default();
-        let mut stash = Stash::default();
-        let (bytes, mut is_done) = window.next::<false>(from, &mut resume, &mut stash, &config, u64::MAX)?;
-        if is_done {
-            return check_used(from_slice::<_, false>(to, &config, bytes)?, bytes);
+        let (mut window, mut buffer) = (stack_window::<WINDOW>(), Vec::new());
+        let mut relay = Relay { target: to, config: &config, inflow: None, segments: Vec::new() };
+        let Some(bytes) =
+            split(from, &config, DIRECT, (Out::wrap(&mut window), &mut buffer), &mut relay)?.flatten()
+        else {
+            let outline = relay.target.describe();
+            return relay.pass_on(&buffer)?.lack(outline).map_or(Ok(()), Err);
+        };
+        let segments = relay.segments;
+        let size = segments.iter().fold(bytes.len(), |size, segment| size + segment.bytes.len()) as u64;
+        let mut inlet = slices(interleave(0, bytes, &segments));
+        match fetch(to, &config, Extent::Exactly(size), &mut inlet, Options::new(false))? {
+            used if used < size => Err(trailing(used, size)),
+            _ => Ok(()),
         }
-        let mut unpacker = Unpacker::one_way(Again(to), &config, Extent::AtLeast(0));
-        let mut feed = |bytes: &[u8]| check_used(unpacker.unpack(bytes)?, bytes);
-        feed(bytes)?;
-        while !is_done {
-            let bytes;
-            (bytes, is_done) = window.next::<false>(from, &mut resume, &mut stash, &config, u64::MAX)?;
-            feed(bytes)?;
-        }
-        unpacker.finish()
     }
 }
 

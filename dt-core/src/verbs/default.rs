@@ -1,20 +1,19 @@
 //! Packs the value of a field's `default`, apart from its struct.
 #![allow(unsafe_code)]
 
+use crate::codec::stream::{Outlet, stream};
+use crate::codec::write::Subject;
 use crate::config::Config;
 use crate::describe::PackedDefault;
-use crate::engine::message::{Message, Outline};
-use crate::engine::pack::Subject;
-use crate::engine::pack::streamed::{Outlet, stream};
-use crate::engine::whole::in_order;
 use crate::error::Result;
 use crate::memory::ledger::{Heap, Ledger};
 use crate::memory::out::Out;
 use crate::walk::atom;
 use crate::walk::form::Form;
+use crate::walk::message::{Message, Outline};
 use crate::walk::stage::walk_value;
 use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Structure, Visit, Walked};
+use crate::walk::visit::{Sealed, Visit, Walked};
 use core::marker::PhantomData;
 
 /// A value in its field's form. Its ledger is empty, so no raw pointer in it is followed.
@@ -31,9 +30,9 @@ impl<T: Walk<F>, F: Form> Message for Lone<T, F> {
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
         // SAFETY: the visitor has it only during this borrow, in which it is only read.
-        let outer = v.structure().heap().replace(unsafe { Heap::new(&self.1) });
+        let outer = v.context().heap.replace(unsafe { Heap::new(&self.1) });
         let walked = walk_value::<T, F, V>(&self.0, v, at, F::Lens::default());
-        *v.structure().heap() = outer;
+        v.context().heap = outer;
         walked
     }
 }
@@ -59,9 +58,9 @@ pub fn pack_default<T: Walk<F>, F: Form>(
     packed.lengths.clear();
     if const { T::MAP.is_atom() } {
         packed.bytes.resize(T::MAP.facts.least as usize, 0);
-        return in_order!(config, atom::encode < T, F > (&value, Out::new(&mut packed.bytes)));
+        return atom::encode_in::<T, F>(config.swaps(), &value, Out::new(&mut packed.bytes));
     }
     packed.bytes.clear();
     let message = Lone::<T, F>(value, Ledger::barren(), PhantomData);
-    in_order!(config, stream(&message, config, Subject::Target, None, packed)).map(drop)
+    stream(&message, config, Subject::Target, None, packed).map(drop)
 }

@@ -1,12 +1,13 @@
 //! Lists the memory that a value's message is taken from.
 
+use crate::codec::whole::scan;
+use crate::codec::write::Subject;
+use crate::codec::write::scan::Scan;
 use crate::config::Config;
 use crate::describe::{TypeMap, field_path};
-use crate::engine::message::{Message, Outline};
-use crate::engine::pack::Subject;
-use crate::engine::pack::survey::Survey;
 use crate::error::{Result, error};
 use crate::message::source::Source;
+use crate::walk::message::{Message, Outline};
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -35,16 +36,16 @@ impl Config {
                 return Err(error!(Layout, "a view has no regions of its own; see its layout's bounds"));
             }
         };
-        let mut survey = Survey { found: Some(Vec::new()), ..Survey::default() };
-        survey.run(&message, self, Subject::Source)?;
+        let (_, scan) =
+            scan(&message, self, Subject::Source, Scan { found: Some(Vec::new()), ..Scan::default() })?;
         let inline = message.address().map(|address| Region {
             path: root.name(),
             address,
             len: root.extent,
             element: root,
         });
-        let buffers = survey.found.into_iter().flatten().map(|found| Region {
-            path: field_path(root, items, found.steps.into_iter()),
+        let buffers = scan.found.into_iter().flatten().map(|found| Region {
+            path: field_path(root, items, found.steps.into_iter(), None),
             address: found.address.addr(),
             len: found.count * found.element.extent,
             element: found.element,

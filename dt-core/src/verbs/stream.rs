@@ -1,25 +1,22 @@
 //! Packs to writers and unpacks from readers, through one small buffer.
 
+use crate::codec::budget::Extent;
+use crate::codec::read::Options;
+use crate::codec::read::input::Inlet;
+use crate::codec::stream::{BUFFER, Outlet, Readable, SMALL, fetch, stream};
+use crate::codec::whole::{Writable, from_slice};
+use crate::codec::write::Subject;
+use crate::codec::write::output::{bytes_at_once, stack_window};
 use crate::config::Config;
-use crate::engine::budget::Extent;
-use crate::engine::message::{Message, MessageMut};
-use crate::engine::output::{self, Window};
-use crate::engine::pack::streamed::{Outlet, stream};
-use crate::engine::pack::{Staging, Subject};
-use crate::engine::unpack::Input;
-use crate::engine::whole::{from_slice, in_order};
 use crate::error::{Error, Result};
+use crate::memory::out::Out;
 use crate::message::source::{Source, Target, blank};
-use crate::message::values::Again;
-use crate::verbs::pieces::packer::Packer;
-use crate::verbs::pieces::unpacker::Unpacker;
+use crate::resume::packer::Packer;
+use crate::resume::unpacker::Unpacker;
+use crate::walk::message::Message;
 use crate::walk::traits::Unpack;
 use std::io::{self, Read, Write};
 use std::vec::Vec;
-
-const BUFFER: u64 = 64 << 10;
-/// A message with a shortcut goes through the stack, up to this size.
-const SMALL: usize = 512;
 
 /// Repeats a call that a signal has interrupted.
 #[inline]
@@ -48,7 +45,7 @@ fn send(writer: &mut (impl Write + ?Sized), bytes: &[u8]) -> Result<(), (usize, 
 
 /// Fills `bytes` unless the stream ends, and tells how many came.
 #[inline]
-fn fetch(reader: &mut impl Read, bytes: &mut [u8]) -> Result<usize, (usize, io::Error)> {
+fn fill(reader: &mut impl Read, bytes: &mut [u8]) -> Result<usize, (usize, io::Error)> {
     let mut got = 0;
     while got < bytes.len() {
         match uninterrupted(|| reader.read(&mut bytes[got..])) {
@@ -83,37 +80,56 @@ impl Outlet for Writing<'_> {
     }
 }
 
+/// Reads no more than a message is sure to have.
+pub(super) struct Reading<'a> {
+    reader: &'a mut dyn Read,
+    position: u64,
+    small: [u8; 256],
+    large: Vec<u8>,
+}
+
+impl<'a> Reading<'a> {
+    #[inline]
+    pub(super) fn new(reader: &'a mut dyn Read, position: u64) -> Self {
+        Self { reader, position, small: [0; 256], large: Vec::new() }
+    }
+}
+
+impl Inlet for Reading<'_> {
+    fn next(&mut self, sure: u64) -> Result<&[u8]> {
+        let len = sure.min(BUFFER as u64) as usize;
+        let buffer = self.small.get_mut(..len).unwrap_or_else(|| {
+            self.large.resize(len.max(self.large.len()), 0);
+            &mut self.large[..len]
+        });
+        let len = uninterrupted(|| self.reader.read(buffer))
+            .map_err(|error| Error::from(error).after(self.position))?;
+        self.position += len as u64;
+        Ok(&buffer[..len])
+    }
+}
+
+/// An inlet that ends at its first error, so that its reader only pauses.
+struct Pausing<I>(I, Option<Error>);
+
+impl<I: Inlet> Inlet for Pausing<I> {
+    fn next(&mut self, sure: u64) -> Result<&[u8]> {
+        Ok(self.0.next(sure).map_err(|error| self.1 = Some(error)).unwrap_or_default())
+    }
+}
+
 impl<S: Source> Packer<S> {
     /// Writes the rest of the message. It does not flush.
     ///
     /// When the writer fails, the position is that of the first byte it did not take. So after an
     /// error that [`would_block`](Error::would_block), call this again.
     pub fn write_to(&mut self, mut writer: impl Write) -> Result<()> {
-        let mut buffer = Vec::new();
         while !self.is_done() {
-            let Self { message, config, resume, stash, state, .. } = self;
-            let start = resume.place.position;
-            buffer.clear();
-            state
-                .advance(|| {
-                    in_order!(
-                        config,
-                        output::append(
-                            message,
-                            resume,
-                            config,
-                            Subject::Source,
-                            Staging::Kept(stash),
-                            &mut buffer,
-                            BUFFER
-                        )
-                    )
-                })
-                .inspect_err(|_| resume.place.position = start)?;
-            if let Err((sent, error)) = send(&mut writer, &buffer) {
-                self.seek(start + sent as u64)?;
-                return Err(Error::from(error).after(self.position()));
-            }
+            let position = self.position();
+            self.send_some(BUFFER, |bytes| match uninterrupted(|| writer.write(bytes)) {
+                Ok(0) => Err(Error::from(io::Error::from(io::ErrorKind::WriteZero)).after(position)),
+                outcome => outcome.map_err(|error| Error::from(error).after(position)),
+            })?;
         }
         Ok(())
     }
@@ -131,31 +147,9 @@ impl<T: Target, R> Unpacker<T, R> {
     /// Reads are only as long as the message is sure to be, so wrap a slow reader in a `BufReader`.
     /// After an error that [`would_block`](Error::would_block), call this again.
     pub fn read_from(&mut self, mut reader: impl Read) -> Result<()> {
-        self.read_ahead(&mut reader, |_, _| 0)
-    }
-
-    /// [`read_from`](Self::read_from), where `confirm` is the [`Lookahead`](crate::engine::budget::Lookahead).
-    pub(crate) fn read_ahead<I: Read>(
-        &mut self,
-        reader: &mut I,
-        confirm: fn(&mut I, u64) -> u64,
-    ) -> Result<()> {
-        self.unpack(&[])?;
-        let mut buffer = Vec::new();
-        while !self.is_done() {
-            let sure =
-                self.intake.notes.needed.max(self.message.outline().least().saturating_sub(self.position()));
-            let len = sure.min(BUFFER) as usize;
-            buffer.resize(len.max(buffer.len()), 0);
-            match uninterrupted(|| reader.read(&mut buffer[..len])) {
-                Ok(0) => return self.require_done(),
-                Ok(len) => {
-                    self.feed(&buffer[..len], Input::Piece(Some(&mut |input| confirm(reader, input))))?
-                }
-                Err(error) => return Err(Error::from(error).after(self.position())),
-            };
-        }
-        Ok(())
+        let mut inlet = Pausing(Reading::new(&mut reader, self.position()), None);
+        self.feed(&[], Some(&mut inlet), None)?;
+        inlet.1.map_or_else(|| self.require_done(), Err)
     }
 }
 
@@ -164,13 +158,7 @@ impl Config {
     #[inline]
     pub fn write(&self, source: impl Source, mut writer: impl Write) -> Result<u64> {
         let message = source.into_message();
-        let mut window = Window::<SMALL>::new();
-        let bytes = if self.swaps() {
-            window.at_once::<_, true>(&message)
-        } else {
-            window.at_once::<_, false>(&message)
-        };
-        match bytes {
+        match bytes_at_once::<_, true>(&message, self.swaps(), Out::wrap(&mut stack_window::<SMALL>())) {
             Some(bytes) => send(&mut writer, bytes).map(|()| bytes.len() as u64).map_err(after),
             None => self.write_in_pieces(&message, None, &mut writer),
         }
@@ -180,13 +168,12 @@ impl Config {
     #[inline(never)]
     pub(super) fn write_in_pieces(
         &self,
-        message: &impl Message,
+        message: Writable<'_, true>,
         measured: Option<u64>,
         writer: &mut dyn Write,
     ) -> Result<u64> {
         let mut outlet = Writing { writer, position: 0 };
-        in_order!(self, stream(message, self, Subject::Source, measured, &mut outlet))
-            .map(|totals| totals.size)
+        stream(message, self, Subject::Source, measured, &mut outlet).map(|totals| totals.size)
     }
 
     /// [`read`] with these settings.
@@ -213,20 +200,19 @@ impl Config {
         let mut message = target.into_message();
         let size = size_by_shortcut(&message);
         let Some(size) = size.filter(|&size| size <= SMALL as u64) else {
-            return self.read_in_pieces(&mut message, reader);
+            return self.read_in_pieces(&mut message, &mut reader);
         };
         let bytes = &mut [0; SMALL][..size as usize];
-        let got = fetch(&mut reader, bytes).map_err(after)?;
+        let got = fill(&mut reader, bytes).map_err(after)?;
         if got < bytes.len() {
-            return self.read_in_pieces(&mut message, &bytes[..got]);
+            return self.read_in_pieces(&mut message, &mut &bytes[..got]);
         }
-        in_order!(self, from_slice<_>(&mut message, self, bytes)).map(|len| len as u64)
+        from_slice::<_, true>(&mut message, self, bytes).map(|len| len as u64)
     }
 
     #[inline(never)]
-    fn read_in_pieces(&self, message: &mut impl MessageMut, reader: impl Read) -> Result<u64> {
-        let mut unpacker = Unpacker::one_way(Again(message), self, Extent::AtLeast(0));
-        unpacker.read_from(reader).map(|()| unpacker.position())
+    fn read_in_pieces(&self, message: Readable<'_>, reader: &mut dyn Read) -> Result<u64> {
+        fetch(message, self, Extent::AtLeast(0), &mut Reading::new(reader, 0), Options::new(self.swaps()))
     }
 }
 

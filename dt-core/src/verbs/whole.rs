@@ -1,10 +1,7 @@
 //! Packs and unpacks a whole message in one call.
 
+use crate::codec::whole::{at_once, fill_exactly, from_slice, measure, prefix, to_slice, to_vec};
 use crate::config::Config;
-use crate::engine::message::MessageMut;
-use crate::engine::whole::{
-    EXTERNAL32, fill_exactly, from_slice, in_order, measure, prefix, to_slice, to_vec,
-};
 use crate::error::Result;
 use crate::memory::ledger::Allocator;
 use crate::message::allocated::{Allocatable, Allocated};
@@ -14,39 +11,39 @@ use crate::walk::traits::Unpack;
 use alloc::vec::Vec;
 
 #[inline]
-fn new_value<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
+fn new_value<T: Unpack, const IS_FLEXIBLE: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     // Each branch is its own function, so that a large value has no slot in this frame.
     if const { size_of::<T>() > 4096 } {
-        on_heap::<T, SWAP>(config, bytes)
+        on_heap::<T, IS_FLEXIBLE>(config, bytes)
     } else if const { T::MAP.is_atom() || T::MAP.is_small() } {
-        in_registers::<T, SWAP>(config, bytes)
+        in_registers::<T, IS_FLEXIBLE>(config, bytes)
     } else {
-        on_stack::<T, SWAP>(config, bytes)
+        on_stack::<T, IS_FLEXIBLE>(config, bytes)
     }
 }
 
 #[inline]
-fn in_registers<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
+fn in_registers<T: Unpack, const IS_FLEXIBLE: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = T::blank();
     if bytes.len() as u64 <= T::MAP.facts.most
-        && Value(&mut value).unpack_at_once::<SWAP>(bytes) == Some(bytes.len())
+        && at_once::<_, IS_FLEXIBLE>(&mut Value(&mut value), config, bytes) == Some(bytes.len())
     {
         return Ok(value);
     }
-    on_stack::<T, SWAP>(config, bytes)
+    on_stack::<T, IS_FLEXIBLE>(config, bytes)
 }
 
-fn on_stack<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
+fn on_stack<T: Unpack, const IS_FLEXIBLE: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = T::blank();
-    match fill_exactly::<SWAP>(&mut Value(&mut value), config, bytes) {
+    match fill_exactly::<_, IS_FLEXIBLE>(&mut Value(&mut value), config, bytes) {
         Ok(()) => Ok(value),
         Err(error) => Err(error),
     }
 }
 
-fn on_heap<T: Unpack, const SWAP: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
+fn on_heap<T: Unpack, const IS_FLEXIBLE: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = blank::<T>();
-    match fill_exactly::<SWAP>(&mut Value(&mut *value), config, bytes) {
+    match fill_exactly::<_, IS_FLEXIBLE>(&mut Value(&mut *value), config, bytes) {
         Ok(()) => Ok(*value),
         Err(error) => Err(error),
     }
@@ -56,13 +53,13 @@ impl Config {
     /// [`pack`] with these settings.
     #[inline]
     pub fn pack(&self, source: impl Source) -> Result<Vec<u8>> {
-        in_order!(self, to_vec<_>(&source.into_message(), self))
+        to_vec::<_, true>(&source.into_message(), self)
     }
 
     /// [`pack_into`] with these settings.
     #[inline]
     pub fn pack_into(&self, source: impl Source, bytes: &mut [u8]) -> Result<usize> {
-        in_order!(self, to_slice<_>(&source.into_message(), self, bytes))
+        to_slice::<_, true>(&source.into_message(), self, bytes)
     }
 
     /// [`packed_size`] with these settings.
@@ -74,7 +71,7 @@ impl Config {
     /// [`unpack`] with these settings.
     #[inline]
     pub fn unpack<T: Unpack>(&self, bytes: &[u8]) -> Result<T> {
-        in_order!(self, new_value<T>(self, bytes))
+        new_value::<T, true>(self, bytes)
     }
 
     /// [`unpack_allocated`] with these settings.
@@ -84,19 +81,19 @@ impl Config {
         allocator: Allocator,
     ) -> Result<Allocated<T>> {
         let mut value = Allocated::<T>::new(allocator);
-        in_order!(self, fill_exactly(&mut (&mut value).into_message(), self, bytes))?;
+        fill_exactly::<_, true>(&mut (&mut value).into_message(), self, bytes)?;
         Ok(value)
     }
 
     /// [`unpack_into`] with these settings.
     #[inline]
     pub fn unpack_into(&self, target: impl Target, bytes: &[u8]) -> Result<usize> {
-        in_order!(self, from_slice<_>(&mut target.into_message(), self, bytes))
+        from_slice::<_, true>(&mut target.into_message(), self, bytes)
     }
 
     /// [`unpack_partial`] with these settings.
     pub fn unpack_partial(&self, target: impl Target, bytes: &[u8]) -> Result<u64> {
-        in_order!(self, prefix(&mut target.into_message(), self, bytes))
+        prefix(&mut target.into_message(), self, bytes)
     }
 }
 
@@ -108,7 +105,7 @@ impl Config {
 /// ```
 #[inline]
 pub fn pack(source: impl Source) -> Result<Vec<u8>> {
-    to_vec::<_, EXTERNAL32>(&source.into_message(), &const { Config::new() })
+    to_vec::<_, false>(&source.into_message(), &const { Config::new() })
 }
 
 /// Packs a source into the start of `bytes`, and tells how many it wrote.
@@ -123,7 +120,7 @@ pub fn pack(source: impl Source) -> Result<Vec<u8>> {
 /// ```
 #[inline]
 pub fn pack_into(source: impl Source, bytes: &mut [u8]) -> Result<usize> {
-    to_slice::<_, EXTERNAL32>(&source.into_message(), &const { Config::new() }, bytes)
+    to_slice::<_, false>(&source.into_message(), &const { Config::new() }, bytes)
 }
 
 /// How many bytes a source packs to. It checks lengths, but not the values that `wire` or `with`
@@ -146,7 +143,7 @@ pub fn packed_size(source: impl Source) -> Result<u64> {
 /// ```
 #[inline]
 pub fn unpack<T: Unpack>(bytes: &[u8]) -> Result<T> {
-    new_value::<T, EXTERNAL32>(&const { Config::new() }, bytes)
+    new_value::<T, false>(&const { Config::new() }, bytes)
 }
 
 /// Unpacks a new C struct from external32, and allocates what its pointers need. Bytes left over are an error.
@@ -183,7 +180,7 @@ pub fn unpack_allocated<T: Allocatable>(bytes: &[u8], allocator: Allocator) -> R
 /// ```
 #[inline]
 pub fn unpack_into(target: impl Target, bytes: &[u8]) -> Result<usize> {
-    from_slice::<_, EXTERNAL32>(&mut target.into_message(), &const { Config::new() }, bytes)
+    from_slice::<_, false>(&mut target.into_message(), &const { Config::new() }, bytes)
 }
 
 /// Unpacks a message that may be shorter than its fixed-size target, as an MPI receive does, and

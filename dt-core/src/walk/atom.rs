@@ -2,7 +2,7 @@
 
 use super::form::Form;
 use super::traits::Walk;
-use super::visit::{Leaves, LeavesMut, Never, Sealed, Stopped, Visit, VisitMut, Visitor, Walked, halves};
+use super::visit::{Sealed, Stopped, Visit, VisitMut, Visitor, Walked, never_met};
 use crate::error::{Error, Result};
 use crate::memory::out::Out;
 use core::marker::PhantomData;
@@ -21,6 +21,16 @@ pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(value: &mut T, bytes
     let mut v = Atom::<&[u8], SWAP>::new(bytes.len());
     let rest = value.walk_mut(&mut v, bytes, F::Lens::default());
     v.outcome(rest)
+}
+
+/// [`encode`], in an order that is only known at run time.
+pub(crate) fn encode_in<T: Walk<F>, F: Form>(swaps: bool, value: &T, out: &mut Out) -> Result<()> {
+    if swaps { encode::<T, F, true>(value, out) } else { encode::<T, F, false>(value, out) }
+}
+
+/// [`decode`], in such an order.
+pub(crate) fn decode_in<T: Walk<F>, F: Form>(swaps: bool, value: &mut T, bytes: &[u8]) -> Result<()> {
+    if swaps { decode::<T, F, true>(value, bytes) } else { decode::<T, F, false>(value, bytes) }
 }
 
 /// Packs a small value into room for the largest, and tells its size unless it is refused.
@@ -87,7 +97,7 @@ impl<At: Rest, const SWAP: bool> Atom<At, SWAP> {
         match (self.error, rest) {
             (Some(error), _) => Err(error),
             (None, Ok(rest)) if rest.left() == 0 => Ok(()),
-            _ => Never::reached(),
+            _ => never_met(),
         }
     }
 }
@@ -118,15 +128,11 @@ impl<At: Rest, const SWAP: bool> Visitor for Atom<At, SWAP> {
     }
 }
 
-impl<'a, const SWAP: bool> Leaves<&'a mut Out> for Atom<&'a mut Out, SWAP> {
+impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn scalar<const N: usize>(&mut self, at: &'a mut Out, bytes: [u8; N]) -> Walked<&'a mut Out> {
         at.put(ordered::<N, SWAP>(bytes)).ok_or(Stopped(()))
     }
-}
-
-impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
-    halves!(leaves);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(
@@ -159,18 +165,14 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
     }
 }
 
-impl<'a, const SWAP: bool> LeavesMut<&'a [u8]> for Atom<&'a [u8], SWAP> {
+impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
+    const REBUILDS: bool = true;
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn scalar<const N: usize>(&mut self, at: &'a [u8]) -> Walked<(&'a [u8], [u8; N])> {
         let (head, rest) = at.split_first_chunk::<N>().ok_or(Stopped(()))?;
         Ok((rest, ordered::<N, SWAP>(*head)))
     }
-}
-
-impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
-    const REBUILDS: bool = true;
-
-    halves!(leaves);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn field<T: Walk<F>, F: Form>(

@@ -1,6 +1,6 @@
 //! Guards the fields that give a length which a message must not change.
 
-use super::visit::{StructureMut, VisitMut, Walked};
+use super::visit::{VisitMut, Walked};
 use crate::error::error;
 use core::fmt::Display;
 
@@ -37,20 +37,20 @@ pub fn keep<V: VisitMut, T, L: Copy + PartialEq + Display>(
     walk: impl FnOnce(&mut V, V::At, &mut T) -> Walked<V::At>,
 ) -> Walked<V::At> {
     let whose = match reasons {
-        Reasons { pins: true, .. } if v.structure().heap().is_none() => "in the receiver",
+        Reasons { pins: true, .. } if v.context().heap.is_none() => "in the receiver",
         Reasons { is_announced: true, .. } => "in the count before it",
         _ => return walk(v, at, field),
     };
-    let start = v.structure().start_of_part(&at);
+    let start = v.position(&at);
     let kept = Kept { len: get(field), field, set };
-    let was_guarded = v.structure().guard(true);
+    let was_guarded = core::mem::replace(&mut v.context().is_guarded, true);
     let outcome = walk(v, at, kept.field);
-    v.structure().guard(was_guarded);
+    v.context().is_guarded = was_guarded;
     let theirs = get(kept.field);
     let ours = kept.len;
     if theirs != ours {
         let differs = error!(Length, "{name} is {theirs} on the wire but {ours} {whose}");
-        return Err(v.structure().refuse(index, start, differs));
+        return Err(v.context().refuse(index, start, differs));
     }
     outcome
 }

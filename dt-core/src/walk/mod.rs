@@ -3,9 +3,12 @@
 
 pub(crate) mod atom;
 pub(crate) mod capability;
+pub(crate) mod context;
 pub(crate) mod convert;
 pub(crate) mod form;
 pub(crate) mod keep;
+pub(crate) mod message;
+pub(crate) mod prefix;
 pub(crate) mod recheck;
 pub(crate) mod rule;
 pub(crate) mod stage;

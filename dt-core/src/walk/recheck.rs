@@ -1,17 +1,13 @@
 //! Compares the sub-buffers of a field with a `len` whose fields came after them.
 
+use super::context::{Context, Reason};
 use super::form::Form;
 use super::rule::Rule;
-use super::stage::{Cost, Entry, Listing};
+use super::stage::{Entry, Fidelity, Listing};
 use super::storage::{Flat, Runs};
 use super::traits::Walk;
-use super::visit::{
-    Sealed, Stance, Stopped, Structure, StructureMut, Visit, VisitMut, Visitor, Walked, halves,
-};
-use crate::config::{Config, Encoding};
-use crate::depth::Depth;
-use crate::error::{Error, Result};
-use crate::memory::ledger::Heap;
+use super::visit::{Sealed, Stance, Visit, VisitMut, Visitor, Walked};
+use crate::error::Result;
 
 /// Checks field `index`, if all that its `lens` read has just arrived. A target that is filled out of
 /// order is checked at the end.
@@ -23,21 +19,18 @@ pub fn recheck<T: Walk<F>, F: Form, V: VisitMut>(
     value: &T,
     lens: impl FnOnce() -> F::Lens,
 ) -> Walked<V::At> {
-    if !matches!(v.structure().stance(), Stance::Arriving | Stance::Settling) {
+    if !matches!(v.stance(), Stance::Arriving | Stance::Overwriting) {
         return Ok(at);
     }
-    let mut visitor = Recheck { heap: *v.structure().heap(), error: None };
+    let mut visitor = Recheck(v.context().aside());
     let _ = value.walk(&mut visitor, (), lens());
-    let Some(error) = visitor.error else { return Ok(at) };
-    let position = v.structure().start_of_part(&at);
-    Err(v.structure().refuse(index, position, error))
+    let Some(Reason::Failed(error)) = visitor.0.trail.map(|trail| trail.reason) else { return Ok(at) };
+    let position = v.position(&at);
+    Err(v.context().refuse(index, position, error))
 }
 
 /// It goes only as deep as late lengths do, so a tree of them is checked in linear time.
-struct Recheck {
-    heap: Option<Heap>,
-    error: Option<Error>,
-}
+struct Recheck(Context);
 
 impl Recheck {
     fn check(&mut self, rule: &Rule, count: usize) -> Walked<()> {
@@ -50,15 +43,12 @@ impl Sealed for Recheck {}
 impl Visitor for Recheck {
     type At = ();
 
-    fn fail(&mut self, (): (), _: usize, error: Error) -> Stopped {
-        self.error = Some(error);
-        Stopped(())
+    fn context(&mut self) -> &mut Context {
+        &mut self.0
     }
 }
 
 impl Visit for Recheck {
-    halves!(structure);
-
     fn field<T: Walk<F>, F: Form>(&mut self, (): (), _: u32, value: &T, lens: F::Lens) -> Walked<()> {
         if const { F::IS_LATE } { value.walk(self, (), lens) } else { Ok(()) }
     }
@@ -69,9 +59,7 @@ impl Visit for Recheck {
         }
         items.iter().try_for_each(|item| item.walk(self, (), lens))
     }
-}
 
-impl Structure<()> for Recheck {
     fn sequence<'a, T: Walk<F> + 'a, F: Form>(
         &mut self,
         (): (),
@@ -96,9 +84,9 @@ impl Structure<()> for Recheck {
     fn converted<W: Walk<F>, F: Form>(
         &mut self,
         (): (),
-        _: Cost,
+        _: Fidelity,
         lens: F::Lens,
-        convert: impl FnOnce() -> Result<W>,
+        convert: impl Fn() -> Result<W>,
     ) -> Walked<()> {
         let wire = convert().map_err(|error| self.fail((), 0, error))?;
         self.field::<W, F>((), 0, &wire, lens)
@@ -121,15 +109,5 @@ impl Structure<()> for Recheck {
 
     fn flat(&mut self, (): (), _: &dyn Flat) -> Walked<()> {
         Ok(())
-    }
-
-    fn dimensions(&mut self, (): &(), _: usize) {}
-
-    fn settings(&mut self) -> (Depth, Encoding) {
-        (Depth::new(Config::new().max_depth), Encoding::Current)
-    }
-
-    fn heap(&mut self) -> &mut Option<Heap> {
-        &mut self.heap
     }
 }

@@ -10,20 +10,19 @@ use crate::describe::Step;
 use crate::error::{Error, Result};
 use alloc::vec::Vec;
 
-/// What converting a value for sending costs.
+/// Whether a value that has arrived is sure to pack back to the bytes that came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cost {
-    /// Nothing that matters, so it may be done to measure and again to pack.
-    Slight,
-    /// The user's code runs.
-    Unknown,
+pub enum Fidelity {
+    /// It is.
+    Exact,
+    /// It may be rounded, or change its order.
+    Loose,
 }
 
 /// How a value that has arrived is taken in.
 #[derive(Clone, Copy, Debug)]
 pub struct Arrival {
-    /// Whether it is sure to pack back to the bytes that came.
-    pub(crate) packs_back: bool,
+    pub(crate) fidelity: Fidelity,
     /// Whether what has half arrived may move to another thread whenever the target may.
     pub(crate) movable: bool,
 }

@@ -5,7 +5,7 @@ use crate::describe::TypeMap;
 use crate::memory::out::Out;
 use crate::walk::capability::{Owned, Safe, Writable};
 use crate::walk::form::{Form, Plain};
-use crate::walk::visit::{Structure, Visit, VisitMut, Walked};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 
 /// How a type is sent in form `F`: its map, a blank value, and two walks.
 ///
@@ -83,7 +83,7 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
     /// The walk of `&Self`.
     #[inline]
     fn walk_borrowed<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        v.structure().boxed::<Self, F>(at, self, lens)
+        v.boxed::<Self, F>(at, self, lens)
     }
 
     /// Shows this value to `v` as field `index` of another.

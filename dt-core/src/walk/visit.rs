@@ -1,17 +1,15 @@
 //! What a walk can meet, and so what a visitor must handle.
 //!
-//! Every visitor meets fields, tags and arrays. Scalars occur only inside atoms, and pointers only
-//! outside. So a visitor has [`Leaves`] or [`Structure`], and [`Never`] for the other.
+//! A value's walk calls one method for each of its parts, in the order of the message. Every visitor meets fields, tags
+//! and arrays. Only the visitors of an atom meet scalars, and only the others meet what is behind a pointer.
 
+use super::context::Context;
 use super::form::Form;
 use super::rule::Rule;
-use super::stage::{Allowance, Arrival, Cost, Listing, Refusal};
+use super::stage::{Allowance, Arrival, Fidelity, Listing, Refusal};
 use super::storage::{Flat, FlatMut, Runs, Storage};
 use super::traits::Walk;
-use crate::config::Encoding;
-use crate::depth::Depth;
 use crate::error::{Error, Result};
-use crate::memory::ledger::Heap;
 use crate::number::length::Length;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -33,67 +31,92 @@ pub enum Stance {
     Arriving,
     /// On its way back to where it was [`Arriving`](Self::Arriving).
     Returning,
+    /// Taking bytes in order, into a value that must keep its counts and tags.
+    Overwriting,
     /// Giving the value the counts and tags of another, before any data.
     Shaping,
     /// Working on a value that has its counts and tags, in any order.
     Shaped,
-    /// Going through such a value once all of it has come, to unpack its staged parts.
-    Settling,
+}
+
+/// No walk that agrees with its type map gets here.
+#[cold]
+pub(crate) fn never_met() -> ! {
+    unreachable!("a walk disagrees with its type map")
 }
 
 /// What all visitors have.
 pub trait Visitor: Sealed + Sized {
-    /// The position. It is passed along by value, so that it stays in registers.
+    /// Where it is in the message. That is passed along by value, so that it stays in registers.
     type At;
+
+    /// Its limits, and why it has stopped.
+    fn context(&mut self) -> &mut Context {
+        never_met()
+    }
+
+    /// The offset in the message.
+    fn position(&self, _at: &Self::At) -> u64 {
+        0
+    }
+
+    /// Stops with an error about the `back` bytes before `at`.
+    #[cold]
+    fn fail(&mut self, at: Self::At, back: usize, error: Error) -> Stopped {
+        let position = self.position(&at).saturating_sub(back as u64);
+        self.context().fail(position, error)
+    }
 
     /// Part `index` of a struct or an enum, which is not an atom and which `walk` walks.
     #[inline(always)]
     fn part(
         &mut self,
         at: Self::At,
-        _index: u32,
+        index: u32,
         walk: impl FnOnce(&mut Self, Self::At) -> Walked<Self::At>,
     ) -> Walked<Self::At> {
-        walk(self, at)
+        match walk(self, at) {
+            Ok(rest) => Ok(rest),
+            Err(_) => Err(self.context().unwind_field(index)),
+        }
     }
 
     /// A [`part`](Self::part) whose lengths have calls, which may take any time. They are computed
-    /// at most once, however many windows the part takes, and only for a visitor that looks at them.
-    #[inline(always)]
+    /// at most once, however many windows the part takes.
+    #[inline]
     fn slow_part<const N: usize>(
         &mut self,
         at: Self::At,
         index: u32,
-        _lens: impl FnOnce() -> [Length; N],
+        lens: impl FnOnce() -> [Length; N],
         walk: impl FnOnce(&mut Self, Self::At, [Length; N]) -> Walked<Self::At>,
     ) -> Walked<Self::At> {
-        self.part(at, index, |v, at| walk(v, at, [Length::UNUSED; N]))
+        self.part(at, index, |v, at| {
+            let (at, lens) = v.slow_lens(at, lens);
+            walk(v, at, lens).map_err(|_| v.context().unwind_lens(&lens))
+        })
+    }
+
+    /// Those lengths, if the visitor looks at them.
+    #[inline]
+    fn slow_lens<const N: usize>(
+        &mut self,
+        at: Self::At,
+        _lens: impl FnOnce() -> [Length; N],
+    ) -> (Self::At, [Length; N]) {
+        (at, [Length::UNUSED; N])
     }
 
     /// The next of some fixed-size parts that has to be walked, from `next` on, and its position. `ends` has the
     /// packed offset at which each ends.
-    #[inline(always)]
+    #[inline]
     fn next_part(&mut self, at: Self::At, next: usize, _ends: &[u64]) -> (Self::At, usize) {
         (at, next)
     }
-
-    /// Stops with an error about the `back` bytes before `at`.
-    fn fail(&mut self, at: Self::At, back: usize, error: Error) -> Stopped;
 }
 
 /// Reads a value.
 pub trait Visit: Visitor {
-    /// What takes its scalars.
-    type Leaves: Leaves<Self::At>;
-    /// What takes all that is behind a pointer.
-    type Structure: Structure<Self::At>;
-
-    /// Inside an atom.
-    fn leaves(&mut self) -> &mut Self::Leaves;
-
-    /// Outside one.
-    fn structure(&mut self) -> &mut Self::Structure;
-
     /// Part `index` of a struct or an enum.
     fn field<T: Walk<F>, F: Form>(
         &mut self,
@@ -116,24 +139,85 @@ pub trait Visit: Visitor {
     }
 
     /// The elements of an array.
-    fn array<T: Walk<F>, F: Form>(&mut self, at: Self::At, items: &[T], lens: F::Lens) -> Walked<Self::At>;
+    #[inline(always)]
+    fn array<T: Walk<F>, F: Form>(&mut self, at: Self::At, items: &[T], lens: F::Lens) -> Walked<Self::At> {
+        self.sequence::<T, F>(at, items, Rule::ARRAY, lens)
+    }
+
+    /// A scalar, as its bytes in native order.
+    fn scalar<const N: usize>(&mut self, _at: Self::At, _bytes: [u8; N]) -> Walked<Self::At> {
+        never_met()
+    }
+
+    /// The elements of a sub-buffer.
+    fn sequence<'a, T: Walk<F> + 'a, F: Form>(
+        &mut self,
+        _at: Self::At,
+        _items: impl Runs<'a, T>,
+        _rule: Rule,
+        _lens: F::Lens,
+    ) -> Walked<Self::At> {
+        never_met()
+    }
+
+    /// The content of a `Box`.
+    fn boxed<T: Walk<F>, F: Form>(&mut self, _at: Self::At, _value: &T, _lens: F::Lens) -> Walked<Self::At> {
+        never_met()
+    }
+
+    /// A staged value, as the `W` that `convert` gives.
+    fn converted<W: Walk<F>, F: Form>(
+        &mut self,
+        _at: Self::At,
+        _fidelity: Fidelity,
+        _lens: F::Lens,
+        _convert: impl Fn() -> Result<W>,
+    ) -> Walked<Self::At> {
+        never_met()
+    }
+
+    /// A staged value, as a sub-buffer of its entries.
+    fn collection<T: Walk<F>, F: Form, L: Listing<T, F>>(
+        &mut self,
+        _at: Self::At,
+        _listing: L,
+        _rule: Rule,
+        _lens: F::Lens,
+    ) -> Walked<Self::At> {
+        never_met()
+    }
+
+    /// A view.
+    fn flat(&mut self, _at: Self::At, _flat: &dyn Flat) -> Walked<Self::At> {
+        never_met()
+    }
+
+    /// Hears how many elements the dimensions just walked multiply to.
+    fn dimensions(&mut self, _count: usize) {}
 }
 
 /// Overwrites a value, which stays valid throughout.
 pub trait VisitMut: Visitor {
-    /// What gives its scalars.
-    type Leaves: LeavesMut<Self::At>;
-    /// What fills all that is behind a pointer.
-    type Structure: StructureMut<Self::At>;
-
     /// Whether nothing of an enum's old variant is needed, so that it need not be looked at.
     const REBUILDS: bool = false;
 
-    /// Inside an atom.
-    fn leaves(&mut self) -> &mut Self::Leaves;
+    /// What it is doing at this point.
+    #[inline(always)]
+    fn stance(&self) -> Stance {
+        Stance::Shaped
+    }
 
-    /// Outside one.
-    fn structure(&mut self) -> &mut Self::Structure;
+    /// Whether what is walked next is about to be overwritten from its start, and so is to be [renewed](Walk::renew).
+    #[inline(always)]
+    fn renews(&mut self) -> bool {
+        self.stance() == Stance::Arriving
+    }
+
+    /// Whether to compute a `len` that may hand earlier fields to the user's `Deref`, `Index` or function.
+    #[inline(always)]
+    fn lets_len_run(&mut self) -> bool {
+        true
+    }
 
     /// Part `index` of a struct or an enum.
     fn field<T: Walk<F>, F: Form>(
@@ -143,18 +227,6 @@ pub trait VisitMut: Visitor {
         value: &mut T,
         lens: F::Lens,
     ) -> Walked<Self::At>;
-
-    /// Whether what is walked next is about to be overwritten from its start, and so is to be [renewed](Walk::renew).
-    #[inline(always)]
-    fn renews(&mut self) -> bool {
-        false
-    }
-
-    /// Whether to compute a `len` that may hand earlier fields to the user's `Deref`, `Index` or function.
-    #[inline(always)]
-    fn lets_len_run(&mut self) -> bool {
-        true
-    }
 
     /// Part 0. Gives the tag that the value must take, which may be its `current` one.
     #[inline(always)]
@@ -178,157 +250,75 @@ pub trait VisitMut: Visitor {
     }
 
     /// The elements of an array.
+    #[inline(always)]
     fn array<T: Walk<F>, F: Form>(
         &mut self,
         at: Self::At,
         items: &mut [T],
         lens: F::Lens,
-    ) -> Walked<Self::At>;
-}
+    ) -> Walked<Self::At> {
+        self.sequence::<T, F>(at, items, Rule::ARRAY, lens)
+    }
 
-/// Takes the scalars of an atom.
-pub trait Leaves<At> {
     /// A scalar, as its bytes in native order.
-    fn scalar<const N: usize>(&mut self, at: At, bytes: [u8; N]) -> Walked<At>;
-}
+    fn scalar<const N: usize>(&mut self, _at: Self::At) -> Walked<(Self::At, [u8; N])> {
+        never_met()
+    }
 
-/// Gives the scalars of an atom.
-pub trait LeavesMut<At> {
-    /// A scalar, as its bytes in native order.
-    fn scalar<const N: usize>(&mut self, at: At) -> Walked<(At, [u8; N])>;
-}
+    /// The elements of a sub-buffer.
+    fn sequence<T: Walk<F>, F: Form>(
+        &mut self,
+        _at: Self::At,
+        _items: &mut (impl Storage<T> + ?Sized),
+        _rule: Rule,
+        _lens: F::Lens,
+    ) -> Walked<Self::At> {
+        never_met()
+    }
 
-/// Declares a trait of the visitors that walk outside atoms, which [`Never`] then has too.
-macro_rules! structure {
-    ($(#[$doc:meta])* trait $name:ident {$(
-        $(#[$method_doc:meta])*
-        fn $method:ident[$($generics:tt)*]($($argument:ident: $type:ty),*) -> $output:ty;
-    )*}) => {
-        $(#[$doc])*
-        pub trait $name<At> {$(
-            $(#[$method_doc])*
-            fn $method<$($generics)*>(&mut self, $($argument: $type),*) -> $output;
-        )*}
+    /// Text.
+    fn text(&mut self, _at: Self::At, _text: &mut String, _rule: Rule) -> Walked<Self::At> {
+        never_met()
+    }
 
-        impl<At> $name<At> for Never {$(
-            fn $method<$($generics)*>(&mut self, $(_: $type),*) -> $output {
-                match *self {}
-            }
-        )*}
-    };
-}
+    /// The content of a `Box`.
+    fn boxed<T: Walk<F>, F: Form>(
+        &mut self,
+        _at: Self::At,
+        _value: &mut T,
+        _lens: F::Lens,
+    ) -> Walked<Self::At> {
+        never_met()
+    }
 
-structure! {
-    /// Reads what is behind a pointer.
-    trait Structure {
-        /// The elements of a sub-buffer.
-        fn sequence['a, T: Walk<F> + 'a, F: Form](at: At, items: impl Runs<'a, T>, rule: Rule, lens: F::Lens) -> Walked<At>;
-        /// The content of a `Box`.
-        fn boxed[T: Walk<F>, F: Form](at: At, value: &T, lens: F::Lens) -> Walked<At>;
-        /// A staged value, as the `W` that `convert` gives.
-        fn converted[W: Walk<F>, F: Form](at: At, cost: Cost, lens: F::Lens, convert: impl FnOnce() -> Result<W>) -> Walked<At>;
-        /// A staged value, as a sub-buffer of its entries.
-        fn collection[T: Walk<F>, F: Form, L: Listing<T, F>](at: At, listing: L, rule: Rule, lens: F::Lens) -> Walked<At>;
-        /// A view.
-        fn flat[](at: At, flat: &dyn Flat) -> Walked<At>;
-        /// Hears how many elements the dimensions just walked multiply to.
-        fn dimensions[](at: &At, count: usize) -> ();
-        /// How much deeper a value may nest, and the encoding to write.
-        fn settings[]() -> (Depth, Encoding);
-        /// What owns the memory behind raw pointers, if dt does.
-        fn heap[]() -> &mut Option<Heap>;
+    /// A staged value. It arrives as a new `W`, which `accept` takes once it is whole.
+    fn staged<W: Walk<F>, F: Form>(
+        &mut self,
+        _at: Self::At,
+        _arrival: Arrival,
+        _lens: F::Lens,
+        _accept: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>,
+    ) -> Walked<Self::At> {
+        never_met()
+    }
+
+    /// A view.
+    fn flat(&mut self, _at: Self::At, _flat: &mut dyn FlatMut) -> Walked<Self::At> {
+        never_met()
+    }
+
+    /// Checks how many elements the dimensions just walked multiply to.
+    fn dimensions(&mut self, at: Self::At, _count: usize) -> Walked<Self::At> {
+        Ok(at)
+    }
+
+    /// Allocates `count` blank elements at once, under the limits.
+    fn blanks<T: Walk>(&mut self, _at: &Self::At, _count: u64) -> Result<Vec<T>> {
+        never_met()
+    }
+
+    /// Pays for `size` bytes that are about to be allocated.
+    fn pay(&mut self, _size: usize) -> Result<()> {
+        never_met()
     }
 }
-
-structure! {
-    /// Overwrites what is behind a pointer.
-    trait StructureMut {
-        /// The elements of a sub-buffer.
-        fn sequence[T: Walk<F>, F: Form](at: At, items: &mut (impl Storage<T> + ?Sized), rule: Rule, lens: F::Lens) -> Walked<At>;
-        /// Text.
-        fn text[](at: At, text: &mut String, rule: Rule) -> Walked<At>;
-        /// The content of a `Box`.
-        fn boxed[T: Walk<F>, F: Form](at: At, value: &mut T, lens: F::Lens) -> Walked<At>;
-        /// A staged value. It arrives as a new `W`, which `accept` takes once it is whole.
-        fn staged[W: Walk<F>, F: Form](
-            at: At,
-            arrival: Arrival,
-            lens: F::Lens,
-            accept: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>
-        ) -> Walked<At>;
-        /// A view.
-        fn flat[](at: At, flat: &mut dyn FlatMut) -> Walked<At>;
-        /// Checks how many elements the dimensions just walked multiply to.
-        fn dimensions[](at: At, count: usize) -> Walked<At>;
-        /// Allocates `count` blank elements at once, under the limits.
-        fn blanks[T: Walk](at: &At, count: u64) -> Result<Vec<T>>;
-        /// The offset at which the part that comes next, or is being resumed, began.
-        fn start_of_part[](at: &At) -> u64;
-        /// Replaces the outcome of field `index`, which began at `start`, with an error.
-        fn refuse[](index: u32, start: u64, error: Error) -> Stopped;
-        /// Pays for `size` bytes that are about to be allocated.
-        fn pay[](size: usize) -> Result<()>;
-        /// What owns the memory behind raw pointers, if dt does.
-        fn heap[]() -> &mut Option<Heap>;
-        /// Says whether what is walked next may hold a length that is kept, and tells whether it might before.
-        fn guard[](is_guarded: bool) -> bool;
-        /// What the walk is doing at this point.
-        fn stance[]() -> Stance;
-    }
-}
-
-/// The half that a visitor does not have.
-#[derive(Debug)]
-pub enum Never {}
-
-impl Never {
-    /// No walk that agrees with its type map asks for this.
-    #[cold]
-    pub(crate) fn reached() -> ! {
-        unreachable!("a walk disagrees with its type map")
-    }
-}
-
-impl<At> Leaves<At> for Never {
-    fn scalar<const N: usize>(&mut self, _: At, _: [u8; N]) -> Walked<At> {
-        match *self {}
-    }
-}
-
-impl<At> LeavesMut<At> for Never {
-    fn scalar<const N: usize>(&mut self, _: At) -> Walked<(At, [u8; N])> {
-        match *self {}
-    }
-}
-
-/// Fills in which half a visitor has: `leaves`, `structure`, or neither.
-macro_rules! halves {
-    (leaves) => {
-        $crate::walk::visit::halves!(has Leaves leaves);
-        $crate::walk::visit::halves!(lacks Structure structure);
-    };
-    (structure) => {
-        $crate::walk::visit::halves!(lacks Leaves leaves);
-        $crate::walk::visit::halves!(has Structure structure);
-    };
-    (neither) => {
-        $crate::walk::visit::halves!(lacks Leaves leaves);
-        $crate::walk::visit::halves!(lacks Structure structure);
-    };
-    (has $half:ident $get:ident) => {
-        type $half = Self;
-
-        #[inline(always)]
-        fn $get(&mut self) -> &mut Self {
-            self
-        }
-    };
-    (lacks $half:ident $get:ident) => {
-        type $half = $crate::walk::visit::Never;
-
-        fn $get(&mut self) -> &mut Self::$half {
-            $crate::walk::visit::Never::reached()
-        }
-    };
-}
-pub(crate) use halves;

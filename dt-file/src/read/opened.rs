@@ -8,7 +8,7 @@ use crate::index::{CHUNK, Head};
 use crate::rule::Scanned;
 use crate::types::Types;
 use dt_core::definition::Node;
-use dt_core::transport::{self, FrameHead, Incoming, Outgoing};
+use dt_core::transport::{self, FrameHead, Incoming, Inlet, Outgoing};
 use dt_core::{Config, Definition, Error, Result, Target};
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::sync::OnceLock;
@@ -158,12 +158,9 @@ impl Opened {
 
     /// Reads the payload in order, and unchecked.
     pub(crate) fn pass(&self, disk: &dyn Disk, mut each: impl FnMut(u64, &[u8])) -> Result<()> {
-        let size = self.head.size;
-        let mut buffer = vec![0; size.min(2 * CHUNK) as usize];
-        for offset in (0..size).step_by(2 * CHUNK as usize) {
-            let piece = &mut buffer[..(size - offset).min(2 * CHUNK) as usize];
-            disk.read_at(self.payload_at + offset, piece)?;
-            each(offset, piece);
+        let mut payload = Payload::new(self, disk);
+        while payload.offset < self.head.size {
+            each(payload.offset, payload.read()?);
         }
         Ok(())
     }
@@ -186,33 +183,59 @@ impl Opened {
 
     /// Reads it into a target of its very type. The index only confirms each `len`, so damage there does not matter.
     pub(crate) fn load<T: Target>(&self, disk: &dyn Disk, target: &mut Incoming<T>) -> Result<()> {
-        let mut sum = crc32fast::Hasher::new();
-        let mut unpacker = target.unpacker(&self.config, self.head.size);
+        let mut summed = Summed(Payload::new(self, disk), crc32fast::Hasher::new());
         let stored = Stored::indexed(self, disk);
-        let mut lengths = stored.lengths();
-        // An error stays until the end, where the checksum is heard first.
-        let mut unpack =
-            |piece: &[u8]| _ = transport::unpack_with_lengths(&mut unpacker, piece, &mut lengths);
-        unpack(&[]);
-        let passed = self.pass(disk, |_, piece| {
-            sum.update(piece);
-            unpack(piece);
-        });
-        let used = unpacker.position();
-        let unpacked = unpacker.finish();
-        let outcome = passed.and_then(|()| match unpacked {
-            _ if sum.finalize() != self.sum => Err(self.first_damage(disk)),
-            Ok(()) if used < self.head.size => {
-                Err(error!(TrailingBytes, "the file's payload has {} bytes", self.head.size)
-                    .with_offset(used))
-            }
-            other => other,
-        });
+        let unpacked = target.read(&self.config, self.head.size, &mut summed, Some(&mut stored.lengths()));
+        // Damage can look like any other error, so the checksum is heard first.
+        let outcome = summed
+            .finish()
+            .and_then(|sum| if sum == self.sum { unpacked } else { Err(self.first_damage(disk)) });
         outcome.inspect_err(|_| target.reject())
     }
 
     fn first_damage(&self, disk: &dyn Disk) -> Error {
         let faults = self.index().and_then(|_| super::check::check(self, disk).ok());
         faults.and_then(|faults| faults.into_iter().next()).unwrap_or_else(damaged_payload)
+    }
+}
+
+/// The payload in order, through one buffer.
+struct Payload<'a> {
+    file: &'a Opened,
+    disk: &'a dyn Disk,
+    offset: u64,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Payload<'a> {
+    fn new(file: &'a Opened, disk: &'a dyn Disk) -> Self {
+        Self { file, disk, offset: 0, buffer: vec![0; file.head.size.min(2 * CHUNK) as usize] }
+    }
+
+    /// The next piece, which is empty at the end.
+    fn read(&mut self) -> Result<&[u8]> {
+        let piece = &mut self.buffer[..(self.file.head.size - self.offset).min(2 * CHUNK) as usize];
+        self.disk.read_at(self.file.payload_at + self.offset, piece)?;
+        self.offset += piece.len() as u64;
+        Ok(piece)
+    }
+}
+
+/// A payload, with the checksum of what has been read.
+struct Summed<'a>(Payload<'a>, crc32fast::Hasher);
+
+impl Inlet for Summed<'_> {
+    fn next(&mut self, _: u64) -> Result<&[u8]> {
+        self.0.read().inspect(|piece| self.1.update(piece))
+    }
+}
+
+impl Summed<'_> {
+    /// Reads the rest.
+    fn finish(mut self) -> Result<u32> {
+        while self.0.offset < self.0.file.head.size {
+            self.next(0)?;
+        }
+        Ok(self.1.finalize())
     }
 }

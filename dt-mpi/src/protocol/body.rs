@@ -4,6 +4,7 @@ use super::head::{Head, TABLE_ENTRY, Way};
 use super::sizes;
 use crate::error;
 use crate::sys::{Duplicate, Envelope, Idle, Scratch, Transfer, lending, make_room, spin_until};
+use dt_core::transport::Inlet;
 use dt_core::{Error, ErrorKind, Result};
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,13 +20,13 @@ pub(crate) enum Delivery {
 }
 
 #[derive(Debug)]
-struct Inlet {
+struct Origin {
     lane: Arc<Duplicate>,
     from: Envelope,
     delivery: Delivery,
 }
 
-impl Inlet {
+impl Origin {
     /// Starts to receive the next piece behind the bytes of a transfer that has the room.
     fn start(&self, transfer: &mut Transfer, len: usize) -> Result<()> {
         if self.delivery != Delivery::Broadcast {
@@ -41,7 +42,7 @@ impl Inlet {
 #[derive(Debug)]
 pub(crate) struct Body {
     pub(crate) head: Head,
-    inlet: Inlet,
+    origin: Origin,
     /// The start of what follows the head.
     kept: Transfer,
     /// The one piece that is looked at.
@@ -51,7 +52,7 @@ pub(crate) struct Body {
     /// Where the parts end that are cut into pieces each by itself, as far as that is known.
     ends: Vec<u64>,
     /// Where the segments lie in the packed value, once the table has come.
-    pub(crate) segments: Vec<Range<u64>>,
+    segments: Vec<Range<u64>>,
     /// Whether all is to be kept.
     pub(crate) is_staged: bool,
     state: State,
@@ -103,12 +104,12 @@ impl Body {
         let mut kept = Scratch::new();
         kept.extend_from_slice(inline);
         let first_end = match head.way {
-            Way::Direct { segments, .. } => segments.saturating_mul(TABLE_ENTRY),
+            Way::Direct { segments } => segments.saturating_mul(TABLE_ENTRY),
             _ => head.size,
         };
         Box::new(Self {
             head,
-            inlet: Inlet {
+            origin: Origin {
                 lane: lane.clone(),
                 from: Envelope { peer: sender, tag: head.body_tag },
                 delivery,
@@ -147,11 +148,11 @@ impl Body {
 
     /// Tells the sender that it may go on, and that all will be taken with no more ado.
     pub(crate) fn answer(&mut self) -> Result<()> {
-        if self.inlet.delivery != Delivery::Asking {
+        if self.origin.delivery != Delivery::Asking {
             return Ok(());
         }
-        self.inlet.delivery = Delivery::Messages;
-        self.step(|body| answer(&body.inlet.lane, body.inlet.from))
+        self.origin.delivery = Delivery::Messages;
+        self.step(|body| answer(&body.origin.lane, body.origin.from))
     }
 
     fn next_len(&self) -> usize {
@@ -169,7 +170,7 @@ impl Body {
         }
         while self.started < goal {
             let len = self.next_len();
-            self.inlet.start(&mut self.kept, len)?;
+            self.origin.start(&mut self.kept, len)?;
             self.started += len as u64;
         }
         Ok(true)
@@ -234,14 +235,14 @@ impl Body {
         self.window.bytes_mut().clear();
         if len > 0 {
             make_room(self.window.bytes_mut(), len as u64)?;
-            self.inlet.start(&mut self.window, len)?;
+            self.origin.start(&mut self.window, len)?;
             self.started += len as u64;
         }
         spin_until(idle, || land(&mut self.window, &mut self.state))
     }
 
     /// Waits for the next piece, which is not kept. After the last, it is empty.
-    pub(crate) fn next_piece(&mut self, idle: Idle<'_>) -> Result<&[u8]> {
+    fn next_piece(&mut self, idle: Idle<'_>) -> Result<&[u8]> {
         self.step(|body| body.glimpse(idle))?;
         if self.state == State::Sound { Ok(self.window.bytes()) } else { Err(abandoned()) }
     }
@@ -257,28 +258,95 @@ impl Body {
         });
     }
 
-    /// Splits it into the bytes that are kept, and a call that receives each segment into its room.
-    pub(crate) fn lend<'b>(
-        &'b mut self,
-        idle: Idle<'b>,
-    ) -> (&'b [u8], &'b [Range<u64>], impl FnOnce(&mut [&mut [u8]]) -> Result<()>) {
-        let Self { kept, segments, inlet, started, state, head, .. } = self;
-        let receive = move |rooms: &mut [&mut [u8]]| {
-            *state = State::Broken;
-            let is_short = lending(|loans| {
-                for room in rooms.iter_mut().flat_map(|room| room.chunks_mut(sizes::piece(head.size))) {
-                    *started += room.len() as u64;
-                    match inlet.delivery {
-                        Delivery::Broadcast => inlet.lane.take_broadcast(room, inlet.from.peer)?,
-                        _ => loans.receive(&inlet.lane, room, inlet.from)?,
-                    }
+    /// Receives the next pieces straight into `room`.
+    fn fill(&mut self, room: &mut [u8], idle: Idle<'_>) -> Result<()> {
+        let Self { origin, started, state, head, .. } = self;
+        *state = State::Broken;
+        let is_short = lending(|loans| {
+            for room in room.chunks_mut(sizes::piece(head.size)) {
+                *started += room.len() as u64;
+                match origin.delivery {
+                    Delivery::Broadcast => origin.lane.take_broadcast(room, origin.from.peer)?,
+                    _ => loans.receive(&origin.lane, room, origin.from)?,
                 }
-                spin_until(idle, || loans.is_done()).map(|()| loans.is_short())
-            })?;
-            *state = State::Sound;
-            if is_short { Err(abandoned()) } else { Ok(()) }
+            }
+            spin_until(idle, || loans.is_done()).map(|()| loans.is_short())
+        })?;
+        *state = State::Sound;
+        if is_short { Err(abandoned()) } else { Ok(()) }
+    }
+
+    /// The value in order. All that is in front of its segments must have been kept.
+    pub(crate) fn in_order<'b>(&'b mut self, idle: Idle<'b>) -> impl Inlet {
+        let preamble = self.preamble() as usize;
+        let (rest, left) = match self.head.way {
+            Way::Direct { .. } => (self.ends[0] as usize..preamble, 0),
+            _ => (0..0, self.head.size),
         };
-        (kept.bytes(), segments, receive)
+        let mut value = InOrder { body: self, idle, position: 0, rest, next: 0, left, staged: preamble };
+        value.advance(0);
+        value
+    }
+}
+
+/// A body as the packed value that it stands for. One with no table is one segment.
+struct InOrder<'b> {
+    body: &'b mut Body,
+    idle: Idle<'b>,
+    position: u64,
+    /// What is left of the kept bytes between the segments.
+    rest: Range<usize>,
+    /// The next segment that has not begun, and what is left of the one that has.
+    next: usize,
+    left: u64,
+    /// Where that goes on in the kept bytes, if all are kept.
+    staged: usize,
+}
+
+impl InOrder<'_> {
+    /// How many bytes of the rest come before the next segment.
+    fn gap(&self) -> usize {
+        let until = self.body.segments.get(self.next).map_or(u64::MAX, |segment| segment.start);
+        until.saturating_sub(self.position).min(self.rest.len() as u64) as usize
+    }
+
+    /// Passes so many bytes of a segment, and begins the next if that is due.
+    fn advance(&mut self, len: u64) {
+        self.position += len;
+        self.left -= len;
+        if let (0, 0, Some(segment)) = (self.left, self.gap(), self.body.segments.get(self.next)) {
+            self.left = segment.end - segment.start;
+            self.next += 1;
+        }
+    }
+}
+
+impl Inlet for InOrder<'_> {
+    fn next(&mut self, _: u64) -> Result<&[u8]> {
+        if self.left > 0 && !self.body.is_staged {
+            self.advance(self.left.min(self.body.next_len() as u64));
+            return self.body.next_piece(self.idle);
+        }
+        let (start, len) =
+            if self.left > 0 { (self.staged, self.left as usize) } else { (self.rest.start, self.gap()) };
+        if self.left > 0 {
+            self.staged += len;
+            self.advance(len as u64);
+        } else {
+            self.rest.start += len;
+            self.position += len as u64;
+            self.advance(0);
+        }
+        self.body.kept()?.get(start..start + len).ok_or_else(nonsense)
+    }
+
+    fn direct_len(&self) -> u64 {
+        if self.body.is_staged { 0 } else { self.left }
+    }
+
+    fn fill(&mut self, room: &mut [u8]) -> Result<()> {
+        self.advance(room.len() as u64);
+        self.body.fill(room, self.idle)
     }
 }
 

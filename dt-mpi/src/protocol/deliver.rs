@@ -5,13 +5,13 @@ use super::body::Body;
 use super::call::Call;
 use super::context::{Context, Inquiry, find_type};
 use super::guard::PanicGuard;
-use super::head::{Head, TABLE_ENTRY, Way, failed, foreign};
+use super::head::{Head, Way, failed, foreign};
 use super::parcel::Load;
 use super::sizes::PIECE;
 use crate::error;
 use crate::sys::{Idle, spin};
-use dt_core::transport::{Incoming, Label, memory_limit};
-use dt_core::{ByteOrder, Config, Definition, Error, Result, Target, Unpacker};
+use dt_core::transport::{Incoming, Label, memory_limit, slices};
+use dt_core::{Config, Definition, Error, Result, Target};
 use mpi::{Rank, Tag};
 use std::time::{Duration, Instant};
 
@@ -78,9 +78,7 @@ impl Reception<'_> {
     /// Unpacks a value that this rank sends to itself.
     pub(crate) fn own(&self, load: &Load<'_>, incoming: &mut Incoming<impl Target>) -> Result<()> {
         let config = self.check(&load.head, incoming.label())?;
-        let mut unpacker = incoming.unpacker(&config, load.head.size);
-        load.parts().try_for_each(|part| unpacker.unpack(part).map(drop))?;
-        finish(unpacker, load.head.size).inspect_err(|_| incoming.reject())
+        incoming.read(&config, load.head.size, &mut slices(load.parts()), None)
     }
 
     /// Unpacks a body, and may leave pieces of it.
@@ -138,15 +136,6 @@ fn unpack(
 ) -> Result<()> {
     let head = body.head;
     body.open(idle)?;
-    let Way::Direct { segments, shape } = head.way else {
-        if body.is_staged || head.size <= PIECE as u64 {
-            body.keep(head.size, idle)?;
-            return whole(body.kept()?, incoming, config);
-        }
-        let mut unpacker = incoming.unpacker(config, head.size);
-        stream(body, head.size, &mut unpacker, idle)?;
-        return finish(unpacker, head.size);
-    };
     let preamble = body.preamble();
     if !body.is_staged && memory_limit(config).is_some_and(|limit| preamble > limit.max(PIECE as u64)) {
         return Err(error!(
@@ -155,55 +144,5 @@ fn unpack(
         ));
     }
     body.keep(if body.is_staged { head.total() } else { preamble }, idle)?;
-    let shape = (segments * TABLE_ENTRY) as usize..(segments * TABLE_ENTRY + shape) as usize;
-    let rest = shape.end..preamble as usize;
-    if !body.is_staged && head.order == ByteOrder::NATIVE && head.has_form_of(&incoming.label()) {
-        let (kept, segments, receive) = body.lend(idle);
-        if incoming.fill(config, &kept[shape], segments, &kept[rest.clone()], receive)? {
-            return Ok(());
-        }
-    }
-    interleave(body, rest, incoming.unpacker(config, head.size), idle)
-}
-
-/// Unpacks the segments in order, each after the part of the `rest` that comes before it.
-fn interleave(
-    body: &mut Body,
-    mut rest: std::ops::Range<usize>,
-    mut unpacker: Unpacker<impl Target>,
-    idle: Idle<'_>,
-) -> Result<()> {
-    let is_staged = body.is_staged;
-    let mut staged = rest.end;
-    let mut position = 0;
-    for segment in body.segments.clone() {
-        let gap = (segment.start.saturating_sub(position) as usize).min(rest.len());
-        unpacker.unpack(&body.kept()?[rest.start..][..gap])?;
-        rest.start += gap;
-        let len = segment.end - segment.start;
-        if is_staged {
-            unpacker.unpack(&body.kept()?[staged..][..len as usize])?;
-            staged += len as usize;
-        } else {
-            stream(body, len, &mut unpacker, idle)?;
-        }
-        position = segment.end;
-    }
-    unpacker.unpack(&body.kept()?[rest])?;
-    finish(unpacker, body.head.size)
-}
-
-/// Unpacks the next `len` bytes of the body, each piece as it comes.
-fn stream(body: &mut Body, mut len: u64, unpacker: &mut Unpacker<impl Target>, idle: Idle<'_>) -> Result<()> {
-    while len > 0 {
-        let piece = body.next_piece(idle)?;
-        unpacker.unpack(piece)?;
-        len = if piece.is_empty() { 0 } else { len.saturating_sub(piece.len() as u64) };
-    }
-    Ok(())
-}
-
-fn finish(unpacker: Unpacker<impl Target>, size: u64) -> Result<()> {
-    let used = unpacker.position();
-    unpacker.finish().and_then(|()| none_left(size.saturating_sub(used)))
+    incoming.read(config, head.size, &mut body.in_order(idle), None)
 }

@@ -1,6 +1,6 @@
 //! The head that goes in front of every value, and the type check that it allows.
 //!
-//! A value that fits its first message has 16 bytes of head. All others have 40, and [`Way::Direct`] has 56.
+//! A value that fits its first message has 16 bytes of head. All others have 40, and [`Way::Direct`] has 48.
 //! Heads are little-endian.
 
 use super::sizes::POSTED;
@@ -12,7 +12,7 @@ use mpi::{Rank, Tag};
 const MAGIC: [u8; 3] = *b"\x89d\x03";
 const SHORT: usize = 16;
 const LONG: usize = 40;
-const DIRECT: usize = 56;
+const DIRECT: usize = 48;
 /// The bytes of a segment's offset and length in the table of a [`Way::Direct`].
 pub(crate) const TABLE_ENTRY: u64 = 16;
 
@@ -23,9 +23,9 @@ pub(crate) enum Way {
     Inline,
     /// Packed, in a body.
     Packed,
-    /// A body has a table of so many segments, then the shape of so many bytes and the packed rest, and then
-    /// each segment. All but the segments may be in the first message.
-    Direct { segments: u64, shape: u64 },
+    /// A body has a table of so many segments, then the packed rest, and then each segment.
+    /// All but the segments may be in the first message.
+    Direct { segments: u64 },
     /// It does not. The rest of the first message is the text of the sender's error.
     Failure,
 }
@@ -105,9 +105,7 @@ impl Head {
     /// How many bytes follow the head, in its own message and in the body.
     pub(crate) fn total(&self) -> u64 {
         match self.way {
-            Way::Direct { segments, shape } => {
-                segments.saturating_mul(TABLE_ENTRY).saturating_add(shape).saturating_add(self.size)
-            }
+            Way::Direct { segments } => segments.saturating_mul(TABLE_ENTRY).saturating_add(self.size),
             _ => self.size,
         }
     }
@@ -137,8 +135,8 @@ impl Head {
                 [self.signature, self.count, self.size].map(u64::to_le_bytes).as_flattened(),
             );
         }
-        if let Way::Direct { segments, shape } = self.way {
-            bytes.extend_from_slice([segments, shape].map(u64::to_le_bytes).as_flattened());
+        if let Way::Direct { segments } = self.way {
+            bytes.extend_from_slice(&segments.to_le_bytes());
         }
     }
 
@@ -166,7 +164,7 @@ impl Head {
             };
         }
         if flags & 3 == 2 {
-            head.way = Way::Direct { segments: number()?, shape: number()? };
+            head.way = Way::Direct { segments: number()? };
         }
         if !head.has_body() {
             head.size = rest.len() as u64;
@@ -180,9 +178,8 @@ impl Head {
         if matches!(bytes.get(3)? & 3, 1 | 2) { Self::read(bytes) } else { None }
     }
 
-    /// Whether the sender's shape would fit the target.
     #[inline]
-    pub(crate) fn has_form_of(&self, label: &Label) -> bool {
+    fn has_form_of(&self, label: &Label) -> bool {
         self.form == label.form && self.form != Form::View
     }
 

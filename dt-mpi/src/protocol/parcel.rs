@@ -1,12 +1,12 @@
 //! Chooses how a value travels, and makes its messages.
 
-use super::head::{Head, TABLE_ENTRY, Way};
+use super::head::{Head, Way};
 use super::settings::Settings;
-use super::sizes::{self, MOST_PIECES, PIECE, TRIAL};
+use super::sizes::{self, PIECE, TRIAL};
 use crate::error;
 use crate::sys::Scratch;
-use dt_core::transport::{Form, Label, Outgoing, Split};
-use dt_core::{ByteOrder, Error, Result, Source};
+use dt_core::transport::{Outgoing, Segment, interleave};
+use dt_core::{Error, Result, Source};
 use mpi::Tag;
 use std::ops::Range;
 
@@ -25,11 +25,14 @@ pub(crate) enum Use {
 #[derive(Debug)]
 pub(crate) struct Load<'a> {
     pub(crate) head: Head,
-    /// The start of the body, which is packed already. The rest is `segments`, or is still to be packed.
+    /// It holds the start of the body, unless that is still to be packed.
     pub(crate) packed: Scratch,
-    /// Whether `packed` goes in the first message.
+    /// Where in there the table of the segments is, and the rest of the value.
+    table: Range<usize>,
+    rest: Range<usize>,
+    /// Whether those go in the first message.
     is_inline: bool,
-    pub(crate) segments: Vec<&'a [u8]>,
+    pub(crate) segments: Vec<Segment<'a>>,
 }
 
 /// Appends all of a value as one message of at most `room` bytes, or else appends nothing and gives its load.
@@ -42,49 +45,43 @@ pub(crate) fn pack<'a>(
     first: &mut Vec<u8>,
 ) -> Result<Option<Box<Load<'a>>>> {
     let start = first.len();
-    if try_whole(outgoing, settings, room, first)? {
-        return Ok(None);
+    Head::new(&outgoing.label(), settings.order, Way::Inline, 0).write(first);
+    let head = start..first.len();
+    let threshold = if allowed == Use::Copy { usize::MAX } else { settings.zero_copy_threshold };
+    let most = if allowed == Use::Stream { TRIAL } else { u64::MAX };
+    match outgoing.split(&settings.config(), threshold, most, first)? {
+        Some(segments) if segments.is_empty() && first.len() - start <= room => Ok(None),
+        segments => load(outgoing, settings, room, segments, (first, head)).map(Some),
     }
-    first.truncate(start);
-    pack_large(outgoing, settings, room, allowed, first)
 }
 
-/// One pass measures the value and finds its large sub-buffers, and one more packs what has to be.
+/// Takes what has been packed behind a `head` in `first`, around the `segments`. With none, that is only its start.
 #[inline(never)]
-fn pack_large<'a>(
+fn load<'a>(
     outgoing: &'a Outgoing<impl Source>,
     settings: &Settings,
     room: usize,
-    allowed: Use,
-    first: &mut Vec<u8>,
-) -> Result<Option<Box<Load<'a>>>> {
-    let label = outgoing.label();
-    let config = settings.config();
-    let size = if allowed != Use::Copy && may_have_segments(&label, settings) {
-        let mut split = outgoing.split(&config, settings.zero_copy_threshold)?;
-        split.segments.retain(|segment| segment.bytes.len() as u64 >= split.size / MOST_PIECES);
-        if split.segments.iter().map(|segment| segment.bytes.len() as u64).sum::<u64>() > split.size / 2 {
-            let mut load = Load::direct(&label, &split);
-            outgoing.append_rest(&config, &split, &mut load.packed)?;
-            load.is_inline = load.head.len() + load.packed.len() <= room;
-            return Ok(Some(Box::new(load)));
-        }
-        split.size
-    } else {
-        config.packed_size(outgoing.source())?
-    };
-    let inline = Head::new(&label, settings.order, Way::Inline, 0);
-    if size <= (room - inline.len()) as u64 {
-        inline.write(first);
-        return pack_all(outgoing, settings, size, first).map(|()| None);
-    }
+    mut segments: Option<Vec<Segment<'a>>>,
+    (first, head): (&mut Vec<u8>, Range<usize>),
+) -> Result<Box<Load<'a>>> {
     let mut packed = Scratch::new();
-    // An error is only allowed before anything is sent.
-    if allowed != Use::Stream || size <= PIECE as u64 || outgoing.may_refuse() {
-        pack_all(outgoing, settings, size, &mut packed)?;
+    std::mem::swap(first, &mut packed);
+    first.extend_from_slice(&packed[..head.start]);
+    let mut unpacked = 0;
+    if segments.is_none() {
+        let (config, threshold) = (settings.config(), settings.zero_copy_threshold);
+        let (size, in_segments) = outgoing.measure(&config, threshold)?;
+        packed.truncate(head.end);
+        // An error is only allowed before anything is sent.
+        if in_segments > size / 2 || size <= PIECE as u64 || outgoing.may_refuse() {
+            segments = outgoing.split(&config, threshold, u64::MAX, &mut packed)?;
+        } else {
+            unpacked = size;
+        }
     }
-    let head = Head::new(&label, settings.order, Way::Packed, size);
-    Ok(Some(Box::new(Load { head, packed, is_inline: false, segments: Vec::new() })))
+    let rest_start = head.end;
+    let head = |way, size| Head::new(&outgoing.label(), settings.order, way, size + unpacked);
+    Ok(Load::new(head, packed, rest_start, segments.unwrap_or_default(), room))
 }
 
 /// Appends all of a value as one message, whatever its size.
@@ -107,35 +104,9 @@ pub(crate) fn pack_copy(
 ) -> Result<Option<Box<Load<'static>>>> {
     let load = pack(outgoing, settings, room, Use::Copy, first)?;
     Ok(load.map(|load| {
-        Box::new(Load { head: load.head, packed: load.packed, is_inline: false, segments: Vec::new() })
+        let Load { head, packed, table, rest, is_inline, .. } = *load;
+        Box::new(Load { head, packed, table, rest, is_inline, segments: Vec::new() })
     }))
-}
-
-/// Appends all of a small value as one message of at most `room` bytes, with no pass to measure it. If it
-/// tells that it could not, what it has appended is of no use.
-#[inline]
-fn try_whole(
-    outgoing: &Outgoing<impl Source>,
-    settings: &Settings,
-    room: usize,
-    bytes: &mut Vec<u8>,
-) -> Result<bool> {
-    let label = outgoing.label();
-    let head = Head::new(&label, settings.order, Way::Inline, 0);
-    head.write(bytes);
-    let most = (room - head.len()).min(settings.zero_copy_threshold) as u64;
-    let trial = label.packed_size.unwrap_or(most.min(TRIAL));
-    Ok(trial <= most && outgoing.append(&settings.config(), trial, bytes)?)
-}
-
-fn may_have_segments(label: &Label, settings: &Settings) -> bool {
-    let threshold = settings.zero_copy_threshold;
-    let is_possible = match (label.form, label.packed_size) {
-        (Form::Items, Some(size)) => size >= threshold as u64,
-        (Form::Items | Form::Value, None) => threshold < usize::MAX,
-        _ => false,
-    };
-    is_possible && settings.order == ByteOrder::NATIVE
 }
 
 /// Appends a message that has been measured as `size` bytes.
@@ -158,22 +129,26 @@ pub(crate) fn changed() -> Error {
 }
 
 impl<'a> Load<'a> {
-    /// With the table and the shape, but not yet the rest.
-    fn direct(label: &Label, split: &Split<'a>) -> Self {
-        let way = Way::Direct { segments: split.segments.len() as u64, shape: split.shape.len() as u64 };
-        let mut packed = Scratch::new();
-        for segment in &split.segments {
+    /// The rest of the value is in `packed` from `start` on.
+    fn new(
+        head: impl FnOnce(Way, u64) -> Head,
+        mut packed: Scratch,
+        start: usize,
+        segments: Vec<Segment<'a>>,
+        room: usize,
+    ) -> Box<Self> {
+        let rest = start..packed.len();
+        let mut size = rest.len() as u64;
+        for segment in &segments {
+            size += segment.bytes.len() as u64;
             packed.extend(segment.offset.to_le_bytes());
             packed.extend((segment.bytes.len() as u64).to_le_bytes());
         }
-        packed.extend_from_slice(&split.shape);
-        let segments = split.segments.iter().map(|segment| segment.bytes).collect();
-        Self {
-            head: Head::new(label, ByteOrder::NATIVE, way, split.size),
-            packed,
-            is_inline: false,
-            segments,
-        }
+        let way =
+            if segments.is_empty() { Way::Packed } else { Way::Direct { segments: segments.len() as u64 } };
+        let head = head(way, size);
+        let is_inline = !segments.is_empty() && head.len() + packed.len() - start <= room;
+        Box::new(Self { head, table: rest.end..packed.len(), rest, packed, is_inline, segments })
     }
 
     /// Appends the first message.
@@ -182,49 +157,32 @@ impl<'a> Load<'a> {
         head.body_tag = body_tag;
         head.write(bytes);
         if self.is_inline {
-            bytes.extend_from_slice(&self.packed);
+            bytes.extend_from_slice(&self.packed[self.table.clone()]);
+            bytes.extend_from_slice(&self.packed[self.rest.clone()]);
         }
     }
 
     /// Whether it is to be packed as it goes.
     pub(crate) fn is_streamed(&self) -> bool {
-        self.head.way == Way::Packed && self.packed.is_empty()
+        self.head.way == Way::Packed && self.rest.is_empty()
     }
 
     /// The messages of the body that are packed, as parts of `packed`.
     pub(crate) fn packed_pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let len = if self.is_inline { 0 } else { self.packed.len() };
-        let table = match self.head.way {
-            Way::Direct { segments, .. } => len.min((segments * TABLE_ENTRY) as usize),
-            _ => 0,
-        };
+        let parts = if self.is_inline { [0..0, 0..0] } else { [self.table.clone(), self.rest.clone()] };
         let piece = sizes::piece(self.head.size);
-        cut(0..table, piece).chain(cut(table..len, piece))
+        parts.into_iter().flat_map(move |part| cut(part, piece))
     }
 
     /// Those that follow them, from the source's own memory.
     pub(crate) fn segment_pieces(&self) -> impl Iterator<Item = &'a [u8]> {
         let piece = sizes::piece(self.head.size);
-        self.segments.iter().flat_map(move |segment| segment.chunks(piece))
+        self.segments.iter().flat_map(move |segment| segment.bytes.chunks(piece))
     }
 
     /// The packed value in order, for a receiver in this process.
     pub(crate) fn parts(&self) -> impl Iterator<Item = &[u8]> {
-        let (table, mut rest) = match self.head.way {
-            Way::Direct { segments, shape } => {
-                let (table, rest) = self.packed.split_at((segments * TABLE_ENTRY) as usize);
-                (table, &rest[shape as usize..])
-            }
-            _ => self.packed.split_at(0),
-        };
-        let offsets = table.as_chunks().0.iter().step_by(2).map(|offset| u64::from_le_bytes(*offset));
-        let mut position = 0;
-        let segments = offsets.zip(self.segments.iter().copied()).chain([(self.head.size, &[][..])]);
-        segments.flat_map(move |(offset, segment)| {
-            let gap = rest.split_off(..(offset - position) as usize).unwrap_or_default();
-            position = offset + segment.len() as u64;
-            [gap, segment]
-        })
+        interleave(0, &self.packed[self.rest.clone()], &self.segments)
     }
 
     /// All the messages of the body.

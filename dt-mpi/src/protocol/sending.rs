@@ -173,13 +173,14 @@ impl Sending {
             return Ok(true);
         }
         let mut copy = Scratch::new();
-        if make_room(&mut copy, load.segments.iter().map(|segment| segment.len() as u64).sum()).is_err() {
+        if make_room(&mut copy, load.segments.iter().map(|segment| segment.bytes.len() as u64).sum()).is_err()
+        {
             return Ok(false);
         }
         let mut pieces = Vec::new();
         for segment in &load.segments {
-            pieces.extend(cut(copy.len()..copy.len() + segment.len(), sizes::piece(self.size)));
-            copy.extend_from_slice(segment);
+            pieces.extend(cut(copy.len()..copy.len() + segment.bytes.len(), sizes::piece(self.size)));
+            copy.extend_from_slice(segment.bytes);
         }
         self.start_pieces(copy, pieces.into_iter()).map(|()| true)
     }

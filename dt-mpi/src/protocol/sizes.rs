@@ -9,8 +9,8 @@ pub(crate) const PREFIX: usize = 8;
 /// The bytes of each message of a body. Of the powers of two from 32 KiB to this, the fastest over shared memory.
 pub(crate) const PIECE: usize = 256 << 10;
 
-/// Packing this much on trial costs a large message next to nothing, and saves a small one a pass.
-pub(crate) const TRIAL: u64 = 2048;
+/// A blocking send packs this much before it measures its value, to send the rest as it is packed.
+pub(crate) const TRIAL: u64 = 128 << 10;
 
 /// About the most messages that a body is cut into, since MPI has only so many requests.
 pub(crate) const MOST_PIECES: u64 = 1 << 15;

@@ -10,9 +10,10 @@ use crate::describe::{Note, TypeMap};
 use crate::error::Result;
 use crate::impls::indirect::map_of;
 use crate::impls::way::Way;
+use crate::walk::context::Context;
 use crate::walk::form::Plain;
-use crate::walk::stage::{Arrival, Cost};
-use crate::walk::visit::{Structure, StructureMut, Visit, VisitMut, Walked};
+use crate::walk::stage::{Arrival, Fidelity};
+use crate::walk::visit::{Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -31,16 +32,16 @@ impl<T: Serialize + DeserializeOwned> Way<T> for Serialized {
     }
 
     fn walk<V: Visit>(value: &T, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-        let (depth, encoding) = v.structure().settings();
-        v.structure().converted::<Vec<u8>, Plain>(at, Cost::Unknown, (), || match encoding {
+        let Context { depth, encoding, .. } = *v.context();
+        v.converted::<Vec<u8>, Plain>(at, Fidelity::Loose, (), || match encoding {
             Encoding::Current => to_bytes(value, depth.levels()),
             Encoding::First => bare::to_bytes(value, depth.levels()),
         })
     }
 
     fn walk_mut<V: VisitMut>(value: &mut T, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-        let arrival = Arrival { packs_back: false, movable: true };
-        v.structure().staged::<Vec<u8>, Plain>(at, arrival, (), |bytes, allowance| {
+        let arrival = Arrival { fidelity: Fidelity::Loose, movable: true };
+        v.staged::<Vec<u8>, Plain>(at, arrival, (), |bytes, allowance| {
             *value = from_bytes(&bytes, allowance.depth().levels())?;
             Ok(())
         })

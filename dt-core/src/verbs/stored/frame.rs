@@ -1,18 +1,21 @@
 //! Frames: messages that say what they are, for streams, and as the start of a file.
 
-use super::payload::{Payload, Summed};
+use super::payload::{Payload, Shared, Summed};
+use crate::codec::budget::Extent;
+use crate::codec::read::Options;
+use crate::codec::stream::fetch;
 use crate::config::{ByteOrder, Config};
-use crate::engine::budget::Extent;
-use crate::engine::message::{Message, MessageMut};
 use crate::error::{ErrorKind, Result, error};
 use crate::message::source::{Source, Target, blank};
 use crate::message::values::Again;
 use crate::schema::definition::Definition;
 use crate::schema::known::packed_definition;
-use crate::verbs::pieces::unpacker::Unpacker;
+use crate::verbs::stream::Reading;
 use crate::verbs::whole::{pack, unpack};
 use crate::version::{self, FRAME_MAGIC};
+use crate::walk::message::{Message, MessageMut};
 use crate::walk::traits::Unpack;
+use core::cell::RefCell;
 use std::io::{Read, Write};
 use std::vec::Vec;
 
@@ -174,11 +177,19 @@ impl Config {
         } else {
             Definition::of_outline(outline).compare_as(&head.definition(self)?, "the frame")
         };
-        let mut payload = Payload::new(&mut reader, size);
+        let payload = RefCell::new(Payload::new(&mut reader, size));
         let used = same_type.and_then(|()| {
-            let mut unpacker =
-                Unpacker::one_way(Again(message), &self.byte_order(order).by_value(), Extent::Claimed(size));
-            unpacker.read_ahead(&mut payload, Payload::confirm).map(|()| unpacker.position())
+            let config = self.byte_order(order).by_value();
+            let lookahead = &mut |wanted| payload.borrow_mut().confirm(wanted);
+            // The payload ends where it says, so reads need not be as short as the message is sure to be.
+            let options = Options { sure: size, lookahead: Some(lookahead), ..Options::new(config.swaps()) };
+            fetch(
+                message,
+                &config,
+                Extent::Claimed(size),
+                &mut Reading::new(&mut Shared(&payload), 0),
+                options,
+            )
         });
         if let Err(error) = &used
             && error.kind() == ErrorKind::Io
@@ -186,7 +197,7 @@ impl Config {
             return Err(error.clone());
         }
         // Damage can look like any other error, so the checksum is heard first.
-        let (whole, sum) = payload.drain()?;
+        let (whole, sum) = payload.into_inner().drain()?;
         let stored = read_sum(reader, "payload", whole)?;
         Ok(check_sum("payload", stored, sum).and_then(|()| match used? {
             used if used == size => Ok(()),

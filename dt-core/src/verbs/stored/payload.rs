@@ -79,3 +79,12 @@ impl<R: Read> Read for Payload<R> {
         self.fault.take().map_or_else(|| self.source.read(buffer), Err)
     }
 }
+
+/// A payload that is also read ahead, between two reads.
+pub(super) struct Shared<'a, R>(pub(super) &'a core::cell::RefCell<Payload<R>>);
+
+impl<R: Read> Read for Shared<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.borrow_mut().read(buffer)
+    }
+}

@@ -1,0 +1,226 @@
+//! What the visitors need of anything that is packed or unpacked.
+
+use super::context::{Reason, Trail};
+use super::prefix::Prefix;
+use crate::describe::{Makeup, Signature, Step, TypeMap, Upkeep, field_path};
+use crate::error::{Error, Result};
+use crate::memory::numbers::Numbers;
+use crate::memory::out::Out;
+use crate::walk::traits::Walk;
+use crate::walk::visit::{Sealed, Stance, Visit, VisitMut, Walked};
+use alloc::boxed::Box;
+
+/// The type of a whole message.
+#[derive(Clone, Copy, Debug)]
+pub enum Outline {
+    /// One value.
+    Value(&'static TypeMap),
+    /// So many values, with no count.
+    Items(&'static TypeMap, usize),
+    /// A view, or several fixed-size parts, with its signature and packed size.
+    Flat(Signature, u64),
+    /// One that could not be made. Walking it gives the reason.
+    Refused,
+}
+
+impl Outline {
+    /// The packed size, if the type alone gives it.
+    #[inline]
+    pub fn size(self) -> Option<u64> {
+        match self {
+            Self::Value(map) => map.packed_size(),
+            Self::Items(_, 0) => Some(0),
+            Self::Items(map, count) => map.packed_size()?.checked_mul(count as u64),
+            Self::Flat(_, size) => Some(size),
+            Self::Refused => None,
+        }
+    }
+
+    /// The type of the value, or of each item.
+    pub(crate) fn map(self) -> Option<&'static TypeMap> {
+        match self {
+            Self::Value(map) | Self::Items(map, _) => Some(map),
+            Self::Flat(..) | Self::Refused => None,
+        }
+    }
+
+    /// Whether any part of the type, behind pointers too, is kept in one of these ways.
+    pub(crate) fn has(self, ways: &[Upkeep]) -> bool {
+        self.map().is_some_and(|map| !map.facts.fixed && map.any(|part| ways.contains(&part.facts.upkeep)))
+    }
+
+    /// A lower bound on the packed size.
+    #[inline]
+    pub(crate) fn least(self) -> u64 {
+        match self {
+            Self::Value(map) => map.facts.least,
+            Self::Items(map, count) => map.facts.least.saturating_mul(count as u64),
+            Self::Flat(_, size) => size,
+            Self::Refused => 0,
+        }
+    }
+
+    /// An upper bound on it.
+    #[inline]
+    pub(crate) fn most(self) -> u64 {
+        match self {
+            Self::Value(map) => map.facts.most,
+            _ => self.size().unwrap_or(u64::MAX),
+        }
+    }
+
+    /// The signature, if the type alone gives it.
+    pub fn signature(self) -> Option<Signature> {
+        match self {
+            Self::Value(map) => map.signature(),
+            Self::Items(map, count) => Some(map.signature()?.repeated(count as u64)),
+            Self::Flat(signature, _) => Some(signature),
+            Self::Refused => None,
+        }
+    }
+
+    /// The error of a walk that has stopped, with its path. If it has paused, `paused` gives one for the offset.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn explain(self, trail: Option<Box<Trail>>, paused: fn(u64) -> Error) -> Error {
+        let Trail { reason, position, steps, within } = *trail.unwrap_or_default();
+        match reason {
+            Reason::Paused => self.place(paused(position + within.unwrap_or(0)), &steps, within),
+            Reason::Failed(error) => self.place(error, &steps, within),
+            Reason::Interrupted(error) => error,
+        }
+    }
+
+    /// Gives an error the path that `steps` lead to, innermost first, and then so many bytes `within` the leaf.
+    #[cold]
+    pub(crate) fn place(self, error: Error, steps: &[Step], within: Option<u64>) -> Error {
+        let steps = steps.iter().rev().copied();
+        error.in_field(match self {
+            Self::Value(map) => field_path(map, false, steps, within),
+            Self::Items(map, _) => field_path(map, true, steps, within),
+            Self::Flat(..) | Self::Refused => match { steps }.next() {
+                Some(Step::Field(index)) => alloc::format!("part {index}"),
+                _ => "view".into(),
+            },
+        })
+    }
+}
+
+/// Something to pack.
+pub trait Message: Sealed {
+    /// Whether it can often skip the engine, as one atom or a view can.
+    const HAS_SHORTCUT: bool = false;
+
+    /// The type that it travels as, if its outline is that of a value.
+    type Sent: Walk;
+
+    /// Its type.
+    fn outline(&self) -> Outline;
+
+    /// Walks it. An atom is walked as a field with no index, and items as a slice.
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At>;
+
+    /// What it is made of.
+    fn makeup(&self) -> Makeup {
+        match self.outline() {
+            Outline::Value(map) => Makeup::Value(map),
+            Outline::Items(map, count) => Makeup::Value(map).repeated(count as u64),
+            Outline::Flat(..) | Outline::Refused => Makeup::List(alloc::vec::Vec::new()),
+        }
+    }
+
+    /// Where its inline part is, if it has one.
+    fn address(&self) -> Option<usize> {
+        None
+    }
+
+    /// Whether it owns memory that a staged collection may point to. Unpacking such a collection twice would
+    /// leave that memory with no pointer.
+    fn has_staged_blocks(&self) -> bool {
+        false
+    }
+
+    /// An upper bound on its packed size.
+    #[inline(always)]
+    fn most(&self) -> u64 {
+        self.outline().most()
+    }
+
+    /// Packs it by its shortcut, if it fits and is valid, and tells its size. It has then written all of that.
+    #[inline(always)]
+    fn pack_at_once<const SWAP: bool>(&self, _: &mut Out) -> Option<usize> {
+        None
+    }
+
+    /// Where its numbers are, if it is nothing but those, all of one type.
+    #[inline(always)]
+    fn numbers(&self) -> Option<Numbers<'_, false>> {
+        None
+    }
+
+    /// How many scalars its first `bytes` packed bytes hold, if that is a whole, known number.
+    fn scalars_in(&self, bytes: u64) -> Option<u64> {
+        self.outline().map()?.scalars_in(bytes)
+    }
+}
+
+/// What has become of a message that a target was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// All of it has come, and is sound.
+    Received,
+    /// It has not, or not yet.
+    Incomplete,
+}
+
+/// Something to unpack into.
+pub trait MessageMut: Message {
+    /// Walks it.
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At>;
+
+    /// Walks it, and keeps what has come if that was all of a message in order.
+    #[inline(always)]
+    fn take<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
+        let rest = self.walk_mut(v, at)?;
+        if v.stance() != Stance::Shaped {
+            self.conclude(Verdict::Received);
+        }
+        Ok(rest)
+    }
+
+    /// Writes the first scalars of an atom, given that it is fixed-size. An error's offset counts from the atom.
+    fn write_prefix(&mut self, prefix: Prefix<'_>) -> Result<()> {
+        prefix.write_by(|v| self.walk_mut(v, 0))
+    }
+
+    /// Hears whether what it has been given is to be kept. A verb may change its mind until it drops the target.
+    #[inline(always)]
+    fn conclude(&self, _: Verdict) {}
+
+    /// Gets ready for another message, keeping what the last has brought.
+    #[inline(always)]
+    fn next_message(&mut self) {}
+
+    /// Whether any of it combines what arrives with what is there, so that it must not get the same bytes twice.
+    fn combines(&self) -> bool {
+        false
+    }
+
+    /// Takes the verdict back if the outcome is an error.
+    #[inline]
+    fn judged<R>(&self, outcome: Result<R>) -> Result<R> {
+        outcome.inspect_err(|_| self.conclude(Verdict::Incomplete))
+    }
+
+    /// Its [`numbers`](Message::numbers), to be written.
+    #[inline(always)]
+    fn numbers_mut(&mut self) -> Option<Numbers<'_, true>> {
+        None
+    }
+
+    /// Unpacks it by its shortcut, if its bytes are there and valid.
+    #[inline(always)]
+    fn unpack_at_once<const SWAP: bool>(&mut self, _: &[u8]) -> Option<usize> {
+        None
+    }
+}
