@@ -5,11 +5,12 @@
 use crate::comm::Comm;
 use crate::error;
 use crate::protocol::call::Call;
+use crate::protocol::chores;
 use crate::protocol::deliver::Reception;
 use crate::protocol::guard::PanicGuard;
 use crate::protocol::ledger::HISTORY;
 use crate::protocol::settings::Settings;
-use crate::protocol::sizes::{PIECE, POSTED, PREFIX};
+use crate::protocol::sizes::{PIECE, POSTED};
 use crate::protocol::stall::Awaited;
 use crate::protocol::stamp::{Kind, Stamp};
 use crate::protocol::tags::{LETTER, SEQUEL};
@@ -76,7 +77,7 @@ impl Comm {
         let (number, stamp) = context.ledger.lock(&call.entry).begin(kind, root)?;
         // A rank that never waits long must still hear of those that wait for it.
         if number.is_multiple_of(HISTORY) {
-            let _ = context.read_notices(&call.entry);
+            chores::read_notices_if_due(&call.entry);
         }
         Ok((number, stamp))
     }
@@ -151,7 +152,7 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
-    /// Waits for a rank's next letter, whose content starts at [`PREFIX`]. Of one that is much longer than `most`
+    /// Waits for a rank's next letter, whose content follows its stamp. Of one that is much longer than `most`
     /// bytes, only the start is kept.
     pub(crate) fn take(&mut self, from: Rank, most: u64) -> Result<Transfer> {
         loop {
@@ -162,11 +163,15 @@ impl<'a> Turn<'a> {
                 letter.bytes_mut().truncate(kept);
                 is_cut = self.take_part(&mut letter, PIECE, from, SEQUEL)?;
             }
-            let stamp =
-                Stamp(letter.bytes().first_chunk::<PREFIX>().map_or(0, |&stamp| u64::from_le_bytes(stamp)));
-            if stamp == self.stamp {
-                return Ok(letter);
-            }
+            let stamp = |nth: usize| {
+                Stamp(letter.bytes().as_chunks().0.get(nth).map_or(0, |&it| u64::from_le_bytes(it)))
+            };
+            let stamp = match stamp(0) {
+                ours if ours == self.stamp => return Ok(letter),
+                passed if passed.is_passed() && passed.number(self.number) != self.number => continue,
+                passed if passed.is_passed() => stamp(1),
+                other => other,
+            };
             self.stale = Some(self.comm.context().ledger.lock(&self.call.entry).hear_stranger(from, stamp)?);
         }
     }

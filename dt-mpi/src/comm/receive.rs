@@ -131,15 +131,19 @@ impl Comm {
     #[track_caller]
     pub fn try_receive<T: Unpack>(&self, from: Rank, tag: Tag) -> Result<Option<(T, Status)>> {
         let call = Call::begin("try_receive")?;
-        let filter = self.filter(from, tag)?;
-        if let Some(filter) = filter
-            && self.context().mailbox.lock(&call.entry).is_plain()
-            && !self.context().roads.main.has_message(filter)?
-        {
-            return Ok(None);
+        let Some(filter) = self.filter(from, tag)? else {
+            return new_value(|_| Ok(Status::NOBODY)).map(Some);
+        };
+        // Each is asked by name, so that a value which is still on its way holds up no other sender's.
+        let senders = self.context().mailbox.lock(&call.entry).senders(filter)?;
+        for sender in senders {
+            let mut request = self.post(&call, Some(Filter { source: Some(sender), ..filter }))?;
+            if request.poll(Some(&call)) {
+                return new_value(|value| request.end(&call, value)).map(Some);
+            }
         }
-        let mut request = self.post(&call, filter)?;
-        request.poll(Some(&call)).then(|| new_value(|value| request.end(&call, value))).transpose()
+        call.polled(false);
+        Ok(None)
     }
 
     /// Posts a receive. Receives are matched in the order they are posted.

@@ -28,7 +28,8 @@ impl<R: Request + ?Sized> Poll for &mut R {
 impl<R: Request + ?Sized> Request for &mut R {}
 
 pub(super) fn test(request: &mut (impl Poll + ?Sized)) -> bool {
-    request.poll(Call::begin("test").ok().as_ref())
+    let Ok(call) = Call::begin("test") else { return request.poll(None) };
+    call.polled(request.poll(Some(&call)))
 }
 
 /// Polls until there is a result, or the time is up. It polls at least once.
@@ -42,7 +43,9 @@ pub(super) fn within<R>(
     let deadline = (timeout < Duration::MAX).then(|| Instant::now().checked_add(timeout)).flatten();
     let is_over = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
     let poll = || Ok(poll(Some(&call)).map(Some).or_else(|| is_over().then_some(None)));
-    sys::spin(|| call.idle(), poll).ok().flatten()
+    let result = sys::spin(|| call.idle(), poll).ok().flatten();
+    call.polled(result.is_some());
+    result
 }
 
 impl Comm {
@@ -72,12 +75,18 @@ impl Comm {
     /// ```
     #[track_caller]
     pub fn wait_all_timeout(&self, requests: &mut [impl Request], timeout: Duration) -> bool {
-        let mut pending = requests.iter_mut().peekable();
+        /// How many polls of the first pending request share one of each of the others.
+        const SELDOM: usize = 1024;
+        let (mut done, mut polls) = (0, 0);
         let poll = |call: Option<&Call>| {
-            while pending.peek_mut().is_some_and(|request| request.poll(call)) {
-                pending.next();
+            polls += 1;
+            if polls % SELDOM.max(requests.len()) == 0 {
+                requests[done..].iter_mut().rev().for_each(|request| _ = request.poll(call));
             }
-            pending.peek().is_none().then_some(())
+            while requests.get_mut(done).is_some_and(|request| request.poll(call)) {
+                done += 1;
+            }
+            (done == requests.len()).then_some(())
         };
         within("wait_all", timeout, poll).is_some()
     }

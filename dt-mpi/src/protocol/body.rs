@@ -87,11 +87,6 @@ fn land(transfer: &mut Transfer, state: &mut State) -> Result<bool> {
     Ok(transfer.is_idle())
 }
 
-/// Tells the sender of a head that it may go on.
-pub(crate) fn answer(lane: &Duplicate, body: Envelope) -> Result<()> {
-    Transfer::signal(lane, Envelope { tag: body.tag + 1, ..body })
-}
-
 impl Body {
     /// `inline` is what followed the head in the first message.
     pub(crate) fn new(
@@ -148,11 +143,21 @@ impl Body {
 
     /// Tells the sender that it may go on, and that all will be taken with no more ado.
     pub(crate) fn answer(&mut self) -> Result<()> {
+        self.signal(None)
+    }
+
+    /// Tells it that nothing will be taken, unless it has had its answer.
+    pub(crate) fn decline(&mut self) -> Result<()> {
+        self.signal(Some(0))
+    }
+
+    fn signal(&mut self, byte: Option<u8>) -> Result<()> {
         if self.origin.delivery != Delivery::Asking {
             return Ok(());
         }
         self.origin.delivery = Delivery::Messages;
-        self.step(|body| answer(&body.origin.lane, body.origin.from))
+        let to = Envelope { tag: self.origin.from.tag + 1, ..self.origin.from };
+        self.step(|body| Transfer::signal(&body.origin.lane, byte, to))
     }
 
     fn next_len(&self) -> usize {
@@ -350,9 +355,9 @@ impl Inlet for InOrder<'_> {
     }
 }
 
-/// Only a `Comm` that closes drops one that it has not taken, and then it takes whatever comes.
+/// Only a `Comm` that closes drops one that it has not taken, and then it throws away whatever comes.
 impl Drop for Body {
     fn drop(&mut self) {
-        let _ = self.answer();
+        let _ = self.decline();
     }
 }

@@ -80,6 +80,15 @@ impl Call {
         self.busy_until.set(self.polls.get() + PATIENT);
     }
 
+    /// Passes on what a call that does not wait has found. A rank that polls must hear of those that wait for it.
+    #[inline]
+    pub(crate) fn polled(&self, has_found: bool) -> bool {
+        if !has_found {
+            chores::read_notices_if_due(&self.entry);
+        }
+        has_found
+    }
+
     /// About how long the wait has gone on.
     #[inline]
     pub(crate) fn waited(&self) -> Duration {

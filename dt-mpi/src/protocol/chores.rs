@@ -133,16 +133,36 @@ pub(crate) fn do_all(entry: &Entry) {
     sweep(Share::All, entry);
 }
 
-/// The same, at most each millisecond, and for at most a tenth of the time.
+/// The same, if that is due.
 pub(crate) fn do_all_if_due(entry: &Entry) {
-    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-    /// In nanoseconds since then.
-    static DUE: AtomicU64 = AtomicU64::new(0);
-    let start = EPOCH.elapsed();
-    if start.as_nanos() as u64 >= DUE.load(Relaxed) {
-        do_all(entry);
-        let pause = (10 * (EPOCH.elapsed() - start)).max(Duration::from_millis(1));
-        DUE.store((start + pause).as_nanos() as u64, Relaxed);
+    static DUE: Due = Due::new();
+    DUE.run(|| do_all(entry));
+}
+
+/// Acts on the notices of every `Comm`, if that is due. It is for a rank that never waits long in one call.
+pub(crate) fn read_notices_if_due(entry: &Entry) {
+    static DUE: Due = Due::new();
+    let count = || lock(&MEMBERS).len();
+    DUE.run(|| (0..count()).for_each(|_| read_next_notices(entry)));
+}
+
+/// When some work is next to be done, in nanoseconds since the first of any.
+struct Due(AtomicU64);
+
+impl Due {
+    const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    /// Does it at most each millisecond, and for at most a tenth of the time.
+    fn run(&self, work: impl FnOnce()) {
+        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+        let start = EPOCH.elapsed();
+        if start.as_nanos() as u64 >= self.0.load(Relaxed) {
+            work();
+            let pause = (10 * (EPOCH.elapsed() - start)).max(Duration::from_millis(1));
+            self.0.store((start + pause).as_nanos() as u64, Relaxed);
+        }
     }
 }
 

@@ -93,6 +93,13 @@ impl Closing {
 
     /// Throws away what has come, and tells whether nothing more is known to be coming.
     fn drain(&mut self, owner: &Owner, entry: &Entry) -> Result<bool> {
+        while self.drain_some(owner, entry)? > 0 {}
+        let has_no_notice = owner.context().map_or(Ok(true), |context| context.read_notices(entry))?;
+        Ok(has_no_notice && self.landings.is_empty())
+    }
+
+    /// Tells how many messages it has thrown away.
+    fn drain_some(&mut self, owner: &Owner, entry: &Entry) -> Result<usize> {
         for (road, comm) in owner.roads() {
             while self.landings.len() < LANDINGS
                 && let Some(landing) = Transfer::taking(comm, Filter::ALL)?
@@ -100,19 +107,19 @@ impl Closing {
                 self.landings.push((road, landing));
             }
         }
+        let count = self.landings.len();
         for (road, mut landing) in std::mem::take(&mut self.landings) {
             match (landing.poll()?, owner.context(), road) {
                 (None, ..) if !landing.is_idle() => self.landings.push((road, landing)),
                 (Some(receipt), Some(context), Road::Main) => Arrival::new(receipt.from, landing)
                     .body(&context.roads.lane)
-                    .map_or(Ok(()), |body| body.answer())?,
+                    .map_or(Ok(()), |body| body.decline())?,
                 (Some(receipt), Some(context), Road::Lane) if receipt.from.tag == NOTICE => {
                     context.act_on(landing.bytes(), receipt.from.peer, entry)?
                 }
                 _ => {}
             }
         }
-        let has_no_notice = owner.context().map_or(Ok(true), |context| context.read_notices(entry))?;
-        Ok(has_no_notice && self.landings.is_empty())
+        Ok(count - self.landings.len())
     }
 }

@@ -8,8 +8,9 @@
 
 use super::notice::{Notice, Refusal};
 use super::stamp::{Kind, Stamp};
+use super::tags::LETTER;
 use crate::error;
-use crate::sys::Duplicate;
+use crate::sys::{Duplicate, Envelope, Mode, Scratch, Transfer};
 use dt_core::{Error, Result};
 use mpi::Rank;
 use std::collections::BTreeMap;
@@ -122,6 +123,7 @@ impl Ledger {
             return Err(self.withdraw());
         }
         self.refuse(self.number + 1, why);
+        self.close();
         Ok(self.error())
     }
 
@@ -145,9 +147,21 @@ impl Ledger {
                 ),
             };
             self.say_withdrawn(rank, why);
+        } else if number + HISTORY <= self.number {
+            self.say_passed(rank, number);
         } else {
             self.waiters.insert(rank, theirs);
         }
+    }
+
+    /// Answers a rank that waits in a call which this one has forgotten. The answer is a letter, so that it follows any
+    /// that was sent in that call. Only if there was none is it met there.
+    fn say_passed(&self, rank: Rank, number: u64) {
+        let stamps = [Stamp::new(number, Kind::Passed, None), self.history[(self.number % HISTORY) as usize]];
+        let mut letter = Scratch::new();
+        letter.extend(stamps.iter().flat_map(|stamp| stamp.0.to_le_bytes()));
+        let to = Envelope { peer: rank, tag: LETTER };
+        let _ = Transfer::sending(&self.lane, letter, to, Mode::Standard).and_then(|mut sent| sent.is_done());
     }
 
     pub(super) fn hear_refusal(&mut self, Refusal { first, last, why }: Refusal) {
@@ -180,7 +194,7 @@ impl Ledger {
     /// Gives the error of the latest call. The ranks at each power of two around are told, since they may wait for
     /// this one, and they tell the rest.
     fn withdraw(&mut self) -> Error {
-        if self.withdrawn_from.is_none() {
+        if self.withdrawn_from.is_none_or(|first| first > self.number) {
             self.leave(self.number);
             let seat = self.lane.seat;
             let distances = (0..31).map(|power| 1 << power).take_while(|&distance| distance < seat.size);

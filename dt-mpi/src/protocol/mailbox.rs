@@ -9,6 +9,7 @@ use super::sending::Roads;
 use super::unclaimed::{Claim, Origin, Unclaimed};
 use crate::sys::{Counter, Duplicate, Filter, Transfer, ended};
 use dt_core::{Error, Result};
+use mpi::Rank;
 use slab::Slab;
 use std::mem::{replace, take};
 use std::sync::Arc;
@@ -122,6 +123,12 @@ impl Mailbox {
         self.issued += 1;
         POSTS.add(1);
         Ok(Ticket(self.posts.insert(Post { order: self.issued, filter, limit, is_awaited: false, state })))
+    }
+
+    /// The ranks of which a value has come, or begun to, that a new receive might get.
+    pub(crate) fn senders(&mut self, filter: Filter) -> Result<Vec<Rank>> {
+        self.settle();
+        self.unclaimed.senders(filter)
     }
 
     /// Finds the state of a receive that comes after all that have one.
@@ -244,7 +251,7 @@ impl Mailbox {
         self.posts.drain().for_each(|mut post| _ = post.withdraw(&mut self.unclaimed));
         let (values, coming) = self.unclaimed.close();
         for mut arrival in values {
-            let _ = arrival.body(&self.lane).map(|body| body.answer());
+            let _ = arrival.body(&self.lane).map(|body| body.decline());
         }
         coming
     }

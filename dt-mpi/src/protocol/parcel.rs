@@ -65,13 +65,21 @@ fn load<'a>(
     (first, head): (&mut Vec<u8>, Range<usize>),
 ) -> Result<Box<Load<'a>>> {
     let mut packed = Scratch::new();
-    std::mem::swap(first, &mut packed);
-    first.extend_from_slice(&packed[..head.start]);
+    // Of what is in front of the head and what is behind it, the shorter is copied.
+    let start = if first.len() - head.end < head.start {
+        packed.extend_from_slice(&first[head.end..]);
+        first.truncate(head.start);
+        0
+    } else {
+        std::mem::swap(first, &mut packed);
+        first.extend_from_slice(&packed[..head.start]);
+        head.end
+    };
     let mut unpacked = 0;
     if segments.is_none() {
         let (config, threshold) = (settings.config(), settings.zero_copy_threshold);
         let (size, in_segments) = outgoing.measure(&config, threshold)?;
-        packed.truncate(head.end);
+        packed.truncate(start);
         // An error is only allowed before anything is sent.
         if in_segments > size / 2 || size <= PIECE as u64 || outgoing.may_refuse() {
             segments = outgoing.split(&config, threshold, u64::MAX, &mut packed)?;
@@ -79,9 +87,8 @@ fn load<'a>(
             unpacked = size;
         }
     }
-    let rest_start = head.end;
     let head = |way, size| Head::new(&outgoing.label(), settings.order, way, size + unpacked);
-    Ok(Load::new(head, packed, rest_start, segments.unwrap_or_default(), room))
+    Ok(Load::new(head, packed, start, segments.unwrap_or_default(), room))
 }
 
 /// Appends all of a value as one message, whatever its size.

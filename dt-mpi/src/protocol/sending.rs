@@ -32,6 +32,7 @@ pub(crate) enum Progress {
     Ready,
     /// A receive has matched it, and its rank does not answer.
     Late,
+    /// It has all gone, or its receiver wants no more of it.
     Done,
 }
 
@@ -40,6 +41,7 @@ pub(crate) enum Progress {
 pub(crate) struct Sending {
     head: Transfer,
     answer: Transfer,
+    start: Instant,
     /// When the answer is late, once the head has matched.
     due: Option<Instant>,
     size: u64,
@@ -52,11 +54,14 @@ pub(crate) struct Sending {
     lease: Arc<Lease>,
 }
 
-/// How long an answer may take. A receiver that computes between posting and waiting looks like one in a plain
+/// How long an answer may take from the start of its send. A receiver that computes between posting and waiting looks like one in a plain
 /// call, and a body that is left may not move until its sender next calls MPI. So it is long.
 fn patience(size: u64) -> Duration {
     Duration::from_secs(1) + Duration::from_nanos(size)
 }
+
+/// How long it may take from when the head is found to have matched, if that is later.
+const GRACE: Duration = Duration::from_millis(50);
 
 impl Sending {
     /// Sends the head after the bytes of `first`, and starts the pieces that are packed.
@@ -76,6 +81,7 @@ impl Sending {
         let mut sending = Self {
             head: Transfer::sending(&roads.main, first, to, Mode::Synchronous)?,
             answer: Transfer::keeping(Scratch::new(), lease.clone()),
+            start: Instant::now(),
             due: None,
             size,
             transfers: Vec::new(),
@@ -133,9 +139,12 @@ impl Sending {
         if !self.answer.is_done()? {
             let is_late = is_matched && {
                 let now = Instant::now();
-                now > *self.due.get_or_insert(now + patience(self.size))
+                now > *self.due.get_or_insert((self.start + patience(self.size)).max(now + GRACE))
             };
             return Ok(if is_late { Progress::Late } else { Progress::Going });
+        }
+        if !self.answer.bytes().is_empty() {
+            return Ok(Progress::Done);
         }
         if self.owed > 0 {
             return Ok(Progress::Ready);
@@ -186,7 +195,8 @@ impl Sending {
     }
 }
 
-/// The user's code can leave pieces owed, by a panic or by changing its answer. Empty ones release the receiver.
+/// The user's code can leave pieces owed, by a panic or by changing its answer, and so can a receiver that closes.
+/// Empty ones release the receiver.
 impl Drop for Sending {
     fn drop(&mut self) {
         if self.owed > 0 {

@@ -39,6 +39,7 @@ kinds! {
     ReadList "a file's list",
     ReadBlock "a file's block",
     ReadGrid "a file's grid",
+    Passed "long past",
 }
 
 impl Kind {
@@ -61,6 +62,11 @@ impl Stamp {
     pub(crate) fn new(number: u64, kind: Kind, root: Option<Rank>) -> Self {
         let root = root.map_or(NO_ROOT, |root| (root as u64).min(BAD_ROOT));
         Self(number << 32 | (kind as u64) << 26 | root)
+    }
+
+    /// Whether its sender only says that it has gone far past this number. Its latest stamp then follows.
+    pub(crate) fn is_passed(self) -> bool {
+        self.0 >> 26 & 63 == Kind::Passed as u64
     }
 
     /// Its whole number, given one that is near to it.

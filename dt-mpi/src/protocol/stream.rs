@@ -36,6 +36,9 @@ pub(crate) fn send(
 ) -> Result<()> {
     let size = sending.size();
     let progress = spin(&mut *idle, || Ok(Some(sending.poll()?).filter(|&it| it != Progress::Going)))?;
+    if progress == Progress::Done {
+        return Ok(());
+    }
     if progress == Progress::Late {
         let mut bytes = Scratch::new();
         pack_all(outgoing, settings, size, &mut bytes)?;

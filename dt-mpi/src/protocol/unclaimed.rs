@@ -40,12 +40,14 @@ pub(super) struct Unclaimed {
     clock: u64,
     /// By sender and number.
     values: BTreeMap<(Rank, u64), (Arrival, Origin)>,
+    /// When each of those was taken that has not jumped.
+    in_order: BTreeMap<(Rank, u64), u64>,
     doubts: VecDeque<(Transfer, Origin)>,
 }
 
 impl Unclaimed {
     pub(super) fn new(comm: Arc<Duplicate>) -> Self {
-        Self { comm, clock: 0, values: BTreeMap::new(), doubts: VecDeque::new() }
+        Self { comm, clock: 0, values: BTreeMap::new(), in_order: BTreeMap::new(), doubts: VecDeque::new() }
     }
 
     #[inline]
@@ -61,7 +63,11 @@ impl Unclaimed {
     }
 
     pub(super) fn add(&mut self, arrival: Arrival, origin: Origin) {
-        self.values.insert((arrival.from.peer, arrival.number()), (arrival, origin));
+        let key = (arrival.from.peer, arrival.number());
+        if !origin.may_jump() {
+            self.in_order.insert(key, origin.time);
+        }
+        self.values.insert(key, (arrival, origin));
     }
 
     /// Cancels a receive, and tells whether that was too late.
@@ -89,6 +95,15 @@ impl Unclaimed {
         self.doubts.len() < count
     }
 
+    /// The ranks that have a value here, or the first in MPI's queue, which the filter may accept.
+    pub(super) fn senders(&self, filter: Filter) -> Result<Vec<Rank>> {
+        let next = |after: &Rank| self.values.range((after + 1, 0)..).next().map(|(&(rank, _), _)| rank);
+        let mut senders: Vec<Rank> = std::iter::successors(next(&-1), next).collect();
+        senders.retain(|&rank| filter.source.is_none_or(|source| source == rank));
+        senders.extend(self.comm.probe(filter)?.filter(|rank| !senders.contains(rank)));
+        Ok(senders)
+    }
+
     pub(super) fn claim(&mut self, filter: Filter) -> Result<Claim> {
         loop {
             let senders =
@@ -103,7 +118,7 @@ impl Unclaimed {
                 _ if filter.tag.is_some() => origin.time,
                 Some(time) => time,
                 None if self.has_doubt(of_sender, u64::MAX) => return Ok(Claim::Unsure),
-                None if self.comm.has_message(of_sender)? => {
+                None if self.comm.probe(of_sender)?.is_some() => {
                     let (receive, origin) = self.post(of_sender)?;
                     self.keep(receive, origin);
                     continue;
@@ -113,6 +128,7 @@ impl Unclaimed {
             if self.has_doubt(of_sender, time) {
                 return Ok(Claim::Unsure);
             }
+            self.in_order.remove(&key);
             return Ok(self
                 .values
                 .remove(&key)
@@ -122,8 +138,7 @@ impl Unclaimed {
 
     /// When this value or a later one of its sender's was taken with no jump.
     fn time_of_all_before(&self, key: (Rank, u64)) -> Option<u64> {
-        let mut origins = self.values.range(key..=(key.0, u64::MAX)).map(|(_, (_, origin))| origin);
-        origins.find(|origin| !origin.may_jump()).map(|origin| origin.time)
+        self.in_order.range(key..=(key.0, u64::MAX)).next().map(|(_, &time)| time)
     }
 
     /// Whether one that was posted by this time may hold a value that the filter accepts.
@@ -133,6 +148,7 @@ impl Unclaimed {
 
     /// Gives up all: the values, and the receives that are still coming.
     pub(super) fn close(&mut self) -> (Vec<Arrival>, Vec<Transfer>) {
+        self.in_order.clear();
         let values = std::mem::take(&mut self.values).into_values().map(|(arrival, _)| arrival);
         (values.collect(), self.doubts.drain(..).map(|(receive, _)| receive).collect())
     }

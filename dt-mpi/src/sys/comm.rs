@@ -83,12 +83,13 @@ impl Duplicate {
         [self.sent.get(), self.received.get()]
     }
 
-    /// Whether a message has come that the filter accepts.
-    pub(crate) fn has_message(&self, filter: Filter) -> Result<bool> {
+    /// The sender of a message that has come, and that the filter accepts.
+    pub(crate) fn probe(&self, filter: Filter) -> Result<Option<Rank>> {
         let (source, tag) = filter.arguments();
         let status = &mut Status::blank().0;
         // SAFETY: it only writes the flag and the status.
-        Ok(unsafe { output(|found| call!(MPI_Iprobe(source, tag, self.handle, found, status)))? } != 0)
+        let found = unsafe { output(|found| call!(MPI_Iprobe(source, tag, self.handle, found, status)))? };
+        Ok((found != 0).then_some(status.MPI_SOURCE))
     }
 
     /// The root's part of `MPI_Bcast`. It blocks.

@@ -226,12 +226,15 @@ impl Transfer {
 
     /// Posts a receive for a [`signal`](Self::signal).
     pub(crate) fn await_signal(&mut self, comm: &Duplicate, from: Envelope) -> Result<()> {
-        self.receive(comm, 0, from.filter()).map(|()| _ = comm.received.add(-1))
+        make_room(&mut self.0.bytes, 1)?;
+        self.receive(comm, 1, from.filter()).map(|()| _ = comm.received.add(-1))
     }
 
-    /// Sends an empty message whose receive is posted. Neither is counted, since it may never be sent.
-    pub(crate) fn signal(comm: &Duplicate, to: Envelope) -> Result<()> {
-        let mut transfer = Self::sending(comm, Scratch::new(), to, Mode::Standard)?;
+    /// Sends a message of up to one byte, whose receive is posted. Neither is counted, since it may never be sent.
+    pub(crate) fn signal(comm: &Duplicate, byte: Option<u8>, to: Envelope) -> Result<()> {
+        let mut bytes = Scratch::new();
+        bytes.extend(byte);
+        let mut transfer = Self::sending(comm, bytes, to, Mode::Standard)?;
         comm.sent.add(-1);
         transfer.is_done().map(drop)
     }

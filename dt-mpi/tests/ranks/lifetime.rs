@@ -238,3 +238,58 @@ fn many_pairs_keep_their_order() {
         Ok(())
     });
 }
+
+#[test]
+fn a_send_ends_though_its_matched_receive_is_dropped_with_its_comm() {
+    on_ranks(2, |world| {
+        let (comm, short_lived) = (Comm::new(world)?, Comm::new(world)?);
+        if comm.rank() == 0 {
+            let request = short_lived.immediate_receive(1, 0)?;
+            world.barrier();
+            std::thread::sleep(Duration::from_millis(100));
+            world.process_at_rank(1).immediate_probe();
+            drop((request, short_lived));
+            std::thread::sleep(Duration::from_millis(5));
+            comm.send(&1, 1, 0)?;
+        } else {
+            world.barrier();
+            short_lived.send(&vec![1_u8; 4 << 20], 0, 0)?;
+            assert_eq!(comm.receive::<i32>(0, 0)?.0, 1);
+        }
+        world.barrier();
+        Ok(())
+    });
+}
+
+#[test]
+fn a_value_on_its_way_holds_up_no_other_sender() {
+    on_ranks(3, |world| {
+        let comm = Comm::new(world)?;
+        match comm.rank() {
+            1 => {
+                let request = comm.immediate_send(&vec![1_u8; 1 << 20], 0, 1)?;
+                signal("started");
+                await_signal("taken");
+                request.wait()
+            }
+            2 => {
+                await_signal("tried");
+                comm.send(&vec![2_u8], 0, 1)
+            }
+            _ => {
+                await_signal("started");
+                let mut senders = Vec::new();
+                let mut poll = || {
+                    comm.try_receive::<Vec<u8>>(ANY, 1).map(|got| senders.extend(got.map(|got| got.1.source)))
+                };
+                (0..100).try_for_each(|_| poll())?;
+                signal("tried");
+                while !senders.contains(&2) {
+                    senders.extend(comm.try_receive::<Vec<u8>>(ANY, 1)?.map(|got| got.1.source));
+                }
+                signal("taken");
+                if senders.contains(&1) { Ok(()) } else { comm.receive::<Vec<u8>>(1, 1).map(drop) }
+            }
+        }
+    });
+}

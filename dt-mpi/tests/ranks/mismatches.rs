@@ -175,3 +175,60 @@ fn limits_take_the_byte_order_that_their_config_was_given() {
         Ok(())
     });
 }
+
+#[test]
+fn a_rank_that_hears_of_a_mismatch_late_leaves_none_waiting() {
+    on_ranks(4, |world| {
+        let (comm, other) = (Comm::new(world)?, Comm::new(world)?);
+        let root = if comm.rank() == 3 { 3 } else { 0 };
+        let outcome = comm.broadcast(&mut 0, root).and_then(|()| comm.broadcast(&mut 0, 0));
+        assert_refused(outcome.and_then(|()| comm.barrier()), &["broadcast with root 3"]);
+        other.barrier()
+    });
+}
+
+#[test]
+fn a_rank_that_is_far_ahead_is_found() {
+    on_ranks(4, |world| {
+        let comm = Comm::new(world)?;
+        let outcome = match comm.rank() {
+            3 => (0..100).try_for_each(|_| comm.reduce(1, |a, b| a + b, 0).map(drop)),
+            _ => comm.broadcast(&mut 0, 3),
+        };
+        assert_refused(outcome.and_then(|()| comm.barrier()), &["is broadcast with root 3", "of rank 3"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_root_may_run_far_ahead_of_a_rank_that_has_waited() {
+    on_ranks(2, |world| {
+        let comm = Comm::new(world)?;
+        if comm.rank() == 0 {
+            std::thread::sleep(std::time::Duration::from_millis(400));
+        }
+        for round in 0..300 {
+            let mut value = if comm.rank() == 0 { round } else { -1 };
+            comm.broadcast(&mut value, 0)?;
+            assert_eq!(value, round);
+        }
+        assert_eq!(comm.all_reduce(1, |a, b| a + b)?, 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_rank_that_only_polls_leaves_none_waiting() {
+    on_ranks(4, |world| {
+        let comm = Comm::new(world)?;
+        if comm.rank() == 3 {
+            comm.reduce(1, |a, b| a + b, 0)?;
+            while comm.try_receive::<i32>(0, 0)?.is_none() {
+                std::thread::yield_now();
+            }
+            return Ok(());
+        }
+        assert_refused(comm.broadcast(&mut 0, 3), &["broadcast with root 3", "reduce with root 0"]);
+        if comm.rank() == 0 { comm.send(&1, 3, 0) } else { Ok(()) }
+    });
+}
