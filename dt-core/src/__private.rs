@@ -1,28 +1,28 @@
 //! What generated code needs. None of it is public API: the derive is released in step with this crate,
 //! and it may change in any release.
 
-pub use crate::describe::constant::{A_TYPE, ByName, Constant, spell_each};
-pub use crate::describe::route::{Hop, Unchecked, check_route, has_own_range};
-pub use crate::describe::{Field, LenPart, Repr, TypeMap, Variant};
-pub use crate::impls::filled::announce;
-pub use crate::impls::indirect::bad_tag;
-pub use crate::impls::way::Via;
-pub use crate::memory::blank::{enum_map, variant};
-pub use crate::memory::unaligned::{
-    NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read, renew_unaligned,
-};
-pub use crate::number::length::*;
-pub use crate::number::methods::{Folded, NoInteger, Receiver};
+pub use crate::type_map::constant::{A_TYPE, ByName, Constant, spell_each};
+pub use crate::type_map::route::{Hop, Unchecked, check_route, has_own_range};
+pub use crate::type_map::{Field, TypeMap, Variant, build::Repr, past::Past, rule::LenPart};
 pub use crate::types::collection::{AsList, Collection};
 pub use crate::types::contiguous::{AsSlice, Contiguous};
-pub use crate::types::proxy::{NotSo, Proxies, Sends};
 #[cfg(feature = "serde")]
-pub use crate::types::serde::Serialized;
+pub use crate::types::ext::serde::Serialized;
+pub use crate::types::proxy::{NotSo, Proxies, Sends};
+pub use crate::types::std::filled::announce;
+pub use crate::types::std::indirect::bad_tag;
+pub use crate::types::way::Via;
 pub use crate::walk::form::{
     By, CText, Each, Either, Filled, Form, Late, Len, Max, Movable, Nullable, One, Pick, Plain, Second,
     Walks, Wire, With,
 };
 pub use crate::walk::keep::{Reasons, keep};
+pub use crate::walk::len::*;
+pub use crate::walk::len_methods::{Folded, NoInteger, Receiver};
+pub use crate::walk::memory::blank::{enum_map, variant};
+pub use crate::walk::memory::unaligned::{
+    NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read, renew_unaligned,
+};
 pub use crate::walk::recheck::recheck;
 pub use crate::walk::traits::Walk;
 pub use crate::walk::visit::{Visit, VisitMut, Walked};
@@ -91,8 +91,7 @@ impl<T: Default> Defaulted for T {
     }
 }
 
-pub use crate::describe::Past;
-pub use crate::verbs::default::pack_default;
+pub use crate::api::default::pack_default;
 
 #[cfg(feature = "serde")]
 #[doc(hidden)]

@@ -52,92 +52,80 @@ extern crate std;
 mod error;
 
 mod config;
-mod depth;
 mod hash;
 mod version;
 
-mod describe;
+pub mod type_map;
 
-mod kernel;
-mod number;
+mod simd;
 
-// These two use each other: a walk makes blanks and writes to an `Out`.
-mod memory;
 mod walk;
-
-mod impls;
 
 mod codec;
 
-mod message;
-
 mod layout;
-mod schema;
 
-mod combine;
 mod types;
 
-mod machine;
+mod parts;
+
+mod schema;
 
 mod resume;
 
-mod verbs;
+mod api;
 
+#[cfg(feature = "std")]
+mod frame;
 pub mod transport;
 
 #[doc(hidden)]
 pub mod __private;
 
-pub use combine::{Combinable, Combine, combine, combine_at};
+pub use api::copy::copy;
+pub use api::regions::regions;
+#[cfg(feature = "std")]
+pub use api::stream::{read, read_into, write};
+pub use api::whole::{pack, pack_into, packed_size, unpack, unpack_allocated, unpack_into, unpack_partial};
 pub use config::{ByteOrder, Config};
 #[cfg(feature = "derive")]
 pub use dt_derive::Datatype;
 pub use error::{Error, ErrorKind, Result};
-pub use impls::wire::CChar;
+#[cfg(feature = "std")]
+pub use frame::{read_frame, read_frame_into, read_frames, write_frame};
 pub use layout::arrays::{Distribution, Order};
 pub use layout::handle::Layout;
 pub use layout::view::{View, ViewMut};
-pub use machine::architecture::Architecture;
-pub use machine::safety::{ByteSafety, Translation};
-pub use memory::ledger::Allocator;
-pub use message::allocated::{Allocatable, Allocated};
-pub use message::append::{Append, append};
-pub use message::raw::{Raw, RawMut, raw, raw_mut};
-pub use message::select::{Index, Select, select};
-pub use message::several::{Joined, joined};
-pub use message::source::{New, Source, Target, blank, items, items_mut};
-pub use message::values::Items;
-pub use number::f128::F128;
+pub use parts::allocated::{Allocatable, Allocated};
+pub use parts::append::{Append, append};
+pub use parts::combine::{Combinable, Combine, combine, combine_at};
+pub use parts::raw::{Raw, RawMut, raw, raw_mut};
+pub use parts::select::{Index, Select, select};
+pub use parts::several::{Joined, joined};
 pub use resume::assembler::shape::{Shape, shape};
 pub use resume::assembler::{Assembler, assembler};
 pub use resume::checkpoint::Checkpoint;
 pub use resume::packer::{Packer, packer};
 pub use resume::unpacker::{Unpacker, unpacker, unpacker_into};
+pub use schema::architecture::Architecture;
 pub use schema::catalogue::Catalogue;
 pub use schema::definition::Definition;
+pub use schema::safety::{ByteSafety, Translation};
 pub use types::collection::Collection;
 pub use types::contiguous::Contiguous;
 pub use types::proxy::Proxy;
-pub use verbs::copy::copy;
-pub use verbs::regions::regions;
-#[cfg(feature = "std")]
-pub use verbs::stored::frame::{read_frame, read_frame_into, read_frames, write_frame};
-#[cfg(feature = "std")]
-pub use verbs::stream::{read, read_into, write};
-pub use verbs::whole::{pack, pack_into, packed_size, unpack, unpack_allocated, unpack_into, unpack_partial};
+pub use types::std::f128::F128;
+pub use types::std::wire::CChar;
+pub use walk::memory::ledger::Allocator;
+pub use walk::source::{New, Source, Target, blank, items, items_mut};
 pub use walk::traits::{Datatype, Pack, Unpack, UnpackInto};
+pub use walk::values::Items;
 
 #[doc(inline)]
 pub use type_map::TypeMap;
 
 /// The parts of a [`Definition`], for programs that inspect one.
 pub mod definition {
-    pub use crate::describe::Note;
     pub use crate::schema::inspect::{Case, Length, Member, Node};
-}
-
-/// The parts of a [`TypeMap`], for programs that inspect one.
-pub mod type_map {
-    pub use crate::describe::{Field, Kind, PackedDefault, Pointee, Scalar, Signature, TypeMap, Variant};
-    pub use crate::verbs::regions::Region;
+    pub use crate::type_map::note::Note;
 }

@@ -1,12 +1,10 @@
 //! Limits what a message can make its receiver allocate.
 
 use crate::config::{Config, MemoryLimit};
-use crate::describe::TypeMap;
 use crate::error::{Error, Result, error};
-use crate::memory::blank;
-use crate::walk::form::Form;
-use crate::walk::storage::Storage;
-use crate::walk::traits::Walk;
+use crate::type_map::TypeMap;
+use crate::walk::memory::blank;
+use crate::walk::{Form, Storage, Walk};
 use alloc::string::String;
 use alloc::vec::Vec;
 

@@ -1,9 +1,8 @@
 //! Reads the counts and tags of a shape.
 
-use crate::depth::Depth;
-use crate::describe::{Dialect, Field, Kind, Repr, Scalar, TypeMap, Variant};
 use crate::error::{Error, Result, error};
-use crate::walk::message::Outline;
+use crate::type_map::{Dialect, Field, Kind, Repr, Scalar, TypeMap, Variant};
+use crate::walk::{Depth, Outline};
 use alloc::vec::Vec;
 use core::ops::Range;
 

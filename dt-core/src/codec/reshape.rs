@@ -9,17 +9,12 @@ use super::entries::{ShapeEntries, damaged};
 use super::whole::overflows;
 use super::write::scan::{Direct, Lending};
 use crate::config::Config;
-use crate::describe::{Dialect, Upkeep};
 use crate::error::Result;
-use crate::walk::atom;
-use crate::walk::context::{Context, Progress, changed, nested};
-use crate::walk::form::{Form, Plain};
-use crate::walk::message::MessageMut;
-use crate::walk::rule::Rule;
-use crate::walk::stage::{Allowance, Arrival, Refusal};
-use crate::walk::storage::{FlatMut, Growth, Storage};
-use crate::walk::traits::{Walk, reuse};
-use crate::walk::visit::{Sealed, Stance, VisitMut, Visitor, Walked};
+use crate::type_map::{Dialect, Upkeep};
+use crate::walk::{
+    Allowance, Arrival, Context, FlatMut, Form, Growth, MessageMut, Plain, Progress, Refusal, Rule, Sealed,
+    Stance, Storage, VisitMut, Visitor, Walk, Walked, atom, changed, nested, reuse,
+};
 use alloc::string::String;
 use alloc::vec::Vec;
 

@@ -7,8 +7,7 @@ use super::write::output::{Drain, Overflow, Setup, write};
 use super::write::scan::{Direct, Lending};
 use crate::config::Config;
 use crate::error::Result;
-use crate::memory::out::Out;
-use crate::walk::context::Reason;
+use crate::walk::{Out, Reason};
 use alloc::vec::Vec;
 use core::ops::Range;
 

@@ -7,11 +7,9 @@ use super::whole::{ErasedMut, Writable, truncated};
 use super::write::output::{Drain, Overflow, Setup, stack_window, write};
 use super::write::{Need, Subject};
 use crate::config::Config;
-use crate::describe::TypeMap;
 use crate::error::{Error, Result, error};
-use crate::memory::out::Out;
-use crate::walk::context::Context;
-use crate::walk::visit::Visitor;
+use crate::type_map::TypeMap;
+use crate::walk::{Context, Out, Visitor};
 use alloc::vec::Vec;
 
 /// A message of up to this size goes through the stack.

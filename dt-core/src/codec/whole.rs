@@ -9,17 +9,13 @@ use super::write::scan::{Lending, Scan};
 use super::write::{Need, Subject, Writer};
 use super::{EXTERNAL32, in_order};
 use crate::config::Config;
-use crate::depth::Depth;
-use crate::describe::Step;
 use crate::error::{Error, Result, error};
-use crate::memory::out::Out;
+use crate::type_map::Step;
 use crate::version::FRAME_MAGIC;
-use crate::walk::context::{Context, cause};
-use crate::walk::form::Form;
-use crate::walk::message::{Message, MessageMut, Outline};
-use crate::walk::prefix::Prefix;
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Visit, VisitMut, Visitor, Walked};
+use crate::walk::{
+    Context, Depth, Form, Message, MessageMut, Out, Outline, Prefix, Visit, VisitMut, Visitor, Walk, Walked,
+    cause,
+};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 

@@ -6,8 +6,8 @@ use super::entries::{Bound, Entries};
 use super::handle::Layout;
 use super::node::Placed;
 use super::{fit, overlap};
-use crate::describe::TypeMap;
 use crate::error::{Error, Result, error};
+use crate::type_map::TypeMap;
 use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 /// What is known of a layout. Each fact stays true, so threads need no order.

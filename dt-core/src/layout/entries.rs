@@ -1,9 +1,9 @@
 //! What a view has, around its origin.
 
 use super::node::{Node, Placed};
-use crate::describe::{Makeup, Signature};
 use crate::error::{Error, Result};
-use crate::memory::nest::Nest;
+use crate::type_map::{Makeup, Signature};
+use crate::walk::Nest;
 use alloc::sync::Arc;
 use core::ops::Range;
 

@@ -4,8 +4,8 @@
 //! are few, however many entries there are.
 
 use super::node::{Node, Part, Placed};
-use crate::describe::{Kind, Scalar, TypeMap};
 use crate::error::{Result, error};
+use crate::type_map::{Kind, Scalar, TypeMap};
 use alloc::vec::Vec;
 
 /// What a slice of `map` is an array of, with any inner arrays opened.

@@ -2,9 +2,9 @@
 
 use super::bind::Findings;
 use super::node::{Offsets, Placed, hull, narrow, overflow, spread};
-use crate::describe::Signature;
 use crate::error::Result;
-use crate::memory::nest::Nest;
+use crate::type_map::Signature;
+use crate::walk::Nest;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;

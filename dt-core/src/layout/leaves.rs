@@ -2,9 +2,9 @@
 
 use super::handle::{Draft, Layout};
 use super::node::{Node, Placed};
-use crate::describe::{Kind, TypeMap};
 use crate::error::{Result, error};
-use crate::walk::traits::Datatype;
+use crate::type_map::{Kind, TypeMap};
+use crate::walk::Datatype;
 use alloc::format;
 use alloc::vec::Vec;
 

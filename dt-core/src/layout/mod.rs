@@ -15,3 +15,8 @@ pub(crate) mod scattered;
 mod transfer;
 pub(crate) mod view;
 pub(crate) mod whole;
+
+pub(crate) use handle::Layout;
+pub(crate) use ndarray::{source, target};
+pub(crate) use view::{ViewMut, Viewed};
+pub(crate) use whole::WholeElements;

@@ -7,11 +7,9 @@ use super::entries::{Bound, Entries};
 use super::leaves::tree_of;
 use super::node::{Placed, narrow};
 use super::view::Viewed;
-use crate::describe::TypeMap;
 use crate::error::Result;
-use crate::memory::nest::Nest;
-use crate::message::source::{IntoMessage, Source, Target, messages, permit};
-use crate::walk::traits::{Datatype, Walk};
+use crate::type_map::TypeMap;
+use crate::walk::{Datatype, IntoMessage, Nest, Source, Target, Walk, messages, permit};
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
 
 /// The elements in logical order, the last index fastest, wherever they are in memory.

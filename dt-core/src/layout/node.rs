@@ -1,8 +1,8 @@
 //! The normalised tree behind a layout. Its size follows the description, not the element count.
 
-use crate::describe::{Makeup, Scalar, Signature, TypeMap};
 use crate::error::{Error, Result, error};
-use crate::memory::nest::Nest;
+use crate::type_map::{Makeup, Scalar, Signature, TypeMap};
+use crate::walk::Nest;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::ops::Range;

@@ -3,11 +3,10 @@
 use super::handle::{Draft, Layout};
 use super::leaves::tree_of;
 use super::node::{Node, Placed};
-use crate::codec::entries::{Run, Unit};
-use crate::codec::write::scan::Direct;
-use crate::describe::{Kind, Scalar, TypeMap};
+use crate::codec::{Direct, Run, Unit};
 use crate::error::Result;
-use crate::walk::context::changed;
+use crate::type_map::{Kind, Scalar, TypeMap};
+use crate::walk::changed;
 use alloc::vec::Vec;
 
 /// The tree of a fixed-size type's packed bytes, unless it has none.

@@ -7,10 +7,10 @@
 #![allow(unsafe_code)]
 
 use super::node::{Node, Part};
-use crate::describe::{Kind, Scalar, TypeMap};
 use crate::error::Result;
-use crate::kernel::{self, Gather, Lattice, Loop, Places, Scatter};
-use crate::memory::nest::Nest;
+use crate::simd::{self, Gather, Lattice, Loop, Places, Scatter};
+use crate::type_map::{Kind, Scalar, TypeMap};
+use crate::walk::Nest;
 use core::ops::Range;
 
 /// Records are converted one field at a time, this many at once: few enough to stay in the cache,
@@ -137,11 +137,11 @@ impl<const PACK: bool> Transfer<PACK> {
         // The wire holds all runs one after another, and in a target they do not overlap.
         unsafe {
             if nest.is_run() {
-                return kernel::reverse(src, dst, nest.run, width);
+                return simd::reverse(src, dst, nest.run, width);
             }
             let lattice =
                 if PACK { nest.onto(&nest.packed(), src, dst) } else { nest.packed().onto(nest, src, dst) };
-            kernel::lattice(&lattice, nest.run, width);
+            simd::lattice(&lattice, nest.run, width);
         }
     }
 
@@ -199,7 +199,7 @@ impl<const PACK: bool> Transfer<PACK> {
                 Part::Run(scalar) => {
                     assert_uncut(*scalar, range.clone());
                     let (src, dst) = self.ends(memory.wrapping_add(range.start as usize), wire);
-                    kernel::reverse(src, dst, (range.end - range.start) as usize, self.width(scalar.width()));
+                    simd::reverse(src, dst, (range.end - range.start) as usize, self.width(scalar.width()));
                     Ok(())
                 }
                 Part::Leaf(_) => unreachable!("a range cuts a leaf"),
@@ -302,16 +302,16 @@ impl<const PACK: bool> Transfer<PACK> {
             match copies.spread {
                 Spread::Every(_) if copies.count == 1 => {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
-                    kernel::reverse(src, dst, len, width);
+                    simd::reverse(src, dst, len, width);
                 }
-                Spread::Every(step) => kernel::blocks(&self.strided(copies, step), len, width),
+                Spread::Every(step) => simd::blocks(&self.strided(copies, step), len, width),
                 Spread::At(offsets) => {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
                     let places = Gather { src, dst, offsets, step: copies.wire_step };
                     if PACK {
-                        kernel::blocks(places, len, width)
+                        simd::blocks(places, len, width)
                     } else {
-                        kernel::blocks(Scatter(places), len, width)
+                        simd::blocks(Scatter(places), len, width)
                     }
                 }
             }

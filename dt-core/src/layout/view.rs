@@ -7,16 +7,12 @@ use super::entries::{Bound, Entries};
 use super::handle::Layout;
 use super::node::Part;
 use super::transfer::Transfer;
-use crate::describe::Makeup;
 use crate::error::Result;
-use crate::memory::numbers::Numbers;
-use crate::memory::out::Out;
-use crate::message::source::{IntoMessage, Source, Target, messages, permit};
-use crate::walk::message::{Message, MessageMut, Outline};
-use crate::walk::prefix::Prefix;
-use crate::walk::storage::{Flat, FlatMut};
-use crate::walk::traits::{Datatype, Pack};
-use crate::walk::visit::{Sealed, Visit, VisitMut, Walked};
+use crate::type_map::Makeup;
+use crate::walk::{
+    Datatype, Flat, FlatMut, IntoMessage, Message, MessageMut, Numbers, Out, Outline, Pack, Prefix, Sealed,
+    Source, Target, Visit, VisitMut, Walked, messages, permit,
+};
 use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;

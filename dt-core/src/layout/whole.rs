@@ -2,10 +2,8 @@
 #![allow(unsafe_code)]
 
 use super::view::{ViewMut, Viewed};
-use crate::describe::{Kind, TypeMap};
-use crate::message::source::IntoMessage;
-use crate::walk::storage::Flat;
-use crate::walk::traits::Walk;
+use crate::type_map::{Kind, TypeMap};
+use crate::walk::{Flat, IntoMessage, Walk};
 use alloc::vec::Vec;
 
 /// Invariant: each stretch of the view that has the packed size of a `T` is all that is sent of one element of the

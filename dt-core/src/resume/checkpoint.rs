@@ -3,17 +3,15 @@
 //! It holds an offset and never a place. Restoring finds the place again from the value itself,
 //! so no checkpoint can put a walk in a state that the value does not have.
 
-use crate::codec::whole::{from_slice, to_slice};
+use crate::codec::{from_slice, to_slice};
 use crate::config::{ByteOrder, Config};
-use crate::describe::Dialect;
 use crate::error::{Result, error};
 use crate::hash::{FNV_START, fnv};
-use crate::impls::inline::record;
-use crate::message::values::Value;
-use crate::schema::definition::Definition;
+use crate::schema::Definition;
+use crate::type_map::Dialect;
+use crate::types::record;
 use crate::version;
-use crate::walk::message::Outline;
-use crate::walk::traits::Unpack;
+use crate::walk::{Outline, Unpack, Value};
 use alloc::vec::Vec;
 
 const VERSION: u32 = 2;

@@ -3,13 +3,10 @@
 //! Fixed-size data is crossed by division. Ragged data is measured once, which leaves marks for later seeks to start from.
 
 use super::reentry::{Place, Reentry};
-use crate::codec::whole::{Erased, overflows};
-use crate::codec::write::count::Count;
-use crate::codec::write::{Subject, Writer};
+use crate::codec::{Count, Erased, Subject, Writer, overflows};
 use crate::config::Config;
 use crate::error::{Result, error};
-use crate::walk::context::{Context, Trail};
-use crate::walk::visit::Visitor;
+use crate::walk::{Context, Trail, Visitor};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 

@@ -3,15 +3,10 @@
 //! The reader only stops between leaves. So the start of a leaf that a window cuts waits in the *carry*.
 
 use super::reentry::{Place, Reentry};
-use crate::codec::budget::{Budget, Extent};
-use crate::codec::read::input::{Inlet, Input};
-use crate::codec::read::{Memo, Options, Reader};
-use crate::codec::whole::{ErasedMut, trailing, truncated};
+use crate::codec::{Budget, ErasedMut, Extent, Inlet, Input, Memo, Options, Reader, trailing, truncated};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::walk::context::{Context, Trail};
-use crate::walk::message::Outline;
-use crate::walk::visit::Visitor;
+use crate::walk::{Context, Outline, Trail, Visitor};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 

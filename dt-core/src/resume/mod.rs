@@ -16,3 +16,7 @@ pub(crate) mod checkpoint;
 pub(crate) mod assembler;
 pub(crate) mod packer;
 pub(crate) mod unpacker;
+
+pub(crate) use inflow::{Inflow, Resumable};
+pub(crate) use packer::Packer;
+pub(crate) use unpacker::Unpacker;

@@ -4,13 +4,11 @@
 //! windows start. That may be the rest of a staged value, which is then converted or sorted once.
 
 use super::reentry::{Place, Reentry};
-use crate::codec::whole::{Erased, Growing, overflows};
-use crate::codec::write::output::{Drain, Output, Overflow, Setup, write};
-use crate::codec::write::{Need, Writer};
+use crate::codec::write::output::write;
+use crate::codec::{Drain, Erased, Growing, Need, Output, Overflow, Setup, Writer, overflows};
 use crate::config::Config;
 use crate::error::Result;
-use crate::memory::out::Out;
-use crate::walk::context::{Reason, Trail, changed};
+use crate::walk::{Out, Reason, Trail, changed};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;

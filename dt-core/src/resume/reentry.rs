@@ -3,19 +3,13 @@
 //! It passes the parts that are done, goes down into the one that was cut, and hands all else to the straight
 //! visitor. So it converts no byte itself.
 
-use crate::codec::read::Reader;
-use crate::codec::read::input::Rest;
-use crate::codec::write::{Sink, Writer};
-use crate::describe::Step;
+use crate::codec::{Reader, Rest, Sink, Writer};
 use crate::error::Result;
-use crate::number::length::Length;
-use crate::walk::context::{Context, Progress, Trail, changed, nested};
-use crate::walk::form::Form;
-use crate::walk::rule::Rule;
-use crate::walk::stage::{Allowance, Arrival, Fidelity, Listing, Refusal};
-use crate::walk::storage::{Flat, FlatMut, Runs, Storage};
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Stance, Stopped, Visit, VisitMut, Visitor, Walked};
+use crate::type_map::Step;
+use crate::walk::{
+    Allowance, Arrival, Context, Fidelity, Flat, FlatMut, Form, Length, Listing, Progress, Refusal, Rule,
+    Runs, Sealed, Stance, Stopped, Storage, Trail, Visit, VisitMut, Visitor, Walk, Walked, changed, nested,
+};
 use alloc::string::String;
 use alloc::vec::Vec;
 

@@ -4,21 +4,13 @@ use super::checkpoint::{Checkpoint, Reached, Stamp};
 use super::inflow::Inflow;
 use super::reentry::Place;
 use super::state::State;
-use crate::codec::budget::Extent;
-use crate::codec::read::input::Inlet;
-use crate::codec::read::journal::Journal;
-use crate::codec::read::{Memo, Options};
-use crate::codec::whole::Writable;
-use crate::codec::write::Subject;
-use crate::codec::write::output::{Setup, write};
+use crate::codec::write::output::write;
+use crate::codec::{Extent, Inlet, Journal, Memo, Options, Setup, Subject, Writable};
 use crate::config::{ByteOrder, Config};
-use crate::describe::{Dialect, Step};
 use crate::error::{Result, error};
-use crate::memory::out::Out;
-use crate::message::source::{New, Target, blank};
-use crate::walk::context::changed;
-use crate::walk::message::{Message, MessageMut, Verdict};
-use crate::walk::traits::Unpack;
+use crate::type_map::{Dialect, Step};
+use crate::walk::source::blank;
+use crate::walk::{Message, MessageMut, New, Out, Target, Unpack, Verdict, changed};
 use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
@@ -135,7 +127,7 @@ impl<T: Target, R> Unpacker<T, R> {
 
     /// Saves all that has arrived, so the checkpoint is as large as the position.
     ///
-    /// It is an error if the target [combines](crate::combine()).
+    /// It is an error if the target [combines](crate::parts::combine()).
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         self.check_repeatable()?;
         self.state.check()?;
@@ -151,7 +143,7 @@ impl<T: Target, R> Unpacker<T, R> {
     /// Starts again from a checkpoint that an unpacker of the same type took, in any process.
     ///
     /// The target need not hold anything yet. Another type or byte order is an error, and so is a target that
-    /// [combines](crate::combine()).
+    /// [combines](crate::parts::combine()).
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         self.check_repeatable()?;
         let saved = checkpoint.open()?;

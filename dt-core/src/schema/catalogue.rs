@@ -1,11 +1,9 @@
 //! A set of named definitions, to compare with a peer's.
 
+use super::definition::Definition;
 use crate::error::{Result, error};
-use crate::impls::inline::record;
-use crate::impls::way::walk_by;
-use crate::schema::definition::Definition;
-use crate::types::collection::{AsList, Collection};
-use crate::walk::traits::Datatype;
+use crate::types::{AsList, Collection, record, walk_by};
+use crate::walk::Datatype;
 use alloc::collections::BTreeMap;
 use alloc::collections::btree_map::Values;
 use alloc::string::String;

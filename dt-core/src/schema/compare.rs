@@ -1,10 +1,10 @@
 //! Finds the first place where two definitions differ. The peer's may be any bytes at all.
 
-use crate::describe::{Dialect, Scalar};
-use crate::error::{Error, Result, error};
-use crate::schema::definition::{
+use super::definition::{
     ARRAY, BUFFER, Definition, ENUM, Edge, Node, SCALAR, SIGNATURE, STRUCT, TEXT, VERSION,
 };
+use crate::error::{Error, Result, error};
+use crate::type_map::{Dialect, Scalar};
 use crate::version;
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::format;

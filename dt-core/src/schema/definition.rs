@@ -1,14 +1,12 @@
 //! A type's definition: its structure as data, the same on every host.
 
 use super::known::Known;
-use crate::codec::whole::to_vec;
+use crate::codec::to_vec;
 use crate::config::Config;
-use crate::describe::{Dialect, Field, Kind, Makeup, Note, Repr, Scalar, Signature, TypeMap};
 use crate::hash::{FNV_START, fnv};
-use crate::impls::inline::record;
-use crate::message::values::Value;
-use crate::walk::message::Outline;
-use crate::walk::traits::Datatype;
+use crate::type_map::{Dialect, Field, Kind, Makeup, Note, Repr, Scalar, Signature, TypeMap};
+use crate::types::record;
+use crate::walk::{Datatype, Outline, Value};
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::{String, ToString};

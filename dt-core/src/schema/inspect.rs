@@ -1,11 +1,10 @@
 //! A definition's structure, for programs that have no type for it.
 
 use super::compare::damaged;
-use super::definition::{
-    self as stored, ARRAY, BUFFER, Definition, ENUM, Edge, SCALAR, SIGNATURE, STRUCT, TEXT,
-};
-use crate::describe::{Note, Scalar};
+use super::definition as stored;
+use super::definition::{ARRAY, BUFFER, Definition, ENUM, Edge, SCALAR, SIGNATURE, STRUCT, TEXT};
 use crate::error::Result;
+use crate::type_map::{Note, Scalar};
 use alloc::collections::BTreeSet;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;

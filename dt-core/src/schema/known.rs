@@ -1,8 +1,8 @@
 //! Facts about a type that take microseconds to find. With `std`, each thread remembers them.
 
 use super::definition::{Definition, Notes};
-use crate::describe::{Signature, TypeMap};
-use crate::walk::message::Outline;
+use crate::type_map::{Signature, TypeMap};
+use crate::walk::Outline;
 #[cfg(feature = "std")]
 pub use remembered::find_type;
 #[cfg(feature = "std")]
@@ -55,7 +55,7 @@ mod remembered {
     use crate::codec::whole::to_vec;
     use crate::config::Config;
     use crate::error::Result;
-    use crate::message::values::Value;
+    use crate::walk::values::Value;
     use alloc::collections::BTreeMap;
     use alloc::vec::Vec;
     use core::cell::{Cell, RefCell};

@@ -1,8 +1,15 @@
-//! Types as data that can be stored and compared.
+//! Types as data that can be stored and compared, and the memory of other machines.
 
 pub(crate) mod catalogue;
-mod compare;
+pub(crate) mod compare;
 pub(crate) mod definition;
 pub(crate) mod inspect;
 pub(crate) mod known;
-mod source;
+pub(crate) mod source;
+
+pub(crate) mod architecture;
+pub(crate) mod fingerprint;
+pub(crate) mod safety;
+
+pub(crate) use definition::{Definition, Notes};
+pub(crate) use known::{Known, packed_definition};

@@ -2,25 +2,16 @@
 
 use super::label::Label;
 use super::outgoing::{runs_of, shape_of};
-use crate::codec::budget::{Account, Budget, Extent};
-use crate::codec::entries::ShapeEntries;
-use crate::codec::read::Options;
-use crate::codec::read::input::Inlet;
-use crate::codec::reshape::Reshape;
-use crate::codec::split::around_numbers;
-use crate::codec::stream::fetch;
-use crate::codec::whole::trailing;
-use crate::codec::write::scan::Direct;
+use crate::codec::{
+    Account, Budget, Direct, Extent, Inlet, Options, Reshape, ShapeEntries, around_numbers, fetch, trailing,
+};
 use crate::config::{ByteOrder, Config};
-use crate::describe::{Dialect, Upkeep};
 use crate::error::{Result, error};
-use crate::layout::handle::Layout;
+use crate::layout::Layout;
 use crate::layout::scattered::scattered;
-use crate::message::source::{Source, Target};
-use crate::message::values::Again;
-use crate::resume::unpacker::Unpacker;
-use crate::walk::message::{Message, MessageMut, Verdict};
-use crate::walk::visit::Stance;
+use crate::resume::Unpacker;
+use crate::type_map::{Dialect, Upkeep};
+use crate::walk::{Again, Message, MessageMut, Source, Stance, Target, Verdict};
 use alloc::vec::Vec;
 use core::fmt;
 

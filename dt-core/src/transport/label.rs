@@ -1,8 +1,8 @@
 //! What a receiver needs to tell whether a message fits its target.
 
-use crate::describe::{Signature, TypeMap};
-use crate::schema::known::Known;
-use crate::walk::message::Outline;
+use crate::schema::Known;
+use crate::type_map::{Signature, TypeMap};
+use crate::walk::Outline;
 
 /// What kind of source or target a [`Label`] is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

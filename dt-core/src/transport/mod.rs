@@ -41,25 +41,23 @@ pub use crate::codec::budget::{EMPTY_ELEMENT, byteless_limit};
 pub use crate::codec::read::input::{Inlet, slices};
 pub use crate::codec::split::{Segment, interleave};
 pub use crate::codec::stream::{Outlet, Totals};
-pub use crate::number::methods::len_step;
+#[cfg(feature = "std")]
+pub use crate::frame::FrameHead;
 #[cfg(feature = "std")]
 pub use crate::schema::known::find_type;
-#[cfg(feature = "std")]
-pub use crate::verbs::stored::frame::FrameHead;
+pub use crate::walk::len_methods::len_step;
 pub use incoming::Incoming;
 pub use label::{Form, Label};
 pub use outgoing::{Outgoing, Scattered};
 pub use tree::{Arrangement, LayoutNode};
 
 use crate::config::{ByteOrder, Config};
-use crate::describe::TypeMap;
 use crate::error::Result;
-use crate::layout::handle::Layout;
-use crate::message::source::Target;
-use crate::resume::unpacker::Unpacker;
-use crate::schema::definition::Definition;
-use crate::walk::message::Outline;
-use crate::walk::traits::Pack;
+use crate::layout::Layout;
+use crate::resume::Unpacker;
+use crate::schema::Definition;
+use crate::type_map::TypeMap;
+use crate::walk::{Outline, Pack, Target};
 
 /// What has been given to [`Config::max_memory`], for a transport that holds messages back.
 pub fn memory_limit(config: &Config) -> Option<u64> {

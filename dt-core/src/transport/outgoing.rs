@@ -1,23 +1,18 @@
 //! A source that can be used more than once.
 
 use super::label::Label;
-use crate::codec::entries::{Run, ShapeEntries};
-use crate::codec::split::{Segment, append, around_numbers};
-use crate::codec::stream::{Outlet, Totals, stream};
-use crate::codec::whole::{measure_lent, scan};
-use crate::codec::write::Subject;
-use crate::codec::write::output::append_at_once;
-use crate::codec::write::scan::{Lending, Scan};
+use crate::codec::stream::stream;
+use crate::codec::{
+    Lending, Outlet, Run, Scan, Segment, ShapeEntries, Subject, Totals, append, append_at_once,
+    around_numbers, measure_lent, scan,
+};
 use crate::config::{ByteOrder, Config};
-use crate::describe::Dialect;
 use crate::error::Result;
-use crate::layout::handle::Layout;
+use crate::layout::Layout;
 use crate::layout::scattered::scattered;
-use crate::message::source::Source;
-use crate::message::values::Again;
-use crate::schema::definition::{Definition, Notes};
-use crate::schema::known::Known;
-use crate::walk::message::Message;
+use crate::schema::{Definition, Known, Notes};
+use crate::type_map::Dialect;
+use crate::walk::{Again, Message, Source};
 use alloc::vec::Vec;
 use core::fmt;
 

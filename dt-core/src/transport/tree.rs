@@ -1,8 +1,7 @@
 //! The structure of a layout, for a transport that describes it to a library of its own.
 
-use crate::describe::{Kind, Repr, Scalar, TypeMap};
-use crate::layout::handle::Layout;
-use crate::layout::node;
+use crate::layout::{Layout, node};
+use crate::type_map::{Kind, Repr, Scalar, TypeMap};
 use alloc::vec::Vec;
 
 /// A part of a [`Layout`] with at least one packed byte. Displacements are in bytes from its own origin.

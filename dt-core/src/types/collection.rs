@@ -1,13 +1,10 @@
 //! `#[datatype(collection)]`: containers that are read by iterating, and filled from all their items.
 
-use crate::describe::TypeMap;
+use super::std::indirect::map_of;
+use super::way::Way;
 use crate::error::error;
-use crate::impls::indirect::map_of;
-use crate::impls::way::Way;
-use crate::walk::form::{Form, Nested};
-use crate::walk::stage::{Arrival, Entry, Fidelity, Listing, Refusal};
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Visit, VisitMut, Walked};
+use crate::type_map::TypeMap;
+use crate::walk::{Arrival, Entry, Fidelity, Form, Listing, Nested, Refusal, Visit, VisitMut, Walk, Walked};
 use alloc::vec::{IntoIter, Vec};
 
 /// A container that is no slice, such as a map. It travels as a `Vec` of its items.

@@ -1,13 +1,10 @@
 //! `#[datatype(contiguous)]`: containers that hold their elements in one slice.
 
-use crate::describe::TypeMap;
+use super::std::indirect::map_of;
+use super::way::Way;
 use crate::error::Result;
-use crate::impls::indirect::map_of;
-use crate::impls::way::Way;
-use crate::walk::form::Nested;
-use crate::walk::storage::{Growth, Storage};
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Visit, VisitMut, Walked};
+use crate::type_map::TypeMap;
+use crate::walk::{Growth, Nested, Storage, Visit, VisitMut, Walk, Walked};
 use core::ops::Range;
 
 /// A container whose elements are one slice. It travels as a `Vec` of them, with no copy between.
@@ -144,6 +141,6 @@ impl<A: smallvec::Array> Contiguous for smallvec::SmallVec<A> {
 }
 
 #[cfg(feature = "smallvec")]
-crate::impls::way::walk_by! {
+crate::types::way::walk_by! {
     [A: smallvec::Array,] smallvec::SmallVec<A> => AsSlice;
 }

@@ -1,21 +1,18 @@
-//! The types of std and of other crates, and the traits that let in the rest. All of it is safe code:
-//! each is a [`Way`](crate::impls::way::Way).
+//! Every type that dt can send, and the traits that let in the rest.
+//!
+//! Invariant of each `unsafe` implementation of [`Walk`](crate::walk::Walk) here: its map is true of its type's memory,
+//! and its marker carries the marks of all parts. Kernels, views and zero copy read and write memory by the maps alone.
+//! All other types are safe code, each with a [`Way`](way::Way).
 
 pub(crate) mod collection;
 pub(crate) mod contiguous;
-#[cfg(any(feature = "ndarray", feature = "nalgebra"))]
-mod dimensioned;
-#[cfg(feature = "glam")]
-mod glam;
-mod maps;
-#[cfg(feature = "nalgebra")]
-mod nalgebra;
-#[cfg(feature = "ndarray")]
-mod ndarray;
 pub(crate) mod proxy;
-mod queues;
-#[cfg(feature = "serde")]
-pub(crate) mod serde;
-mod shared;
-mod text;
-mod values;
+pub(crate) mod way;
+
+pub(crate) mod c;
+pub(crate) mod ext;
+pub(crate) mod std;
+
+pub(crate) use collection::{AsList, Collection};
+pub(crate) use std::inline::record;
+pub(crate) use way::walk_by;

@@ -1,13 +1,11 @@
 //! `#[datatype(with = ...)]`: any type, sent through a type of the user's.
 
-use crate::describe::TypeMap;
+use super::way::{Via, Way};
 use crate::error::{Error, error};
-use crate::impls::way::{Via, Way};
-use crate::walk::convert::{read_as, write_as};
-use crate::walk::form::{Form, Movable, Plain, Walks};
-use crate::walk::stage::{Arrival, Fidelity};
-use crate::walk::traits::{Unpack, Walk};
-use crate::walk::visit::{Visit, VisitMut, Walked};
+use crate::type_map::TypeMap;
+use crate::walk::{
+    Arrival, Fidelity, Form, Movable, Plain, Unpack, Visit, VisitMut, Walk, Walked, Walks, read_as, write_as,
+};
 use core::fmt::Display;
 use core::marker::PhantomData;
 

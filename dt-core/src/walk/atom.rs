@@ -1,10 +1,8 @@
 //! Converts one atom. The buffer has exactly the atom's size, so every bounds check folds away.
 
-use super::form::Form;
-use super::traits::Walk;
-use super::visit::{Sealed, Stopped, Visit, VisitMut, Visitor, Walked, never_met};
+use super::visit::never_met;
+use super::{Form, Out, Sealed, Stopped, Visit, VisitMut, Visitor, Walk, Walked};
 use crate::error::{Error, Result};
-use crate::memory::out::Out;
 use core::marker::PhantomData;
 
 /// Packs `value` into all of `out`. An error's offset counts from the start of the atom.

@@ -3,13 +3,10 @@
 //! A walk that stops returns through all its levels, and each adds its step to the *trail*. For an error, the trail
 //! becomes the field path. For the end of a window, it is the way back.
 
-use super::visit::{Stopped, Visitor, Walked};
+use super::{Depth, Heap, Length, Stopped, Visitor, Walked, too_deep};
 use crate::config::{Config, Encoding};
-use crate::depth::{Depth, too_deep};
-use crate::describe::Step;
 use crate::error::{Error, error};
-use crate::memory::ledger::Heap;
-use crate::number::length::Length;
+use crate::type_map::Step;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 

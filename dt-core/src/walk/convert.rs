@@ -1,7 +1,6 @@
 //! Walks a fixed-size value as another, inside an atom.
 
-use super::traits::Walk;
-use super::visit::{Visit, VisitMut, Walked};
+use super::{Visit, VisitMut, Walk, Walked};
 use crate::error::Result;
 
 /// Sends the outcome of a conversion.

@@ -3,9 +3,7 @@
 //! `#[datatype(len = n, wire = i32)]` on a `Vec<c_long>` is the form `Len<Wire<i32>>`: the `Vec`
 //! takes the length, and its elements have the form `Wire<i32>`.
 
-use super::rule::{Count, Rule};
-use super::traits::Walk;
-use crate::number::length::Length;
+use super::{Count, Length, Rule, Walk};
 use core::marker::PhantomData;
 
 /// How a field is sent.

@@ -1,6 +1,6 @@
 //! Guards the fields that give a length which a message must not change.
 
-use super::visit::{VisitMut, Walked};
+use super::{VisitMut, Walked};
 use crate::error::error;
 use core::fmt::Display;
 
@@ -9,7 +9,7 @@ use core::fmt::Display;
 pub struct Reasons {
     /// It may give the length of a raw pointer, which counts unless dt owns the pointer's memory.
     pub pins: bool,
-    /// An array before it has [announced](crate::impls::filled::announce) its value.
+    /// An array before it has [announced](crate::types::std::filled::announce) its value.
     pub is_announced: bool,
 }
 

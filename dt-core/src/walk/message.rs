@@ -1,13 +1,8 @@
 //! What the visitors need of anything that is packed or unpacked.
 
-use super::context::{Reason, Trail};
-use super::prefix::Prefix;
-use crate::describe::{Makeup, Signature, Step, TypeMap, Upkeep, field_path};
+use super::{Numbers, Out, Prefix, Reason, Sealed, Stance, Trail, Visit, VisitMut, Walk, Walked};
 use crate::error::{Error, Result};
-use crate::memory::numbers::Numbers;
-use crate::memory::out::Out;
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Stance, Visit, VisitMut, Walked};
+use crate::type_map::{Makeup, Signature, Step, TypeMap, Upkeep, field_path};
 use alloc::boxed::Box;
 
 /// The type of a whole message.

@@ -1,13 +1,8 @@
 //! The visitor that writes the first scalars of an atom, for a short message that ends inside one.
 
-use crate::describe::Kind;
+use super::{FlatMut, Form, Out, Sealed, Stopped, VisitMut, Visitor, Walk, Walked, atom};
 use crate::error::{Error, Result};
-use crate::memory::out::Out;
-use crate::walk::atom;
-use crate::walk::form::Form;
-use crate::walk::storage::FlatMut;
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Stopped, VisitMut, Visitor, Walked};
+use crate::type_map::Kind;
 use alloc::vec;
 
 /// The position is the offset in the message, whose target is fixed-size.

@@ -1,12 +1,9 @@
 //! Compares the sub-buffers of a field with a `len` whose fields came after them.
 
-use super::context::{Context, Reason};
-use super::form::Form;
-use super::rule::Rule;
-use super::stage::{Entry, Fidelity, Listing};
-use super::storage::{Flat, Runs};
-use super::traits::Walk;
-use super::visit::{Sealed, Stance, Visit, VisitMut, Visitor, Walked};
+use super::{
+    Context, Entry, Fidelity, Flat, Form, Listing, Reason, Rule, Runs, Sealed, Stance, Visit, VisitMut,
+    Visitor, Walk, Walked,
+};
 use crate::error::Result;
 
 /// Checks field `index`, if all that its `lens` read has just arrived. A target that is filled out of

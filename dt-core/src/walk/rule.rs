@@ -1,7 +1,7 @@
 //! What the length of a sequence must satisfy.
 
+use super::Length;
 use crate::error::{Result, error};
-use crate::number::length::Length;
 
 /// Where the number of elements comes from.
 #[derive(Clone, Copy, Debug)]

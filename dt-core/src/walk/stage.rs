@@ -1,13 +1,10 @@
 //! What a *staged* value tells a visitor. Such a value cannot be found again by index, as an entry of
 //! a map cannot, or is converted as a whole. So when a window cuts it, the engine holds on to it.
 
-use super::form::{Form, Plain, Second};
-use super::traits::Walk;
-use super::visit::{Visit, Walked};
+use super::{Depth, Form, Plain, Second, Visit, Walk, Walked};
 use crate::config::Encoding;
-use crate::depth::Depth;
-use crate::describe::Step;
 use crate::error::{Error, Result};
+use crate::type_map::Step;
 use alloc::vec::Vec;
 
 /// Whether a value that has arrived is sure to pack back to the bytes that came.

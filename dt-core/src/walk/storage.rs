@@ -1,8 +1,8 @@
 //! How the elements of a sequence are held. Of these traits, the engine trusts only that [`Flat::encode`] fills
 //! its output, and only this crate implements that.
 
+use super::Out;
 use crate::error::Result;
-use crate::memory::out::Out;
 use alloc::vec::Vec;
 use core::ops::Range;
 

@@ -1,11 +1,9 @@
 //! The trait that the derive implements, and the traits that users name.
 #![allow(unsafe_code)]
 
-use crate::describe::TypeMap;
-use crate::memory::out::Out;
-use crate::walk::capability::{Owned, Safe, Writable};
-use crate::walk::form::{Form, Plain};
-use crate::walk::visit::{Visit, VisitMut, Walked};
+use super::capability::Safe;
+use super::{Form, Out, Owned, Plain, Visit, VisitMut, Walked, Writable};
+use crate::type_map::TypeMap;
 
 /// How a type is sent in form `F`: its map, a blank value, and two walks.
 ///

@@ -3,14 +3,11 @@
 //! A value's walk calls one method for each of its parts, in the order of the message. Every visitor meets fields, tags
 //! and arrays. Only the visitors of an atom meet scalars, and only the others meet what is behind a pointer.
 
-use super::context::Context;
-use super::form::Form;
-use super::rule::Rule;
-use super::stage::{Allowance, Arrival, Fidelity, Listing, Refusal};
-use super::storage::{Flat, FlatMut, Runs, Storage};
-use super::traits::Walk;
+use super::{
+    Allowance, Arrival, Context, Fidelity, Flat, FlatMut, Form, Length, Listing, Refusal, Rule, Runs,
+    Storage, Walk,
+};
 use crate::error::{Error, Result};
-use crate::number::length::Length;
 use alloc::string::String;
 use alloc::vec::Vec;
 

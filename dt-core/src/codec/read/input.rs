@@ -7,7 +7,7 @@
 
 use super::{NO_STEP, Reader};
 use crate::error::Result;
-use crate::walk::visit::Walked;
+use crate::walk::Walked;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ptr::NonNull;

@@ -3,7 +3,7 @@
 //! An unpacker's checkpoint is the value packed again. A proxy may round on the way in and out, and a map may change
 //! its order, so the bytes of those are kept as they came.
 
-use crate::walk::stage::Fidelity;
+use crate::walk::Fidelity;
 use alloc::vec::Vec;
 use core::ops::Range;
 

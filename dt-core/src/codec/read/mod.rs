@@ -8,18 +8,13 @@ mod text;
 
 use super::budget::{Account, Budget, Lookahead};
 use super::{EXTERNAL32, in_order};
-use crate::describe::Step;
 use crate::error::{Error, Result, error};
-use crate::memory::bulk::size;
-use crate::number::length::Length;
-use crate::walk::atom;
-use crate::walk::context::{Context, enter, with_stack};
-use crate::walk::form::{Form, Plain};
-use crate::walk::rule::Rule;
-use crate::walk::stage::{Allowance, Arrival, Refusal};
-use crate::walk::storage::{FlatMut, Storage};
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Stance, VisitMut, Visitor, Walked};
+use crate::type_map::Step;
+use crate::walk::context::with_stack;
+use crate::walk::{
+    Allowance, Arrival, Context, FlatMut, Form, Length, Plain, Refusal, Rule, Sealed, Stance, Storage,
+    VisitMut, Visitor, Walk, Walked, atom, enter, size,
+};
 use alloc::string::String;
 use alloc::vec::Vec;
 use input::{Input, Rest};

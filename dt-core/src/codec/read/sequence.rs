@@ -4,15 +4,12 @@ use super::input::Rest;
 use super::{NO_STEP, Reader, contradiction};
 use crate::codec::in_order;
 use crate::error::{Result, error};
-use crate::memory::blank;
-use crate::memory::bulk::{self, size};
-use crate::walk::atom;
-use crate::walk::context::{Progress, changed, enter, with_stack};
-use crate::walk::form::Form;
-use crate::walk::rule::{Count, Rule};
-use crate::walk::storage::{Growth, Storage};
-use crate::walk::traits::{Walk, renew_each};
-use crate::walk::visit::{Stance, Stopped, VisitMut, Visitor, Walked};
+use crate::walk::context::with_stack;
+use crate::walk::memory::blank;
+use crate::walk::{
+    Count, Form, Growth, Progress, Rule, Stance, Stopped, Storage, VisitMut, Visitor, Walk, Walked, atom,
+    bulk, changed, enter, renew_each, size,
+};
 use alloc::vec::Vec;
 
 /// Which counts a sequence takes.

@@ -3,16 +3,13 @@
 
 use super::Reader;
 use super::input::Rest;
-use crate::codec::budget::Account;
+use crate::codec::Account;
 use crate::config::Encoding;
-use crate::depth::Depth;
-use crate::describe::Step;
 use crate::error::{Result, error};
-use crate::walk::context::Progress;
-use crate::walk::form::Form;
-use crate::walk::stage::{Allowance, Arrival, Fidelity, Refusal};
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Stance, Visitor, Walked};
+use crate::type_map::Step;
+use crate::walk::{
+    Allowance, Arrival, Depth, Fidelity, Form, Progress, Refusal, Stance, Visitor, Walk, Walked,
+};
 use alloc::boxed::Box;
 use core::any::TypeId;
 use core::ptr::NonNull;

@@ -4,10 +4,7 @@ use super::Reader;
 use super::input::Rest;
 use super::sequence::Takes;
 use crate::error::error;
-use crate::memory::bulk;
-use crate::walk::context::{Progress, changed};
-use crate::walk::rule::Rule;
-use crate::walk::visit::{Stance, VisitMut, Visitor, Walked};
+use crate::walk::{Progress, Rule, Stance, VisitMut, Visitor, Walked, bulk, changed};
 use alloc::string::String;
 
 fn is_continuation(byte: u8) -> bool {

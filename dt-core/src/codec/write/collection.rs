@@ -2,17 +2,13 @@
 
 use super::output::{Overflow, Setup, write};
 use super::{NO_STEP, Sink, Subject, Within, Writer};
-use crate::codec::EXTERNAL32;
-use crate::codec::whole::{Growing, new_value};
+use crate::codec::whole::new_value;
+use crate::codec::{EXTERNAL32, Growing};
 use crate::error::{Error, Result, error};
-use crate::memory::out::Out;
-use crate::walk::atom;
-use crate::walk::context::{Context, Progress, cause, enter, with_stack};
-use crate::walk::form::Form;
-use crate::walk::rule::Rule;
-use crate::walk::stage::{Entry, Listing, walk_value};
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Visitor, Walked};
+use crate::walk::context::with_stack;
+use crate::walk::{
+    Context, Entry, Form, Listing, Out, Progress, Rule, Visitor, Walk, Walked, atom, cause, enter, walk_value,
+};
 use alloc::vec::Vec;
 use core::borrow::Borrow;
 
@@ -187,7 +183,7 @@ impl<T: Walk<F>, F: Form, L: Listing<T, F>> Keys<T, F, L> {
 }
 
 /// Whether every value has the same size, of up to eight bytes.
-const fn is_short(key: &crate::describe::TypeMap) -> bool {
+const fn is_short(key: &crate::type_map::TypeMap) -> bool {
     key.facts.fixed && key.facts.least <= 8
 }
 

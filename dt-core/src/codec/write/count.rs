@@ -3,9 +3,7 @@
 use super::scan::{Direct, Lending, Scan};
 use super::{Need, Sink, Within, Writer};
 use crate::error::Result;
-use crate::memory::out::Out;
-use crate::walk::stage::Fidelity;
-use crate::walk::visit::{Visitor, Walked};
+use crate::walk::{Fidelity, Out, Visitor, Walked};
 
 /// Its room is a number of bytes.
 pub(crate) struct Count<const SCANS: bool = false> {

@@ -7,18 +7,13 @@ pub(crate) mod scan;
 mod sequence;
 
 use super::in_order;
-use crate::describe::{Step, TypeMap};
 use crate::error::Result;
-use crate::memory::out::Out;
-use crate::number::length::Length;
-use crate::walk::atom;
-use crate::walk::context::{Context, enter, with_stack};
-use crate::walk::form::{Form, Plain};
-use crate::walk::rule::Rule;
-use crate::walk::stage::{Fidelity, Listing, walk_value};
-use crate::walk::storage::{Flat, Runs};
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Sealed, Visit, Visitor, Walked};
+use crate::type_map::{Step, TypeMap};
+use crate::walk::context::with_stack;
+use crate::walk::{
+    Context, Fidelity, Flat, Form, Length, Listing, Out, Plain, Rule, Runs, Sealed, Visit, Visitor, Walk,
+    Walked, atom, enter, walk_value,
+};
 use scan::{Direct, Lending, Scan};
 
 /// What a writer asks for at the end of its window.

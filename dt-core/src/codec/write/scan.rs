@@ -1,14 +1,9 @@
 //! Collects what varies between values of one type: counts, tags, and where the sub-buffers are.
 
 use crate::codec::EXTERNAL32;
-use crate::describe::{Dialect, Step, TypeMap};
 use crate::hash::{FNV_START, fnv};
-use crate::memory::out::Out;
-use crate::walk::atom;
-use crate::walk::form::Plain;
-use crate::walk::rule::Rule;
-use crate::walk::storage::Runs;
-use crate::walk::traits::Walk;
+use crate::type_map::{Dialect, Step, TypeMap};
+use crate::walk::{Out, Plain, Rule, Runs, Walk, atom};
 use alloc::vec::Vec;
 
 /// A sub-buffer that can travel with no copy, since any bytes are valid in all that it sends.

@@ -3,16 +3,10 @@
 use super::scan::{Direct, Scan};
 use super::{NO_STEP, Sink, Subject, Within, Writer, encode};
 use crate::codec::in_order;
-use crate::describe::{Step, TypeMap};
 use crate::error::Result;
-use crate::memory::bulk;
-use crate::memory::out::Out;
-use crate::walk::context::{Progress, enter, with_stack};
-use crate::walk::form::{Form, Plain};
-use crate::walk::rule::Rule;
-use crate::walk::storage::Runs;
-use crate::walk::traits::Walk;
-use crate::walk::visit::{Visitor, Walked};
+use crate::type_map::{Step, TypeMap};
+use crate::walk::context::with_stack;
+use crate::walk::{Form, Out, Plain, Progress, Rule, Runs, Visitor, Walk, Walked, bulk, enter};
 
 /// A sequence of atoms with their type erased.
 struct Atoms<'a> {

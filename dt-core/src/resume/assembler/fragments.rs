@@ -1,10 +1,6 @@
 //! Fragments that cannot be written yet.
 
-use crate::codec::budget::Extent;
-use crate::codec::read::Options;
-use crate::codec::read::input::slices;
-use crate::codec::stream::{Readable, fetch};
-use crate::codec::whole::trailing;
+use crate::codec::{Extent, Options, Readable, fetch, slices, trailing};
 use crate::config::Config;
 use crate::error::Result;
 use alloc::vec::Vec;

@@ -1,20 +1,13 @@
 //! A value's counts and tags, sent ahead so that the receiver can allocate.
 
-use crate::codec::budget::{Account, Budget};
-use crate::codec::entries::ShapeEntries;
-use crate::codec::reshape::Reshape;
-use crate::codec::whole::scan;
-use crate::codec::write::Subject;
-use crate::codec::write::scan::Scan;
+use crate::codec::{Account, Budget, Reshape, Scan, ShapeEntries, Subject, scan};
 use crate::config::Config;
-use crate::describe::Dialect;
 use crate::error::{Result, error};
-use crate::impls::inline::record;
-use crate::message::source::Source;
-use crate::schema::definition::Definition;
+use crate::schema::Definition;
+use crate::type_map::Dialect;
+use crate::types::record;
 use crate::version;
-use crate::walk::context::changed;
-use crate::walk::message::{Message, MessageMut, Outline};
+use crate::walk::{Message, MessageMut, Outline, Source, changed};
 use alloc::vec::Vec;
 
 const VERSION: u32 = 1;

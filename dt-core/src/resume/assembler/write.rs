@@ -2,13 +2,11 @@
 
 use super::Assembler;
 use super::waiting::Piece;
-use crate::codec::read::Options;
-use crate::codec::read::input::slices;
+use crate::codec::{Options, slices};
 use crate::error::Result;
-use crate::message::source::Target;
 use crate::resume::index::Goal;
 use crate::resume::reentry::Place;
-use crate::walk::visit::Stance;
+use crate::walk::{Stance, Target};
 use core::ops::Range;
 
 /// Some bytes, between the pieces that touch them.

@@ -1,0 +1,108 @@
+//! The matrices of `nalgebra` that are on the heap. The others are their arrays; see `impls/wrappers.rs`.
+
+use super::dimensioned::{self, RULE, unfit};
+use crate::error::Result;
+use crate::type_map::{Field, TypeMap};
+use crate::types::std::indirect::map_of;
+use crate::types::walk_by;
+use crate::types::way::Way;
+use crate::walk::{AsVec, Nested, Plain, VecLike, Visit, VisitMut, Walk, Walked, reuse};
+use alloc::vec::Vec;
+use nalgebra::{Const, DVector, Dim, Dyn, Matrix, RawStorage, VecStorage};
+
+/// The way of these matrices.
+#[derive(Debug)]
+pub struct OnHeap;
+
+/// A `DMatrix`, or one with a fixed number of rows, such as a `Matrix3xX`.
+type Columns<T, R> = Matrix<T, R, Dyn, VecStorage<T, R, Dyn>>;
+
+walk_by! {
+    [T,] DVector<T> => OnHeap;
+    [T, R: Dim,] Columns<T, R> => OnHeap;
+}
+
+fn vector<T>(items: Vec<T>) -> DVector<T> {
+    DVector::from_vec_storage(VecStorage::new(Dyn(items.len()), Const, items))
+}
+
+impl<T> VecLike<T> for DVector<T> {
+    fn take_vec(&mut self) -> Vec<T> {
+        core::mem::replace(self, vector(Vec::new())).data.into()
+    }
+
+    fn put_vec(&mut self, vec: Vec<T>) {
+        *self = vector(vec);
+    }
+}
+
+impl<T: Walk<F::Element>, F: Nested> Way<DVector<T>, F> for OnHeap {
+    type Marker = T::Marker;
+    const MAP: TypeMap = TypeMap::buffer::<DVector<T>>(map_of::<T, F::Element>, F::COUNTED, false);
+
+    fn blank() -> DVector<T> {
+        vector(Vec::new())
+    }
+
+    fn walk<V: Visit>(vector: &DVector<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        <Vec<T> as Walk<F>>::walk(vector.data.as_vec(), v, at, lens)
+    }
+
+    fn walk_mut<V: VisitMut>(vector: &mut DVector<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        let (rule, lens) = F::split(lens, "DVector");
+        v.sequence::<T, F::Element>(at, &mut AsVec::new(vector), rule, lens)
+    }
+}
+
+fn shape_of<T, R: Dim>(matrix: &Columns<T, R>) -> [u64; 2]
+where
+    VecStorage<T, R, Dyn>: RawStorage<T, R, Dyn>,
+{
+    [matrix.nrows() as u64, matrix.ncols() as u64]
+}
+
+/// A blank matrix of this shape, under the limits.
+fn reshaped<T: Walk, R: Dim, V: VisitMut>(v: &mut V, at: &V::At, shape: [u64; 2]) -> Result<Columns<T, R>>
+where
+    VecStorage<T, R, Dyn>: RawStorage<T, R, Dyn>,
+{
+    let [Ok(rows), Ok(columns)] = shape.map(usize::try_from) else { return Err(unfit(&shape)) };
+    let count = rows.checked_mul(columns).filter(|_| R::try_to_usize().is_none_or(|fixed| fixed == rows));
+    let elements = v.blanks::<T>(at, count.ok_or_else(|| unfit(&shape))? as u64)?;
+    Ok(Matrix::from_data(VecStorage::new(R::from_usize(rows), Dyn(columns), elements)))
+}
+
+impl<T: Walk, R: Dim> Way<Columns<T, R>> for OnHeap
+where
+    VecStorage<T, R, Dyn>: RawStorage<T, R, Dyn>,
+{
+    type Marker = T::Marker;
+    // The second name keeps it from opening as an `ndarray` array, which would transpose it.
+    const MAP: TypeMap = dimensioned::map::<Columns<T, R>>(
+        const { &[Field::__new("shape", None, <[u64; 2] as Walk>::MAP), dimensioned::elements::<T>("columns")] },
+    );
+
+    fn blank() -> Columns<T, R> {
+        Matrix::from_data(VecStorage::new(R::from_usize(R::try_to_usize().unwrap_or(0)), Dyn(0), Vec::new()))
+    }
+
+    fn walk<V: Visit>(matrix: &Columns<T, R>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+        let at = v.tag(at, shape_of(matrix))?;
+        v.dimensions(matrix.len());
+        v.part(at, 1, |v, at| v.sequence::<T, Plain>(at, matrix.data.as_slice(), RULE, ()))
+    }
+
+    fn walk_mut<V: VisitMut>(matrix: &mut Columns<T, R>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+        let (at, shape) = v.tag(at, || shape_of(matrix))?;
+        if shape != shape_of(matrix) {
+            match reshaped(v, &at, shape) {
+                Ok(new) => *matrix = new,
+                Err(error) => return Err(v.fail(at, 16, error)),
+            }
+        } else {
+            reuse::<T, Plain>(v, matrix.data.as_mut_slice());
+        }
+        let at = v.dimensions(at, matrix.len())?;
+        v.part(at, 1, |v, at| v.sequence::<T, Plain>(at, matrix.data.as_mut_slice(), RULE, ()))
+    }
+}

@@ -1,4 +1,0 @@
-//! Messages that say what they are: frames.
-
-pub(crate) mod frame;
-mod payload;

@@ -1,0 +1,98 @@
+//! Makes blank values on the heap, with no copy on the stack.
+//!
+//! Invariant: `Walk::init` leaves a valid value, and zeros are a value of every plain type.
+
+use super::bulk;
+use crate::type_map::{Field, Kind, Repr, TypeMap, Variant};
+use crate::walk::{Form, Plain, Walk};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::alloc::Layout;
+
+pub(crate) fn boxed<T: Walk<F>, F: Form>() -> Box<T> {
+    let mut slot = Box::new_uninit();
+    // SAFETY: the slot is aligned and writable, and `init` leaves a valid value in it.
+    unsafe {
+        T::init(slot.as_mut_ptr());
+        slot.assume_init()
+    }
+}
+
+/// Appends blanks until there are `len` elements, which the capacity must allow.
+#[inline(always)]
+pub(crate) fn extend<T: Walk<F>, F: Form>(vec: &mut Vec<T>, len: usize) {
+    assert!(len <= vec.capacity());
+    for index in vec.len()..len {
+        // SAFETY: `index` is the length and is below the capacity; `init` leaves a valid value.
+        unsafe {
+            T::init(vec.as_mut_ptr().add(index));
+            vec.set_len(index + 1);
+        }
+    }
+}
+
+/// `len` plain values in pages that nothing has touched, unless the allocator refuses.
+pub(crate) fn zeroed<T: Walk<F>, F: Form>(len: usize) -> Option<Vec<T>> {
+    let layout = Layout::array::<T>(len).ok()?;
+    assert!(T::MAP.is_plain() && layout.size() > 0);
+    // SAFETY: the size is not zero.
+    let start = core::ptr::NonNull::new(unsafe { alloc::alloc::alloc_zeroed(layout) })?;
+    // SAFETY: the global allocator gave this for `len` elements, and zeros are a plain value.
+    Some(unsafe { Vec::from_raw_parts(start.as_ptr().cast(), len, len) })
+}
+
+/// The type map of an enum whose discriminant travels as `Tag`.
+pub const fn enum_map<T: Walk<F>, F: Form, Tag: Walk<Plain>>(
+    repr: Repr,
+    variants: &'static [Variant],
+) -> TypeMap {
+    let map = TypeMap::enumeration::<T>(repr, Tag::MAP, variants);
+    if map.facts.fixed { map.with_codec(bulk::codec::<T, F>()) } else { map }
+}
+
+/// The index of the variant that an enum's blank value has. Its fields must not recurse forever.
+#[inline(always)]
+pub fn variant<T: Walk<F>, F: Form>() -> usize {
+    match const { T::MAP.unboxed_variant() } {
+        Some(index) => index,
+        None => shallowest_variant(T::MAP),
+    }
+}
+
+/// How many bytes of boxes a type's blank value allocates.
+pub(crate) fn heap_size(map: &TypeMap) -> u64 {
+    let sum = |fields| TypeMap::sent(fields).map(|(_, part)| heap_size(part)).fold(0, u64::saturating_add);
+    match map.kind {
+        _ if !map.facts.boxed => 0,
+        Kind::Boxed(content) => {
+            heap_size(content.type_map()).saturating_add(content.type_map().extent as u64)
+        }
+        Kind::Array { len: 0, .. } => 0,
+        Kind::Array { element, len } => heap_size(element).saturating_mul(len as u64),
+        Kind::Enum { variants, .. } => sum(variants[shallowest_variant(map)].fields),
+        _ => sum(map.fields()),
+    }
+}
+
+fn shallowest_variant(map: &TypeMap) -> usize {
+    /// More boxes in a row than this means a type that has no finite value.
+    const MAX_BOXES: u32 = 16;
+    let Kind::Enum { variants, .. } = map.kind else { return 0 };
+    let within = |boxes| variants.iter().position(|variant| fields_end(variant.fields, boxes));
+    (1..=MAX_BOXES).find_map(within).unwrap_or(0)
+}
+
+fn fields_end(fields: &'static [Field], boxes: u32) -> bool {
+    TypeMap::sent(fields).all(|(_, map)| ends(map, boxes))
+}
+
+/// Whether the type has a value that nests at most `boxes` boxes.
+fn ends(map: &TypeMap, boxes: u32) -> bool {
+    match map.kind {
+        Kind::Boxed(content) => boxes > 0 && ends(content.type_map(), boxes - 1),
+        Kind::Array { element, len } => len == 0 || ends(element, boxes),
+        Kind::Struct(fields) => fields_end(fields, boxes),
+        Kind::Enum { variants, .. } => variants.iter().any(|variant| fields_end(variant.fields, boxes)),
+        _ => true,
+    }
+}

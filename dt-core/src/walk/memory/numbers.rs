@@ -1,0 +1,142 @@
+//! Copies between two messages that are nothing but equal numbers, with no window between them.
+//!
+//! Invariant: that of [`Numbers`].
+
+use super::nest::Nest;
+use crate::simd::{self, Gather, Paired, Scatter};
+use crate::type_map::{Kind, TypeMap};
+use crate::walk::Walk;
+use core::marker::PhantomData;
+use core::ops::{Deref, DerefMut};
+
+/// A nest at its origin, or at each of some offsets from there.
+///
+/// It lies on initialised numbers that are borrowed for `'a`. If `WRITES`, the borrow is exclusive, no two runs
+/// overlap, and any bytes are valid.
+#[derive(Debug)]
+pub struct Numbers<'a, const WRITES: bool> {
+    origin: *mut u8,
+    nest: Nest,
+    offsets: Option<&'a [i64]>,
+    /// The struct whose fields name the numbers, if any does.
+    named_by: Option<&'static TypeMap>,
+    borrow: PhantomData<&'a ()>,
+}
+
+impl<'a, const WRITES: bool> Numbers<'a, WRITES> {
+    /// # Safety
+    ///
+    /// The type's invariant must hold, and a nest with `offsets` must be a run.
+    #[inline(always)]
+    pub(crate) unsafe fn new(origin: *mut u8, nest: Nest, offsets: Option<&'a [i64]>) -> Self {
+        Self { origin, nest, offsets, named_by: None, borrow: PhantomData }
+    }
+
+    /// The same numbers, as those of some `T`s.
+    #[inline(always)]
+    fn of<T: Walk>(self) -> Self {
+        Self { named_by: const { naming_struct(T::MAP) }, ..self }
+    }
+
+    #[inline(always)]
+    fn size(&self) -> Option<usize> {
+        self.nest.size.checked_mul(self.offsets.map_or(1, <[i64]>::len))
+    }
+}
+
+/// The outermost struct of a type that is nothing but numbers.
+const fn naming_struct(map: &'static TypeMap) -> Option<&'static TypeMap> {
+    match map.kind {
+        Kind::Array { element, .. } => naming_struct(element),
+        Kind::Struct(_) => Some(map),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn nest_of<T: Walk>(count: usize) -> Option<Nest> {
+    const { Nest::of_type(T::MAP) }?.repeated(count, size_of::<T>() as isize)
+}
+
+impl<'a> Numbers<'a, false> {
+    #[inline(always)]
+    pub(crate) fn of_value<T: Walk>(value: &'a impl Deref<Target = T>) -> Option<Self> {
+        // SAFETY: a type with a nest is dense, so the value is that one run. `deref` lends it for `'a`.
+        Some(
+            unsafe { Self::new(core::ptr::from_ref::<T>(value).cast_mut().cast(), nest_of::<T>(1)?, None) }
+                .of::<T>(),
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_items<T: Walk>(items: &'a impl Deref<Target = [T]>) -> Option<Self> {
+        let items: &[T] = items;
+        // SAFETY: a type with a nest is dense, so the slice is that one run. `deref` lends it for `'a`.
+        Some(
+            unsafe { Self::new(items.as_ptr().cast_mut().cast(), nest_of::<T>(items.len())?, None) }
+                .of::<T>(),
+        )
+    }
+}
+
+impl<'a> Numbers<'a, true> {
+    #[inline(always)]
+    pub(crate) fn of_value_mut<T: Walk>(value: &'a mut impl DerefMut<Target = T>) -> Option<Self> {
+        // SAFETY: a type with a nest is dense, so the value is that one run and takes any bytes. It is ours for `'a`.
+        Some(unsafe { Self::new(core::ptr::from_mut::<T>(value).cast(), nest_of::<T>(1)?, None) }.of::<T>())
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_items_mut<T: Walk>(items: &'a mut impl DerefMut<Target = [T]>) -> Option<Self> {
+        let items: &mut [T] = items;
+        // SAFETY: a type with a nest is dense, so the slice is that one run and takes any bytes. It is ours for `'a`.
+        Some(unsafe { Self::new(items.as_mut_ptr().cast(), nest_of::<T>(items.len())?, None) }.of::<T>())
+    }
+
+    /// Tells whether it could: the two must have the same numbers, in runs that pair up.
+    #[inline(always)]
+    pub(crate) fn copy_from(self, from: Numbers<'_, false>) -> bool {
+        if from.nest.scalar != self.nest.scalar || from.size().is_none() || from.size() != self.size() {
+            return false;
+        }
+        // Two different structs may have other names for the same numbers.
+        if self
+            .named_by
+            .zip(from.named_by)
+            .is_some_and(|(ours, theirs)| !core::ptr::eq(ours, theirs) && ours.id() != theirs.id())
+        {
+            return false;
+        }
+        let src = from.origin.cast_const();
+        let dst = self.origin;
+        let theirs = &from.nest;
+        let ours = &self.nest;
+        // SAFETY: both sides have the same size. In each arm they have the same runs, or one is a single run, which
+        // is cut as the other is. They do not overlap, since our borrow is exclusive.
+        unsafe {
+            match (from.offsets, self.offsets) {
+                (None, None) if theirs.is_run() && ours.is_run() => simd::reverse(src, dst, ours.run, 1),
+                (None, None) if theirs.matches(ours) => {
+                    simd::lattice(&theirs.onto(ours, src, dst), ours.run, 1)
+                }
+                (None, None) if theirs.is_run() => {
+                    simd::lattice(&ours.packed().onto(ours, src, dst), ours.run, 1)
+                }
+                (None, None) if ours.is_run() => {
+                    simd::lattice(&theirs.onto(&theirs.packed(), src, dst), theirs.run, 1)
+                }
+                (Some(offsets), None) if ours.is_run() => {
+                    simd::blocks(Gather { src, dst, offsets, step: theirs.run }, theirs.run, 1)
+                }
+                (None, Some(offsets)) if theirs.is_run() => {
+                    simd::blocks(Scatter(Gather { src, dst, offsets, step: ours.run }), ours.run, 1)
+                }
+                (Some(from), Some(to)) if theirs.run == ours.run => {
+                    simd::blocks(Paired { src: (src, from), dst: (dst, to) }, ours.run, 1)
+                }
+                _ => return false,
+            }
+        }
+        true
+    }
+}
