@@ -4,6 +4,7 @@
 pub use crate::type_map::constant::{A_TYPE, ByName, Constant, spell_each};
 pub use crate::type_map::route::{Hop, Unchecked, check_route, has_own_range};
 pub use crate::type_map::{Field, TypeMap, Variant, build::Repr, past::Past, rule::LenPart};
+pub use crate::types::adapter::Via;
 pub use crate::types::collection::{AsList, Collection};
 pub use crate::types::contiguous::{AsSlice, Contiguous};
 #[cfg(feature = "serde")]
@@ -11,9 +12,8 @@ pub use crate::types::ext::serde::Serialized;
 pub use crate::types::proxy::{NotSo, Proxies, Sends};
 pub use crate::types::std::filled::announce;
 pub use crate::types::std::indirect::bad_tag;
-pub use crate::types::way::Via;
-pub use crate::walk::form::{
-    By, CText, Each, Either, Filled, Form, Late, Len, Max, Movable, Nullable, One, Pick, Plain, Second,
+pub use crate::walk::attributes::{
+    Attributes, By, CText, Each, Either, Filled, Late, Len, Max, Movable, Nullable, One, Pick, Plain, Second,
     Walks, Wire, With,
 };
 pub use crate::walk::keep::{Reasons, keep};

@@ -25,7 +25,7 @@ impl ByteOrder {
     }
 }
 
-/// A byte order and limits, with every verb as a method.
+/// A byte order and limits, with every call as a method.
 ///
 /// ```
 /// use dt_core::{ByteOrder, Config};

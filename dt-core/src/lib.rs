@@ -18,8 +18,8 @@
 //! # Ok::<(), dt_core::Error>(())
 //! ```
 //!
-//! Every verb takes any [`Source`] or [`Target`]. The free functions use external32 and the default
-//! limits, and [`Config`] has the same verbs for other settings.
+//! Every call takes any [`Source`] or [`Target`]. The free functions use external32 and the default
+//! limits, and [`Config`] has the same calls for other settings.
 //!
 //! | to | use |
 //! |---|---|

@@ -1,9 +1,9 @@
 //! The input as the later stages see it.
 
-use crate::attr::{self, FieldAttrs, ItemAttrs, Past, Repr, WayIn};
+use crate::attr::{self, Adapter, FieldAttrs, ItemAttrs, Past, Repr};
 use crate::errors::Errors;
 use crate::len::{Len, Scope, Sibling};
-use crate::{form, tokens};
+use crate::{attribute_type, tokens};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -31,7 +31,7 @@ pub struct Field<'a> {
     pub attrs: FieldAttrs,
     pub is_deprecated: bool,
     /// Its attributes as a type.
-    pub form: TokenStream,
+    pub attribute_type: TokenStream,
     pub lens: Vec<Len>,
     /// The local variable that refers to it in a walk.
     pub binding: Ident,
@@ -82,7 +82,7 @@ impl<'a> Item<'a> {
 
     /// The type that it is the mirror of. One written with no arguments has those of the mirror.
     pub fn remote(&self) -> Option<TokenStream> {
-        let Some((_, WayIn::Remote(path))) = &self.attrs.way else { return None };
+        let Some((_, Adapter::Remote(path))) = &self.attrs.adapter else { return None };
         let is_bare = path.segments.last().is_some_and(|last| last.arguments.is_none());
         let arguments = is_bare.then(|| self.input.generics.split_for_impl().1);
         Some(quote!(#path #arguments))
@@ -132,7 +132,8 @@ impl Field<'_> {
 
     /// Whether it is an array that may take its first `len` itself.
     pub fn may_be_filled(&self) -> bool {
-        self.attrs.partial.is_some() || form::filling(self.ty, self.lens.len(), &self.attrs).is_some()
+        self.attrs.partial.is_some()
+            || attribute_type::filling(self.ty, self.lens.len(), &self.attrs).is_some()
     }
 
     /// Its first `len`, if that names a later field and says how far this array is filled.
@@ -142,8 +143,8 @@ impl Field<'_> {
 
     /// `<Type as Walk<Form>>`. Every use is spelled alike, so the compiler reports a bad type once.
     pub fn walker(&self) -> TokenStream {
-        let Self { ty, form, .. } = self;
-        quote!(<#ty as __dt::Walk<#form>>)
+        let Self { ty, attribute_type, .. } = self;
+        quote!(<#ty as __dt::Walk<#attribute_type>>)
     }
 
     /// The expression of `skip = ...` or `serde = ...`.
@@ -175,7 +176,7 @@ fn fields<'a>(input: &'a syn::Fields, generics: &Generics, raw: bool, errors: &m
             name: field.ident.as_ref().map_or_else(|| index.to_string(), |ident| ident.unraw().to_string()),
             member,
             ty: &field.ty,
-            form: form::of(&field.ty, &attrs, &[], generics, raw),
+            attribute_type: attribute_type::of(&field.ty, &attrs, &[], generics, raw),
             attrs,
             is_deprecated: attr::is_deprecated(&field.attrs),
             lens: Vec::new(),
@@ -186,9 +187,9 @@ fn fields<'a>(input: &'a syn::Fields, generics: &Generics, raw: bool, errors: &m
         translate_lens(&mut fields, generics, raw, errors);
     }
     if fields.iter().any(|field| field.awaits().is_some()) {
-        // A late length changes its field's form, which the lengths that read that field name.
+        // A late length changes its field's attribute type, which the lengths that read that field name.
         for field in &mut fields {
-            field.form = form::of(field.ty, &field.attrs, &field.lens, generics, raw);
+            field.attribute_type = attribute_type::of(field.ty, &field.attrs, &field.lens, generics, raw);
         }
         translate_lens(&mut fields, generics, raw, &mut Errors::default());
     }

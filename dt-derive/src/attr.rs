@@ -14,7 +14,7 @@ pub struct ItemAttrs {
     pub raw: Option<Path>,
     pub bound: Option<Vec<WherePredicate>>,
     pub krate: Option<Path>,
-    pub way: Option<(Path, WayIn)>,
+    pub adapter: Option<(Path, Adapter)>,
     pub past: Past,
 }
 
@@ -32,7 +32,7 @@ pub struct Name {
 }
 
 /// How a type is sent, if not as its own fields.
-pub enum WayIn {
+pub enum Adapter {
     Contiguous,
     Collection,
     With(Type),
@@ -205,7 +205,7 @@ impl Past {
 impl ItemAttrs {
     /// Whether a trait of the user's says how the type is sent, so that its fields do not matter.
     pub fn forwards(&self) -> bool {
-        matches!(self.way, Some((_, WayIn::Contiguous | WayIn::Collection | WayIn::With(_))))
+        matches!(self.adapter, Some((_, Adapter::Contiguous | Adapter::Collection | Adapter::With(_))))
     }
 
     pub fn parse(attrs: &[Attribute], errors: &mut Errors) -> Self {
@@ -215,10 +215,10 @@ impl ItemAttrs {
             "raw" => once(&mut this.raw, meta, flag(meta)),
             "bound" => once(&mut this.bound, meta, value(meta, predicates)),
             "crate" => once(&mut this.krate, meta, value(meta, Path::parse)),
-            "contiguous" => one_of(&mut this.way, meta, flag(meta).map(|_| WayIn::Contiguous)),
-            "collection" => one_of(&mut this.way, meta, flag(meta).map(|_| WayIn::Collection)),
-            "with" => one_of(&mut this.way, meta, value(meta, Type::parse).map(WayIn::With)),
-            "remote" => one_of(&mut this.way, meta, value(meta, Path::parse).map(WayIn::Remote)),
+            "contiguous" => one_of(&mut this.adapter, meta, flag(meta).map(|_| Adapter::Contiguous)),
+            "collection" => one_of(&mut this.adapter, meta, flag(meta).map(|_| Adapter::Collection)),
+            "with" => one_of(&mut this.adapter, meta, value(meta, Type::parse).map(Adapter::With)),
+            "remote" => one_of(&mut this.adapter, meta, value(meta, Path::parse).map(Adapter::Remote)),
             _ => Err(syn::Error::new_spanned(
                 &meta.path,
                 "unknown attribute; a type takes `raw`, `remote`, `with`, `contiguous`, `collection`, `removed`, `bound` or `crate`",

@@ -9,7 +9,7 @@ mod types;
 
 mod len;
 
-mod form;
+mod attribute_type;
 
 mod ast;
 

@@ -2,8 +2,8 @@
 
 use crate::ast::{Field, Item};
 use crate::attr::{FieldAttrs, Name, Pointee, Reach};
+use crate::attribute_type::filling;
 use crate::errors::Errors;
-use crate::form::filling;
 use crate::types::{Holds, bare, is_char, is_scalar, layer, layers, mentions_self};
 use quote::ToTokens;
 use std::collections::BTreeSet;
@@ -93,7 +93,8 @@ fn conflicting(field: &Field<'_>) -> Option<syn::Error> {
 }
 
 fn self_in_mirror(item: &Item<'_>, field: &Field<'_>) -> Option<syn::Error> {
-    let is_unclear = item.remote().is_some() && (mentions_self(field.ty) || mentions_self(&field.form));
+    let is_unclear =
+        item.remote().is_some() && (mentions_self(field.ty) || mentions_self(&field.attribute_type));
     is_unclear.then(|| {
         syn::Error::new_spanned(field.ty, "in a mirror, `Self` could be either type; write its name")
     })

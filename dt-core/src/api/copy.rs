@@ -6,9 +6,9 @@ use crate::codec::{
 };
 use crate::config::{ByteOrder, Config};
 use crate::error::{Result, error};
-use crate::resume::{Inflow, Resumable};
+use crate::resume::{Inflow, ResumableTarget};
 use crate::schema::{Definition, Notes};
-use crate::walk::{Message, MessageMut, Out, Outline, Source, Target};
+use crate::walk::{Message, MessageMut, MessageType, Out, Source, Target};
 use alloc::vec::Vec;
 
 const WINDOW: usize = 8192;
@@ -16,19 +16,23 @@ const WINDOW: usize = 8192;
 const DIRECT: usize = 512;
 
 #[inline]
-fn check_types(from: Outline, to: Outline) -> Result<()> {
+fn check_types(from: MessageType, to: MessageType) -> Result<()> {
     match (from, to) {
-        (Outline::Value(a), Outline::Value(b)) if core::ptr::eq(a, b) => Ok(()),
+        (MessageType::Value(a), MessageType::Value(b)) if core::ptr::eq(a, b) => Ok(()),
         _ => compare_types(from, to),
     }
 }
 
 #[inline(never)]
-fn compare_types(from: Outline, to: Outline) -> Result<()> {
+fn compare_types(from: MessageType, to: MessageType) -> Result<()> {
     match (from, to) {
         // One type may have its map at several addresses.
-        (Outline::Value(a), Outline::Value(b)) if a.id() == b.id() => Ok(()),
-        (Outline::Items(a, count), Outline::Items(b, other)) if a.id() == b.id() && count == other => Ok(()),
+        (MessageType::Value(a), MessageType::Value(b)) if a.id() == b.id() => Ok(()),
+        (MessageType::Items(a, count), MessageType::Items(b, other))
+            if a.id() == b.id() && count == other =>
+        {
+            Ok(())
+        }
         _ => match from.signature().zip(to.signature()) {
             Some((theirs, ours)) if theirs.matches(ours) => Ok(()),
             _ => compare_definitions(from, to),
@@ -36,11 +40,11 @@ fn compare_types(from: Outline, to: Outline) -> Result<()> {
     }
 }
 
-fn compare_definitions(from: Outline, to: Outline) -> Result<()> {
-    let [theirs, ours] = [from, to].map(|outline| Definition::noted(outline, Notes::Binding));
+fn compare_definitions(from: MessageType, to: MessageType) -> Result<()> {
+    let [theirs, ours] = [from, to].map(|message_type| Definition::noted(message_type, Notes::Binding));
     ours.compare_as(&theirs, "the source")?;
     let difference = match (from, to) {
-        (Outline::Flat(..), _) | (_, Outline::Flat(..)) => {
+        (MessageType::Flat(..), _) | (_, MessageType::Flat(..)) => {
             "the source has the same scalars, but in fields with other names"
         }
         _ if theirs.notes() != ours.notes() => {
@@ -53,7 +57,7 @@ fn compare_definitions(from: Outline, to: Outline) -> Result<()> {
 
 /// Gives a target each window of a source, with the segments that lie in it.
 struct Relay<'a, 'm> {
-    target: Resumable<'a>,
+    target: ResumableTarget<'a>,
     config: &'a Config,
     /// There is none for as long as the first window lasts.
     inflow: Option<Inflow>,
@@ -98,7 +102,7 @@ impl Config {
 
     #[inline(never)]
     fn copy_by_window(&self, from: &impl Message, to: &mut impl MessageMut) -> Result<()> {
-        check_types(from.outline(), to.outline())?;
+        check_types(from.message_type(), to.message_type())?;
         // The source is in memory, so only a limit that has been set could refuse a copy of it.
         let config = self.byte_order(ByteOrder::NATIVE).max_memory(self.memory_limit().unwrap_or(u64::MAX));
         let (mut window, mut buffer) = (stack_window::<WINDOW>(), Vec::new());
@@ -106,8 +110,8 @@ impl Config {
         let Some(bytes) =
             split(from, &config, DIRECT, (Out::wrap(&mut window), &mut buffer), &mut relay)?.flatten()
         else {
-            let outline = relay.target.describe();
-            return relay.pass_on(&buffer)?.lack(outline).map_or(Ok(()), Err);
+            let message_type = relay.target.describe();
+            return relay.pass_on(&buffer)?.lack(message_type).map_or(Ok(()), Err);
         };
         let segments = relay.segments;
         let size = segments.iter().fold(bytes.len(), |size, segment| size + segment.bytes.len()) as u64;

@@ -6,19 +6,21 @@ use crate::codec::{Outlet, Subject};
 use crate::config::Config;
 use crate::error::Result;
 use crate::type_map::PackedDefault;
-use crate::walk::{Form, Heap, Ledger, Message, Out, Outline, Sealed, Visit, Walk, Walked, atom, walk_value};
+use crate::walk::{
+    Attributes, Heap, Ledger, Message, MessageType, Out, Sealed, Visit, Walk, Walked, atom, walk_value,
+};
 use core::marker::PhantomData;
 
-/// A value in its field's form. Its ledger is empty, so no raw pointer in it is followed.
+/// A value with its field's attributes. Its ledger is empty, so no raw pointer in it is followed.
 struct Lone<T, F>(T, Ledger, PhantomData<F>);
 
 impl<T, F> Sealed for Lone<T, F> {}
 
-impl<T: Walk<F>, F: Form> Message for Lone<T, F> {
+impl<T: Walk<F>, F: Attributes> Message for Lone<T, F> {
     type Sent = ();
 
-    fn outline(&self) -> Outline {
-        Outline::Value(T::MAP)
+    fn message_type(&self) -> MessageType {
+        MessageType::Value(T::MAP)
     }
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
@@ -43,7 +45,7 @@ impl Outlet for PackedDefault {
 
 /// Its `len` is not known here, so it is packed as a target is, unchecked.
 #[inline]
-pub fn pack_default<T: Walk<F>, F: Form>(
+pub fn pack_default<T: Walk<F>, F: Attributes>(
     value: T,
     config: &Config,
     packed: &mut PackedDefault,

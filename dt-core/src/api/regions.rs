@@ -4,17 +4,17 @@ use crate::codec::{Scan, Subject, scan};
 use crate::config::Config;
 use crate::error::{Result, error};
 use crate::type_map::{Region, field_path};
-use crate::walk::{Message, Outline, Source};
+use crate::walk::{Message, MessageType, Source};
 use alloc::vec::Vec;
 
 impl Config {
     /// [`regions`] with these settings.
     pub fn regions(&self, source: impl Source) -> Result<Vec<Region>> {
         let message = source.into_message();
-        let (root, items) = match message.outline() {
-            Outline::Value(map) => (map, false),
-            Outline::Items(map, _) => (map, true),
-            Outline::Flat(..) | Outline::Refused => {
+        let (root, items) = match message.message_type() {
+            MessageType::Value(map) => (map, false),
+            MessageType::Items(map, _) => (map, true),
+            MessageType::Flat(..) | MessageType::Refused => {
                 return Err(error!(Layout, "a view has no regions of its own; see its layout's bounds"));
             }
         };

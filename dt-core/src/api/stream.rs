@@ -1,13 +1,13 @@
 //! Packs to writers and unpacks from readers, through one small buffer.
 
-use crate::codec::stream::stream;
+use crate::codec::stream::{BUFFER, SMALL, stream};
+use crate::codec::write::output::bytes_at_once;
 use crate::codec::{
-    BUFFER, Extent, Inlet, Options, Outlet, Readable, SMALL, Subject, Writable, bytes_at_once, fetch,
-    from_slice, stack_window,
+    AnySource, AnyTarget, Extent, Inlet, Options, Outlet, Subject, fetch, from_slice, stack_window,
 };
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::resume::{Packer, Unpacker};
+use crate::resume::{Unpacker, packer::Packer};
 use crate::walk::source::blank;
 use crate::walk::{Message, Out, Source, Target, Unpack};
 use std::io::{self, Read, Write};
@@ -54,7 +54,7 @@ fn fill(reader: &mut impl Read, bytes: &mut [u8]) -> Result<usize, (usize, io::E
 
 #[inline(always)]
 fn size_by_shortcut<M: Message>(message: &M) -> Option<u64> {
-    if M::HAS_SHORTCUT { message.outline().size() } else { None }
+    if M::HAS_SHORTCUT { message.message_type().size() } else { None }
 }
 
 #[cold]
@@ -163,7 +163,7 @@ impl Config {
     #[inline(never)]
     pub(crate) fn write_in_pieces(
         &self,
-        message: Writable<'_, true>,
+        message: AnySource<'_, true>,
         measured: Option<u64>,
         writer: &mut dyn Write,
     ) -> Result<u64> {
@@ -206,7 +206,7 @@ impl Config {
     }
 
     #[inline(never)]
-    fn read_in_pieces(&self, message: Readable<'_>, reader: &mut dyn Read) -> Result<u64> {
+    fn read_in_pieces(&self, message: AnyTarget<'_>, reader: &mut dyn Read) -> Result<u64> {
         fetch(message, self, Extent::AtLeast(0), &mut Reading::new(reader, 0), Options::new(self.swaps()))
     }
 }

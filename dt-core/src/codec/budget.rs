@@ -4,7 +4,7 @@ use crate::config::{Config, MemoryLimit};
 use crate::error::{Error, Result, error};
 use crate::type_map::TypeMap;
 use crate::walk::memory::blank;
-use crate::walk::{Form, Storage, Walk};
+use crate::walk::{Attributes, Storage, Walk};
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -174,7 +174,7 @@ impl Account<'_> {
 
     /// Charges for a sequence whose elements no input would limit.
     #[inline(always)]
-    pub(crate) fn charge_empty<T: Walk<F>, F: Form>(&mut self, count: u64) -> Result<()> {
+    pub(crate) fn charge_empty<T: Walk<F>, F: Attributes>(&mut self, count: u64) -> Result<()> {
         if const { T::MAP.has_no_bytes() } {
             self.charge_byteless(count, T::MAP)?;
         }
@@ -218,7 +218,7 @@ impl Account<'_> {
     }
 
     /// Makes the length `len` at once, before any element has arrived.
-    pub(crate) fn resize<T: Walk<F>, F: Form>(&mut self, vec: &mut Vec<T>, len: u64) -> Result<()> {
+    pub(crate) fn resize<T: Walk<F>, F: Attributes>(&mut self, vec: &mut Vec<T>, len: u64) -> Result<()> {
         self.charge_empty::<T, F>(len)?;
         let each = (size_of::<T>() as u64).max(1);
         let is_unproven = self.budget.is_lifted() && len > self.budget.input && !T::MAP.has_no_bytes();
@@ -247,7 +247,7 @@ impl Account<'_> {
 
     /// Makes the length of a storage that grows by blanks `len`.
     #[inline]
-    pub(crate) fn resize_storage<T: Walk<F>, F: Form>(
+    pub(crate) fn resize_storage<T: Walk<F>, F: Attributes>(
         &mut self,
         storage: &mut (impl Storage<T> + ?Sized),
         len: u64,
@@ -265,7 +265,7 @@ impl Account<'_> {
     }
 
     /// Zeros in fresh pages take no memory until their bytes come, and those then pay for them.
-    fn charge_zeros<T: Walk<F>, F: Form>(&mut self, capacity: u64, len: u64) -> Result<()> {
+    fn charge_zeros<T: Walk<F>, F: Attributes>(&mut self, capacity: u64, len: u64) -> Result<()> {
         let size = size_of::<T>() as u64;
         let bytes = len.saturating_mul(size);
         let pays_its_way = size <= T::MAP.facts.least.saturating_mul(PER_INPUT_BYTE);

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result, error};
 use crate::type_map::{Dialect, Field, Kind, Repr, Scalar, TypeMap, Variant};
-use crate::walk::{Depth, Outline};
+use crate::walk::{Depth, MessageType};
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -42,16 +42,18 @@ impl<'a> ShapeEntries<'a> {
     }
 
     /// The runs of a whole message, in order.
-    pub(crate) fn runs(mut self, outline: Outline, depth: u32) -> Result<Vec<Run>> {
+    pub(crate) fn runs(mut self, message_type: MessageType, depth: u32) -> Result<Vec<Run>> {
         self.runs = Some(Vec::new());
-        self.skip_all(outline, Depth::new(depth)).map(|()| self.runs.unwrap_or_default())
+        self.skip_all(message_type, Depth::new(depth)).map(|()| self.runs.unwrap_or_default())
     }
 
-    fn skip_all(&mut self, outline: Outline, depth: Depth) -> Result<()> {
-        match outline {
-            Outline::Value(map) => self.skip(0, map, depth)?,
-            Outline::Items(map, _) => self.count().and_then(|count| self.skip_each(0, map, count, depth))?,
-            Outline::Flat(..) | Outline::Refused => {
+    fn skip_all(&mut self, message_type: MessageType, depth: Depth) -> Result<()> {
+        match message_type {
+            MessageType::Value(map) => self.skip(0, map, depth)?,
+            MessageType::Items(map, _) => {
+                self.count().and_then(|count| self.skip_each(0, map, count, depth))?
+            }
+            MessageType::Flat(..) | MessageType::Refused => {
                 return Err(error!(Layout, "a view has a layout already; use that"));
             }
         };

@@ -12,8 +12,8 @@ use crate::config::Config;
 use crate::error::Result;
 use crate::type_map::{Dialect, Upkeep};
 use crate::walk::{
-    Allowance, Arrival, Context, FlatMut, Form, Growth, MessageMut, Plain, Progress, Refusal, Rule, Sealed,
-    Stance, Storage, VisitMut, Visitor, Walk, Walked, atom, changed, nested, reuse,
+    Allowance, Arrival, Attributes, Context, FlatMut, Growth, MessageMut, Plain, Progress, Refusal, Rule,
+    Sealed, Stance, Storage, VisitMut, Visitor, Walk, Walked, atom, changed, nested, reuse,
 };
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -38,7 +38,7 @@ impl<'a> Reshape<'a> {
 
     /// Finds a target's sub-buffers of numbers, and keeps its content. Any entries but its own are an error.
     pub(crate) fn locate(self, message: &mut impl MessageMut) -> Result<Vec<Direct>> {
-        Self { stance: Stance::Shaped, has_filled: message.outline().has(&[Upkeep::Filled]), ..self }
+        Self { stance: Stance::Shaped, has_filled: message.message_type().has(&[Upkeep::Filled]), ..self }
             .walk(message)
     }
 
@@ -50,7 +50,7 @@ impl<'a> Reshape<'a> {
         match message.walk_mut(&mut self, 0) {
             Ok(end) if end == self.entries.size && self.entries.bytes.is_empty() => Ok(self.direct),
             Ok(_) => Err(damaged()),
-            Err(_) => Err(message.outline().explain(self.context.trail, overflows)),
+            Err(_) => Err(message.message_type().explain(self.context.trail, overflows)),
         }
     }
 
@@ -72,7 +72,7 @@ impl<'a> Reshape<'a> {
         Ok((first, count))
     }
 
-    fn value<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
+    fn value<T: Walk<F>, F: Attributes>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
         if const { T::MAP.is_hollow() } {
             // No fragment need ever pass a value with no bytes, so its proxies are called now.
             self.check(at, atom::decode::<T, F, false>(value, &[])).map(|()| at)
@@ -103,7 +103,7 @@ impl VisitMut for Reshape<'_> {
         self.stance
     }
 
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: u64,
         index: u32,
@@ -146,7 +146,12 @@ impl VisitMut for Reshape<'_> {
         }
     }
 
-    fn array<T: Walk<F>, F: Form>(&mut self, mut at: u64, items: &mut [T], lens: F::Lens) -> Walked<u64> {
+    fn array<T: Walk<F>, F: Attributes>(
+        &mut self,
+        mut at: u64,
+        items: &mut [T],
+        lens: F::Lens,
+    ) -> Walked<u64> {
         if const { T::MAP.facts.fixed && !T::MAP.is_hollow() } {
             return self.advance(at, items.len() as u64, T::MAP.facts.least);
         }
@@ -159,7 +164,7 @@ impl VisitMut for Reshape<'_> {
         Ok(at)
     }
 
-    fn sequence<T: Walk<F>, F: Form>(
+    fn sequence<T: Walk<F>, F: Attributes>(
         &mut self,
         at: u64,
         storage: &mut (impl Storage<T> + ?Sized),
@@ -205,7 +210,7 @@ impl VisitMut for Reshape<'_> {
         Ok(end)
     }
 
-    fn staged<W: Walk<F>, F: Form>(
+    fn buffered<W: Walk<F>, F: Attributes>(
         &mut self,
         at: u64,
         _: Arrival,
@@ -231,7 +236,7 @@ impl VisitMut for Reshape<'_> {
         Ok(first + text.len() as u64)
     }
 
-    fn boxed<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
+    fn boxed<T: Walk<F>, F: Attributes>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
         let charged = self.account.charge_visits(1, size_of::<T>() as u64);
         self.check(at, charged)?;
         nested(self, at, &mut |v, at| v.field::<T, F>(at, 0, value, lens))

@@ -1,7 +1,7 @@
 //! Packs a message in one walk, but for its large sub-buffers of numbers, which stay where they are.
 #![allow(unsafe_code)]
 
-use super::whole::{Growing, Writable, overflows};
+use super::whole::{AnySource, Growing, overflows};
 use super::write::Need;
 use super::write::output::{Drain, Overflow, Setup, write};
 use super::write::scan::{Direct, Lending};
@@ -70,7 +70,7 @@ impl Drain for Dense<'_, '_> {
 /// Unless the splitter has stopped it, it gives what is in the first window if that has been enough.
 #[inline]
 pub(crate) fn split<'m, 'f>(
-    message: Writable<'m, true>,
+    message: AnySource<'m, true>,
     config: &Config,
     threshold: usize,
     (first, buffer): (&'f mut Out, &mut Vec<u8>),
@@ -91,12 +91,12 @@ pub(crate) fn split<'m, 'f>(
 const MOST_SEGMENTS: usize = 1 << 14;
 
 /// Lists the segments, and lets the buffer grow up to a length.
-struct Listing<'m> {
+struct SegmentList<'m> {
     segments: Vec<Segment<'m>>,
     end: u64,
 }
 
-impl<'m> Splitter<'m> for Listing<'m> {
+impl<'m> Splitter<'m> for SegmentList<'m> {
     fn make_room(&mut self, first: &[u8], buffer: &mut Vec<u8>, need: Need) -> Result<Option<usize>> {
         let left = self.end - buffer.len() as u64;
         if need.wanted > left {
@@ -115,15 +115,15 @@ impl<'m> Splitter<'m> for Listing<'m> {
 /// Appends all but the segments of a message, and gives those, unless that takes more than `most` bytes.
 #[inline(never)]
 pub(crate) fn append<'m>(
-    message: Writable<'m, true>,
+    message: AnySource<'m, true>,
     config: &Config,
     threshold: usize,
     most: u64,
     buffer: &mut Vec<u8>,
 ) -> Result<Option<Vec<Segment<'m>>>> {
-    let mut listing = Listing { segments: Vec::new(), end: most.saturating_add(buffer.len() as u64) };
-    let ended = split(message, config, threshold, (Out::new(&mut []), buffer), &mut listing)?;
-    Ok(ended.map(|_| listing.segments))
+    let mut list = SegmentList { segments: Vec::new(), end: most.saturating_add(buffer.len() as u64) };
+    let ended = split(message, config, threshold, (Out::new(&mut []), buffer), &mut list)?;
+    Ok(ended.map(|_| list.segments))
 }
 
 /// Leaves out the sub-buffers that a function takes.
@@ -141,7 +141,7 @@ impl Drain for Choosing<'_> {
 
 /// All of a message but those sub-buffers of numbers, with any padding, that `takes` takes.
 pub(crate) fn around_numbers(
-    message: Writable<'_, true>,
+    message: AnySource<'_, true>,
     config: &Config,
     takes: &mut dyn FnMut(Direct) -> bool,
 ) -> Result<Vec<u8>> {

@@ -3,7 +3,7 @@
 use super::budget::{Budget, EMPTY_ELEMENT, Extent, byteless_limit, byteless_price, too_many_byteless};
 use super::read::input::{Inlet, Input};
 use super::read::{self, Reader};
-use super::whole::{ErasedMut, Writable, truncated};
+use super::whole::{AnySource, ErasedMut, truncated};
 use super::write::output::{Drain, Overflow, Setup, stack_window, write};
 use super::write::{Need, Subject};
 use crate::config::Config;
@@ -115,7 +115,7 @@ fn resized(size: u64) -> Error {
 /// Gives all of a message to `outlet`. If it has been `measured`, it must have that size, and be within the limit
 /// that its reader has for elements with no bytes.
 pub(crate) fn stream(
-    message: Writable<'_, true>,
+    message: AnySource<'_, true>,
     config: &Config,
     subject: Subject,
     measured: Option<u64>,
@@ -144,11 +144,11 @@ pub(crate) fn stream(
 }
 
 /// A target that a flexible reader can fill from any window.
-pub(crate) type Readable<'m> = &'m mut dyn for<'a> ErasedMut<Reader<'a, true>>;
+pub(crate) type AnyTarget<'m> = &'m mut dyn for<'a> ErasedMut<Reader<'a, true>>;
 
 /// Fills a target with what an inlet gives, and tells the size of the message.
 pub(crate) fn fetch(
-    message: Readable<'_>,
+    message: AnyTarget<'_>,
     config: &Config,
     extent: Extent,
     inlet: &mut dyn Inlet,

@@ -3,7 +3,7 @@
 use super::budget::{Budget, Extent};
 use super::read::input::Input;
 use super::read::{self, Reader};
-use super::write::count::Count;
+use super::write::count::Counter;
 use super::write::output::{self, Drain, Output, Overflow, Setup, reserve, stack_window, write};
 use super::write::scan::{Lending, Scan};
 use super::write::{Need, Subject, Writer};
@@ -13,21 +13,21 @@ use crate::error::{Error, Result, error};
 use crate::type_map::Step;
 use crate::version::FRAME_MAGIC;
 use crate::walk::{
-    Context, Depth, Form, Message, MessageMut, Out, Outline, Prefix, Visit, VisitMut, Visitor, Walk, Walked,
-    cause,
+    Attributes, Context, Depth, Message, MessageMut, MessageType, Out, Prefix, Visit, VisitMut, Visitor,
+    Walk, Walked, cause,
 };
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 /// A message that one visitor can walk, with its type erased. So all but its walk is compiled once for all types.
 pub(crate) trait Erased<V: Visit> {
-    fn describe(&self) -> Outline;
+    fn describe(&self) -> MessageType;
     fn show(&self, v: &mut V, at: V::At) -> Walked<V::At>;
 }
 
 impl<M: Message, V: Visit> Erased<V> for M {
-    fn describe(&self) -> Outline {
-        self.outline()
+    fn describe(&self) -> MessageType {
+        self.message_type()
     }
 
     fn show(&self, v: &mut V, at: V::At) -> Walked<V::At> {
@@ -37,13 +37,13 @@ impl<M: Message, V: Visit> Erased<V> for M {
 
 /// The same for a target.
 pub(crate) trait ErasedMut<V: VisitMut> {
-    fn describe(&self) -> Outline;
+    fn describe(&self) -> MessageType;
     fn show(&mut self, v: &mut V, at: V::At) -> Walked<V::At>;
 }
 
 impl<M: MessageMut, V: VisitMut> ErasedMut<V> for M {
-    fn describe(&self) -> Outline {
-        self.outline()
+    fn describe(&self) -> MessageType {
+        self.message_type()
     }
 
     fn show(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
@@ -72,11 +72,11 @@ pub(crate) fn trailing(used: u64, len: u64) -> Error {
 }
 
 fn count<const SCANS: bool>(
-    message: &dyn Erased<Writer<Count<SCANS>>>,
+    message: &dyn Erased<Writer<Counter<SCANS>>>,
     config: &Config,
     subject: Subject,
-    sink: Count<SCANS>,
-) -> Result<(u64, Count<SCANS>)> {
+    sink: Counter<SCANS>,
+) -> Result<(u64, Counter<SCANS>)> {
     let mut writer = Writer::new(Context::new(config), sink, subject);
     match message.show(&mut writer, u64::MAX) {
         Ok(rest) => Ok((writer.position(&rest), writer.sink)),
@@ -85,37 +85,37 @@ fn count<const SCANS: bool>(
     }
 }
 
-pub(crate) fn measure(message: &dyn Erased<Writer<Count>>, config: &Config) -> Result<u64> {
+pub(crate) fn measure(message: &dyn Erased<Writer<Counter>>, config: &Config) -> Result<u64> {
     match message.describe().size() {
         Some(size) => Ok(size),
-        None => count(message, config, Subject::Source, Count::until(u64::MAX)).map(|(size, _)| size),
+        None => count(message, config, Subject::Source, Counter::until(u64::MAX)).map(|(size, _)| size),
     }
 }
 
 /// The same for a target, whose lengths may not have come.
-pub(crate) fn measure_target(message: &dyn Erased<Writer<Count>>, config: &Config) -> Result<u64> {
-    count(message, config, Subject::Target, Count::until(u64::MAX)).map(|(size, _)| size)
+pub(crate) fn measure_target(message: &dyn Erased<Writer<Counter>>, config: &Config) -> Result<u64> {
+    count(message, config, Subject::Target, Counter::until(u64::MAX)).map(|(size, _)| size)
 }
 
 /// Its size, and how many of those bytes are in sub-buffers that could be lent.
 pub(crate) fn measure_lent(
-    message: &dyn Erased<Writer<Count>>,
+    message: &dyn Erased<Writer<Counter>>,
     config: &Config,
     lending: Lending,
 ) -> Result<(u64, u64)> {
-    let mut sink = Count::until(u64::MAX);
+    let mut sink = Counter::until(u64::MAX);
     sink.lending = lending;
     count(message, config, Subject::Source, sink).map(|(size, sink)| (size, sink.lent))
 }
 
 /// Its size, and the scan with what it has collected.
 pub(crate) fn scan(
-    message: &dyn Erased<Writer<Count<true>>>,
+    message: &dyn Erased<Writer<Counter<true>>>,
     config: &Config,
     subject: Subject,
     scan: Scan,
 ) -> Result<(u64, Box<Scan>)> {
-    let mut sink = Count::until(u64::MAX);
+    let mut sink = Counter::until(u64::MAX);
     sink.scan = Some(Box::new(scan));
     count(message, config, subject, sink).map(|(size, sink)| (size, sink.scan.unwrap_or_default()))
 }
@@ -146,13 +146,13 @@ pub(crate) fn to_vec<M: Message, const IS_FLEXIBLE: bool>(message: &M, config: &
 }
 
 /// A message that a writer can pack into any window.
-pub(crate) type Writable<'m, const IS_FLEXIBLE: bool> =
+pub(crate) type AnySource<'m, const IS_FLEXIBLE: bool> =
     &'m dyn for<'a> Erased<Writer<Output<'a, IS_FLEXIBLE>>>;
 
 /// A small message goes through the stack, so that it takes one allocation of its size.
 #[inline(never)]
 fn walk_to_vec<const IS_FLEXIBLE: bool>(
-    message: Writable<'_, IS_FLEXIBLE>,
+    message: AnySource<'_, IS_FLEXIBLE>,
     config: &Config,
     mut bytes: Vec<u8>,
 ) -> Result<Vec<u8>> {
@@ -190,7 +190,7 @@ fn walk_to_slice<M: Message, const IS_FLEXIBLE: bool>(
 ) -> Result<usize> {
     match write::<IS_FLEXIBLE>(Setup::new(config), Out::new(bytes), |v, at| message.walk(v, at)).end {
         Ok(len) => Ok(len as usize),
-        Err(trail) => Err(message.outline().explain(trail, short_output)),
+        Err(trail) => Err(message.message_type().explain(trail, short_output)),
     }
 }
 
@@ -232,7 +232,7 @@ fn walk_from_slice<M: MessageMut, const IS_FLEXIBLE: bool>(
     let mut reader = Reader::<IS_FLEXIBLE>::new(Context::new(config), budget, input, options);
     match message.take(&mut reader, rest) {
         Ok(rest) => Ok(bytes.len() - rest.len()),
-        Err(_) => Err(message.outline().explain(reader.context.trail, truncated)),
+        Err(_) => Err(message.message_type().explain(reader.context.trail, truncated)),
     }
 }
 
@@ -245,15 +245,15 @@ pub(crate) fn fill_exactly<M: MessageMut, const IS_FLEXIBLE: bool>(
 ) -> Result<()> {
     match walk_from_slice::<M, IS_FLEXIBLE>(message, config, bytes) {
         Ok(used) if used == bytes.len() => Ok(()),
-        outcome => Err(inexact(outcome, message.outline(), bytes)),
+        outcome => Err(inexact(outcome, message.message_type(), bytes)),
     }
 }
 
 #[cold]
-fn inexact(outcome: Result<usize>, outline: Outline, bytes: &[u8]) -> Error {
+fn inexact(outcome: Result<usize>, message_type: MessageType, bytes: &[u8]) -> Error {
     let error = outcome.map_or_else(
         |error| error,
-        |used| outline.place(trailing(used as u64, bytes.len() as u64), &[], None),
+        |used| message_type.place(trailing(used as u64, bytes.len() as u64), &[], None),
     );
     if bytes.starts_with(&FRAME_MAGIC) {
         return error.with_hint("these bytes are a frame, which `read_frame` and `dt_file::open` take");
@@ -264,7 +264,7 @@ fn inexact(outcome: Result<usize>, outline: Outline, bytes: &[u8]) -> Error {
 /// Unpacks a message that may be shorter than its target, and tells how many scalars came.
 pub(crate) fn prefix(message: &mut impl MessageMut, config: &Config, bytes: &[u8]) -> Result<u64> {
     let len = bytes.len() as u64;
-    let (Some(size), Some(_)) = (message.outline().size(), message.outline().signature()) else {
+    let (Some(size), Some(_)) = (message.message_type().size(), message.message_type().signature()) else {
         return Err(error!(Mismatch, "only a fixed-size target can take a short message"));
     };
     if len > size {
@@ -281,21 +281,21 @@ pub(crate) fn prefix(message: &mut impl MessageMut, config: &Config, bytes: &[u8
         return Ok(scalars);
     }
     if !reader.context.is_paused() {
-        return Err(message.outline().explain(reader.context.trail, truncated));
+        return Err(message.message_type().explain(reader.context.trail, truncated));
     }
     let trail = reader.context.trail.unwrap_or_default();
     if trail.position < len {
         let prefix = Prefix::new(trail.position, &bytes[trail.position as usize..], config.swaps());
         message.write_prefix(prefix).map_err(|error| {
             let within = Some(error.offset());
-            message.outline().place(error.after(trail.position), &trail.steps, within)
+            message.message_type().place(error.after(trail.position), &trail.steps, within)
         })?;
     }
     Ok(scalars)
 }
 
 /// A new value from all of its bytes in external32, as a receiver would make it.
-pub(crate) fn new_value<T: Walk<F>, F: Form>(bytes: &[u8], lens: F::Lens, depth: Depth) -> Result<T> {
+pub(crate) fn new_value<T: Walk<F>, F: Attributes>(bytes: &[u8], lens: F::Lens, depth: Depth) -> Result<T> {
     let config = Config::new().max_memory(u64::MAX);
     let (input, rest) = Input::whole(bytes);
     let budget = Budget::new(&config, Extent::Exactly(bytes.len() as u64));

@@ -12,7 +12,7 @@ use crate::version::{self, FRAME_MAGIC};
 use crate::walk::source::blank;
 use crate::walk::{Again, Message, MessageMut, Source, Target, Unpack};
 use core::cell::RefCell;
-use payload::{Payload, Shared, Summed};
+use payload::{Payload, SharedPayload, Summed};
 use std::io::{Read, Write};
 use std::vec::Vec;
 
@@ -121,7 +121,8 @@ impl Config {
     pub fn write_frame(&self, source: impl Source, mut writer: impl Write) -> Result<()> {
         let message = source.into_message();
         let size = self.packed_size(Again(&message))?;
-        let head = PackedHead { order: self.order, definition: packed_definition(message.outline())?, size };
+        let head =
+            PackedHead { order: self.order, definition: packed_definition(message.message_type())?, size };
         writer.write_all(&head.to_bytes()?)?;
         let mut summed = Summed::new(&mut writer);
         self.write_in_pieces(&message, Some(size), &mut summed)?;
@@ -168,11 +169,11 @@ impl Config {
         let head = PackedHead::read(&mut reader)?;
         let order = head.order;
         let size = head.size;
-        let outline = message.outline();
-        let same_type = if head.definition == packed_definition(outline)? {
+        let message_type = message.message_type();
+        let same_type = if head.definition == packed_definition(message_type)? {
             Ok(())
         } else {
-            Definition::of_outline(outline).compare_as(&head.definition(self)?, "the frame")
+            Definition::of_message_type(message_type).compare_as(&head.definition(self)?, "the frame")
         };
         let payload = RefCell::new(Payload::new(&mut reader, size));
         let used = same_type.and_then(|()| {
@@ -184,7 +185,7 @@ impl Config {
                 message,
                 &config,
                 Extent::Claimed(size),
-                &mut Reading::new(&mut Shared(&payload), 0),
+                &mut Reading::new(&mut SharedPayload(&payload), 0),
                 options,
             )
         });

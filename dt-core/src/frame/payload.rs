@@ -81,9 +81,9 @@ impl<R: Read> Read for Payload<R> {
 }
 
 /// A payload that is also read ahead, between two reads.
-pub(super) struct Shared<'a, R>(pub(super) &'a core::cell::RefCell<Payload<R>>);
+pub(super) struct SharedPayload<'a, R>(pub(super) &'a core::cell::RefCell<Payload<R>>);
 
-impl<R: Read> Read for Shared<'_, R> {
+impl<R: Read> Read for SharedPayload<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.borrow_mut().read(buffer)
     }

@@ -124,9 +124,9 @@ impl Layout {
             return None;
         }
         let offset = origin.checked_add(tree.offset)? as isize;
-        let entries = match (self.0.nest, count) {
-            (Some(nest), 1) => Entries::Nest(nest, Some(tree.node.signature)),
-            (Some(nest), _) => Entries::Nest(nest.repeated(count, self.extent() as isize)?, None),
+        let entries = match (self.0.strided, count) {
+            (Some(strided), 1) => Entries::StridedRun(strided, Some(tree.node.signature)),
+            (Some(strided), _) => Entries::StridedRun(strided.repeated(count, self.extent() as isize)?, None),
             (None, 1) => Entries::Tree(tree.node.clone()),
             (None, _) => return None,
         };

@@ -1,9 +1,9 @@
 //! What a view has, around its origin.
 
-use super::node::{Node, Placed};
+use super::node::{Placed, TreeNode};
 use crate::error::{Error, Result};
 use crate::type_map::{Makeup, Signature};
-use crate::walk::Nest;
+use crate::walk::StridedRun;
 use alloc::sync::Arc;
 use core::ops::Range;
 
@@ -11,8 +11,8 @@ use core::ops::Range;
 pub(crate) enum Entries {
     None,
     /// With its signature, if that is at hand. Most views are this, which takes no allocation and no count of owners.
-    Nest(Nest, Option<Signature>),
-    Tree(Arc<Node>),
+    StridedRun(StridedRun, Option<Signature>),
+    Tree(Arc<TreeNode>),
     /// The memory has no tree. The error waits here, since making a source cannot fail.
     #[cfg_attr(not(feature = "ndarray"), expect(dead_code, reason = "only its views can be refused"))]
     Refused(Error),
@@ -25,13 +25,16 @@ impl Entries {
     pub(super) fn of(tree: Option<Placed>) -> Bound {
         let Some(Placed { offset, node }) = tree else { return (0, Self::None) };
         let signature = Some(node.signature);
-        (offset as isize, node.nest().map_or(Self::Tree(node), |nest| Self::Nest(nest, signature)))
+        (
+            offset as isize,
+            node.strided().map_or(Self::Tree(node), |strided| Self::StridedRun(strided, signature)),
+        )
     }
 
     #[inline]
     pub(super) fn size(&self) -> u64 {
         match self {
-            Self::Nest(nest, _) => nest.size as u64,
+            Self::StridedRun(strided, _) => strided.size as u64,
             Self::Tree(node) => node.size,
             Self::None | Self::Refused(_) => 0,
         }
@@ -41,7 +44,7 @@ impl Entries {
     pub(super) fn signature(&self) -> Result<Signature, &Error> {
         match self {
             Self::None => Ok(Signature::EMPTY),
-            Self::Nest(nest, signature) => Ok(signature.unwrap_or_else(|| nest.signature())),
+            Self::StridedRun(strided, signature) => Ok(signature.unwrap_or_else(|| strided.signature())),
             Self::Tree(node) => Ok(node.signature),
             Self::Refused(error) => Err(error),
         }
@@ -50,9 +53,9 @@ impl Entries {
     /// The packed range of the scalar or leaf that holds `offset`.
     pub(super) fn leaf_at(&self, offset: u64) -> Range<u64> {
         match self {
-            Self::Nest(nest, _) => {
-                let start = offset & !(nest.scalar.width() as u64 - 1);
-                start..start + nest.scalar.width() as u64
+            Self::StridedRun(strided, _) => {
+                let start = offset & !(strided.scalar.width() as u64 - 1);
+                start..start + strided.scalar.width() as u64
             }
             Self::Tree(node) => node.leaf_at(offset),
             Self::None | Self::Refused(_) => 0..0,
@@ -62,7 +65,7 @@ impl Entries {
     /// How far from the origin the scalar or leaf is that starts at `offset`.
     pub(super) fn displacement(&self, offset: u64) -> isize {
         match self {
-            Self::Nest(nest, _) => nest.displacement(offset as usize),
+            Self::StridedRun(strided, _) => strided.displacement(offset as usize),
             Self::Tree(node) => node.displacement(offset) as isize,
             Self::None | Self::Refused(_) => 0,
         }
@@ -70,7 +73,7 @@ impl Entries {
 
     pub(super) fn makeup(&self) -> Makeup {
         match self {
-            Self::Nest(nest, _) => Makeup::run_of(nest.scalar, nest.scalars()),
+            Self::StridedRun(strided, _) => Makeup::run_of(strided.scalar, strided.scalars()),
             Self::Tree(node) => node.makeup(),
             Self::None | Self::Refused(_) => Makeup::List(alloc::vec::Vec::new()),
         }
@@ -79,9 +82,9 @@ impl Entries {
     /// How many scalars the first `bytes` packed bytes hold, if they end between two.
     pub(super) fn scalars_in(&self, bytes: u64) -> Option<u64> {
         match self {
-            Self::Nest(nest, _) => {
-                let bytes = bytes.min(nest.size as u64);
-                let width = nest.scalar.width() as u64;
+            Self::StridedRun(strided, _) => {
+                let bytes = bytes.min(strided.size as u64);
+                let width = strided.scalar.width() as u64;
                 bytes.is_multiple_of(width).then(|| bytes / width)
             }
             Self::Tree(node) => node.scalars_in(bytes),

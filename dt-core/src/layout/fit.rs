@@ -3,7 +3,7 @@
 //! The slice repeats with its element's size, so only displacements modulo that size matter. They
 //! are few, however many entries there are.
 
-use super::node::{Node, Part, Placed};
+use super::node::{Part, Placed, TreeNode};
 use crate::error::{Result, error};
 use crate::type_map::{Kind, Scalar, TypeMap};
 use alloc::vec::Vec;
@@ -49,7 +49,7 @@ impl Fit {
     }
 
     /// Checks a node at one offset from each start.
-    fn at(&self, node: &Node, starts: &[i64], offset: i64) -> Result<()> {
+    fn at(&self, node: &TreeNode, starts: &[i64], offset: i64) -> Result<()> {
         if offset % self.period == 0 {
             self.node(node, starts)
         } else {
@@ -63,7 +63,7 @@ impl Fit {
             || (leaf.extent == 0 && start == 0 && has(self.unit, leaf, self.unit.extent))
     }
 
-    fn node(&self, node: &Node, starts: &[i64]) -> Result<()> {
+    fn node(&self, node: &TreeNode, starts: &[i64]) -> Result<()> {
         let misfit = |what: &dyn core::fmt::Display, start: &i64| {
             Err(error!(
                 Layout,

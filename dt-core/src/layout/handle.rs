@@ -4,7 +4,7 @@ use super::bind::Findings;
 use super::node::{Offsets, Placed, hull, narrow, overflow, spread};
 use crate::error::Result;
 use crate::type_map::Signature;
-use crate::walk::Nest;
+use crate::walk::StridedRun;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
@@ -32,7 +32,7 @@ pub(super) struct Shared {
     bounds: Range<i64>,
     true_bounds: Range<i64>,
     /// The tree, if it is one.
-    pub(super) nest: Option<Nest>,
+    pub(super) strided: Option<StridedRun>,
     pub(super) findings: Findings,
 }
 
@@ -116,8 +116,14 @@ impl Draft {
         };
         bounds.end.checked_sub(bounds.start).ok_or_else(overflow)?;
         let true_bounds = self.tree.as_ref().map_or(Ok(0..0), Placed::span)?;
-        let nest = self.tree.as_ref().and_then(|tree| tree.node.nest());
-        Ok(Layout(Arc::new(Shared { draft: self, bounds, true_bounds, nest, findings: Findings::default() })))
+        let strided = self.tree.as_ref().and_then(|tree| tree.node.strided());
+        Ok(Layout(Arc::new(Shared {
+            draft: self,
+            bounds,
+            true_bounds,
+            strided,
+            findings: Findings::default(),
+        })))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Layouts of derived types.
 
 use super::handle::{Draft, Layout};
-use super::node::{Node, Placed};
+use super::node::{Placed, TreeNode};
 use crate::error::{Result, error};
 use crate::type_map::{Kind, TypeMap};
 use crate::walk::Datatype;
@@ -16,8 +16,8 @@ pub(super) fn tree_of(map: &'static TypeMap) -> Result<Option<Placed>> {
     };
     match map.kind {
         _ if map.facts.least == 0 => Ok(None),
-        _ if map.codec.is_some() => Node::leaf(map, signature.unnamed()).map(Some),
-        Kind::Scalar(scalar) => Node::run(scalar, map.extent as i128).map(Some),
+        _ if map.codec.is_some() => TreeNode::leaf(map, signature.unnamed()).map(Some),
+        Kind::Scalar(scalar) => TreeNode::run(scalar, map.extent as i128).map(Some),
         Kind::Array { element, len } => {
             tree_of(element)?.map(|tree| tree.repeat(len as u64, element.extent as i64)).transpose()
         }

@@ -17,6 +17,7 @@ pub(crate) mod view;
 pub(crate) mod whole;
 
 pub(crate) use handle::Layout;
+#[cfg(feature = "ndarray")]
 pub(crate) use ndarray::{source, target};
 pub(crate) use view::{ViewMut, Viewed};
 pub(crate) use whole::WholeElements;

@@ -9,7 +9,7 @@ use super::node::{Placed, narrow};
 use super::view::Viewed;
 use crate::error::Result;
 use crate::type_map::TypeMap;
-use crate::walk::{Datatype, IntoMessage, Nest, Source, Target, Walk, messages, permit};
+use crate::walk::{Datatype, IntoMessage, Source, StridedRun, Target, Walk, messages, permit};
 use ndarray::{ArrayView, ArrayViewMut, Dimension};
 
 /// The elements in logical order, the last index fastest, wherever they are in memory.
@@ -24,13 +24,13 @@ fn tree(element: &'static TypeMap, shape: &[usize], strides: &[isize]) -> Result
 
 #[inline]
 fn entries<T: Walk>(shape: &[usize], strides: &[isize]) -> Bound {
-    let repeat = |nest: Nest, (&len, &stride): (&usize, &isize)| {
-        nest.repeated(len, stride.checked_mul(size_of::<T>() as isize)?)
+    let repeat = |strided: StridedRun, (&len, &stride): (&usize, &isize)| {
+        strided.repeated(len, stride.checked_mul(size_of::<T>() as isize)?)
     };
-    match const { Nest::of_type(T::MAP) }
-        .and_then(|nest| shape.iter().zip(strides).rev().try_fold(nest, repeat))
+    match const { StridedRun::of_type(T::MAP) }
+        .and_then(|strided| shape.iter().zip(strides).rev().try_fold(strided, repeat))
     {
-        Some(nest) => (0, Entries::Nest(nest, None)),
+        Some(strided) => (0, Entries::StridedRun(strided, None)),
         None => tree(T::MAP, shape, strides).map_or_else(|error| (0, Entries::Refused(error)), Entries::of),
     }
 }

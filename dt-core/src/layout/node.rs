@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result, error};
 use crate::type_map::{Makeup, Scalar, Signature, TypeMap};
-use crate::walk::Nest;
+use crate::walk::StridedRun;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::ops::Range;
@@ -21,9 +21,9 @@ pub enum Part {
     /// One value at the origin that needs its type's own conversion.
     Leaf(&'static TypeMap),
     /// So many copies of a node, so many bytes apart.
-    Repeat(u64, i64, Arc<Node>),
+    Repeat(u64, i64, Arc<TreeNode>),
     /// A copy of a node at each displacement.
-    Gather(Vec<i64>, Arc<Node>),
+    Gather(Vec<i64>, Arc<TreeNode>),
     /// Different nodes, each with its packed offset.
     List(Vec<(u64, Placed)>),
 }
@@ -43,7 +43,7 @@ impl Part {
 
 /// A tree with at least one packed byte.
 #[derive(Debug)]
-pub struct Node {
+pub struct TreeNode {
     pub(crate) part: Part,
     pub(crate) size: u64,
     pub(super) signature: Signature,
@@ -82,7 +82,7 @@ pub struct Placed {
     /// In bytes.
     pub offset: i64,
     /// What is there.
-    pub node: Arc<Node>,
+    pub node: Arc<TreeNode>,
 }
 
 #[cold]
@@ -104,7 +104,7 @@ pub(super) fn hull(a: Range<i64>, b: Range<i64>) -> Range<i64> {
     a.start.min(b.start)..a.end.max(b.end)
 }
 
-impl Node {
+impl TreeNode {
     fn build(part: Part, size: i128, signature: Signature, span: Range<i64>) -> Result<Placed> {
         Self::new(part, size, signature, span).map(Placed::from)
     }
@@ -145,13 +145,13 @@ impl Node {
         })
     }
 
-    /// The same entries as a nest, if they are one.
+    /// The same entries as a strided run, if they are one.
     #[inline]
-    pub(super) fn nest(&self) -> Option<Nest> {
+    pub(super) fn strided(&self) -> Option<StridedRun> {
         match &self.part {
-            Part::Run(scalar) => Some(Nest::run(*scalar, self.size.try_into().ok()?)),
+            Part::Run(scalar) => Some(StridedRun::run(*scalar, self.size.try_into().ok()?)),
             Part::Repeat(count, stride, of) if self.numbers && self.depth <= 3 => {
-                of.nest()?.repeated((*count).try_into().ok()?, (*stride).try_into().ok()?)
+                of.strided()?.repeated((*count).try_into().ok()?, (*stride).try_into().ok()?)
             }
             _ => None,
         }
@@ -247,8 +247,8 @@ impl Node {
     }
 }
 
-impl From<Node> for Placed {
-    fn from(node: Node) -> Self {
+impl From<TreeNode> for Placed {
+    fn from(node: TreeNode) -> Self {
         Self { offset: 0, node: Arc::new(node) }
     }
 }
@@ -291,18 +291,18 @@ impl Placed {
 
     /// `count` copies, `stride` bytes apart. There is at least one.
     pub(super) fn repeat(&self, count: u64, stride: i64) -> Result<Self> {
-        let Node { part, size, signature, span, .. } = &*self.node;
+        let TreeNode { part, size, signature, span, .. } = &*self.node;
         let total = i128::from(count) * i128::from(*size);
         let repeated = match *part {
             _ if count == 1 => return Ok(self.clone()),
-            Part::Run(scalar) if stride == span.end => Node::run(scalar, total)?,
+            Part::Run(scalar) if stride == span.end => TreeNode::run(scalar, total)?,
             Part::Repeat(inner, step, ref of) if i128::from(inner) * i128::from(step) == stride.into() => {
                 Self { offset: 0, node: of.clone() }
                     .repeat(inner.checked_mul(count).ok_or_else(overflow)?, step)?
             }
             _ => {
                 let span = spread(span, 0, i128::from(count - 1) * i128::from(stride))?;
-                Node::build(
+                TreeNode::build(
                     Part::Repeat(count, stride, self.node.clone()),
                     total,
                     signature.repeated(count),
@@ -345,7 +345,7 @@ impl Placed {
             span = hull(span, entry.span()?);
             list.push((start, entry));
         }
-        Node::build(Part::List(list), size, signature, span).map(Some)
+        TreeNode::build(Part::List(list), size, signature, span).map(Some)
     }
 
     /// Appends this entry, or extends the run that it continues.
@@ -355,7 +355,7 @@ impl Placed {
             && a == b
             && last.span()?.end == self.offset
         {
-            last.node = Node::run(a, i128::from(last.node.size) + i128::from(self.node.size))?.node;
+            last.node = TreeNode::run(a, i128::from(last.node.size) + i128::from(self.node.size))?.node;
         } else {
             list.push(self);
         }
@@ -363,7 +363,7 @@ impl Placed {
     }
 
     /// A node at each of some offsets.
-    pub(super) fn gather(node: &Arc<Node>, Offsets { all, low, high, grain }: Offsets) -> Result<Self> {
+    pub(super) fn gather(node: &Arc<TreeNode>, Offsets { all, low, high, grain }: Offsets) -> Result<Self> {
         let count = all.len() as u64;
         let stride = all.get(1).map_or(Some(0), |second| second.checked_sub(all[0]));
         if let Some(stride) = stride
@@ -371,10 +371,10 @@ impl Placed {
         {
             return Self { offset: all[0], node: node.clone() }.repeat(count, stride);
         }
-        let Node { size, signature, span, .. } = &**node;
+        let TreeNode { size, signature, span, .. } = &**node;
         let size = i128::from(count) * i128::from(*size);
         let span = spread(span, low.into(), high.into())?;
-        let gather = Node::new(Part::Gather(all, node.clone()), size, signature.repeated(count), span)?;
-        Ok(Node { grain, ..gather }.into())
+        let gather = TreeNode::new(Part::Gather(all, node.clone()), size, signature.repeated(count), span)?;
+        Ok(TreeNode { grain, ..gather }.into())
     }
 }

@@ -1,13 +1,13 @@
 //! Decides whether a layout touches a byte twice: by its structure if that shows it, else by
 //! marking each byte.
 
-use super::node::{Node, Part, Placed};
+use super::node::{Part, Placed, TreeNode};
 use crate::error::{Result, error};
 use alloc::vec::Vec;
 use core::ops::Range;
 
 /// A chain of repeats as its (stride, count) pairs, and the node that they repeat.
-fn chain(mut node: &Node) -> (Vec<(i128, i128)>, &Node) {
+fn chain(mut node: &TreeNode) -> (Vec<(i128, i128)>, &TreeNode) {
     let mut axes = Vec::new();
     while let Part::Repeat(count, stride, of) = &node.part {
         axes.push((i128::from(*stride), i128::from(*count)));
@@ -16,7 +16,7 @@ fn chain(mut node: &Node) -> (Vec<(i128, i128)>, &Node) {
     (axes, node)
 }
 
-fn width(node: &Node) -> i128 {
+fn width(node: &TreeNode) -> i128 {
     i128::from(node.span.end - node.span.start)
 }
 
@@ -25,12 +25,12 @@ fn apart(mut spans: Vec<Range<i128>>) -> bool {
     spans.windows(2).all(|pair| pair[0].end <= pair[1].start)
 }
 
-fn span_at(node: &Node, offset: i64) -> Range<i128> {
+fn span_at(node: &TreeNode, offset: i64) -> Range<i128> {
     i128::from(offset) + i128::from(node.span.start)..i128::from(offset) + i128::from(node.span.end)
 }
 
 /// Whether stretches of `width` bytes at each offset of a `Gather` are apart.
-fn are_spaced(gather: &Node, offsets: &[i64], width: u64) -> bool {
+fn are_spaced(gather: &TreeNode, offsets: &[i64], width: u64) -> bool {
     let is_spaced = |sorted: &[i64]| {
         sorted.windows(2).all(|pair| pair[0] <= pair[1] && pair[0].abs_diff(pair[1]) >= width)
     };
@@ -61,7 +61,7 @@ fn are_spaced(gather: &Node, offsets: &[i64], width: u64) -> bool {
 }
 
 /// Whether the structure alone rules out overlap.
-fn proves_disjoint(node: &Node) -> bool {
+fn proves_disjoint(node: &TreeNode) -> bool {
     node.disjoint.get_or(|| match &node.part {
         Part::Run(_) | Part::Leaf(_) => true,
         // In any order of nesting, each stride must clear all that the shorter ones cover.
@@ -125,7 +125,7 @@ impl Marks {
 
     /// Marks the bytes of a node, and tells whether all were free. Since it stops at the first that
     /// is not, it never takes longer than the slice is long.
-    fn claim(&mut self, node: &Node, at: i64) -> bool {
+    fn claim(&mut self, node: &TreeNode, at: i64) -> bool {
         match &node.part {
             Part::Run(_) | Part::Leaf(_) => {
                 let start = at.wrapping_sub(self.first) as usize;

@@ -2,7 +2,7 @@
 
 use super::handle::{Draft, Layout};
 use super::leaves::tree_of;
-use super::node::{Node, Placed};
+use super::node::{Placed, TreeNode};
 use crate::codec::{Direct, Run, Unit};
 use crate::error::Result;
 use crate::type_map::{Kind, Scalar, TypeMap};
@@ -31,7 +31,7 @@ fn packed_tree(map: &'static TypeMap) -> Result<Option<Placed>> {
 }
 
 fn scalar_tree(scalar: Scalar) -> Result<Option<Placed>> {
-    Node::run(scalar, scalar.width() as i128).map(Some)
+    TreeNode::run(scalar, scalar.width() as i128).map(Some)
 }
 
 /// The units that pack to `len` bytes, at `address`. They are values if `is_direct`, and else packed.

@@ -6,11 +6,11 @@
 //! Addresses are computed with wrapping arithmetic, since an origin may lie outside the slice.
 #![allow(unsafe_code)]
 
-use super::node::{Node, Part};
+use super::node::{Part, TreeNode};
 use crate::error::Result;
 use crate::simd::{self, Gather, Lattice, Loop, Places, Scatter};
 use crate::type_map::{Kind, Scalar, TypeMap};
-use crate::walk::Nest;
+use crate::walk::StridedRun;
 use core::ops::Range;
 
 /// Records are converted one field at a time, this many at once: few enough to stay in the cache,
@@ -55,7 +55,7 @@ impl<'a> Copies<'a> {
 
     /// Copies `indices` of what a `Repeat` or a `Gather` holds, with the first of them at `wire`.
     #[inline(always)]
-    fn within(part: &'a Part, indices: Range<u64>, memory: *mut u8, wire: *mut u8) -> (&'a Node, Self) {
+    fn within(part: &'a Part, indices: Range<u64>, memory: *mut u8, wire: *mut u8) -> (&'a TreeNode, Self) {
         let (of, memory, spread) = match part {
             Part::Repeat(_, stride, of) => (
                 of,
@@ -120,42 +120,55 @@ impl<const PACK: bool> Transfer<PACK> {
     ///
     /// That of [`range`](Self::range), with `self.wire` for the wire.
     #[inline]
-    pub(super) unsafe fn all(&self, node: &Node, memory: *mut u8) -> Result<()> {
+    pub(super) unsafe fn all(&self, node: &TreeNode, memory: *mut u8) -> Result<()> {
         // SAFETY: the one copy is the node at `memory`, and `self.wire` is valid for all of its bytes.
         unsafe { self.whole(node, Copies::one(memory, self.wire)) }
     }
 
-    /// Moves all of a nest.
+    /// Moves all of a strided run.
     ///
     /// # Safety
     ///
     /// That of [`range`](Self::range).
     #[inline(always)]
-    pub(super) unsafe fn nest(&self, nest: &Nest, memory: *mut u8, wire: *mut u8) {
-        let ((src, dst), width) = (self.ends(memory, wire), self.width(nest.scalar.width()));
+    pub(super) unsafe fn strided(&self, strided: &StridedRun, memory: *mut u8, wire: *mut u8) {
+        let ((src, dst), width) = (self.ends(memory, wire), self.width(strided.scalar.width()));
         // SAFETY: each run lies on numbers, so is initialised, takes any bytes and is a multiple of the width.
         // The wire holds all runs one after another, and in a target they do not overlap.
         unsafe {
-            if nest.is_run() {
-                return simd::reverse(src, dst, nest.run, width);
+            if strided.is_run() {
+                return simd::reverse(src, dst, strided.run, width);
             }
-            let lattice =
-                if PACK { nest.onto(&nest.packed(), src, dst) } else { nest.packed().onto(nest, src, dst) };
-            simd::lattice(&lattice, nest.run, width);
+            let lattice = if PACK {
+                strided.onto(&strided.packed(), src, dst)
+            } else {
+                strided.packed().onto(strided, src, dst)
+            };
+            simd::lattice(&lattice, strided.run, width);
         }
     }
 
-    /// Moves the packed bytes `range` of a nest, which start at `wire`. It panics if they cut a scalar.
+    /// Moves the packed bytes `range` of a strided run, which start at `wire`. It panics if they cut a scalar.
     ///
     /// # Safety
     ///
     /// That of [`range`](Self::range).
-    pub(super) unsafe fn nest_range(&self, nest: &Nest, memory: *mut u8, range: Range<usize>, wire: *mut u8) {
-        let Some((axis, inner)) = nest.peeled() else {
-            assert_uncut(nest.scalar, range.start as u64..range.end as u64);
+    pub(super) unsafe fn strided_range(
+        &self,
+        strided: &StridedRun,
+        memory: *mut u8,
+        range: Range<usize>,
+        wire: *mut u8,
+    ) {
+        let Some((axis, inner)) = strided.peeled() else {
+            assert_uncut(strided.scalar, range.start as u64..range.end as u64);
             // SAFETY: it is whole scalars of the one run.
             return unsafe {
-                self.nest(&Nest::run(nest.scalar, range.len()), memory.wrapping_add(range.start), wire)
+                self.strided(
+                    &StridedRun::run(strided.scalar, range.len()),
+                    memory.wrapping_add(range.start),
+                    wire,
+                )
             };
         };
         let mut at = range.start;
@@ -167,11 +180,11 @@ impl<const PACK: bool> Transfer<PACK> {
             let whole =
                 if within == 0 { inner.repeated((range.end - at) / inner.size, axis.stride) } else { None };
             let len = whole.map_or((inner.size - within).min(range.end - at), |whole| whole.size);
-            // SAFETY: each call gets a part of the nest at its own address, and its part of the wire.
+            // SAFETY: each call gets a part of the strided run at its own address, and its part of the wire.
             unsafe {
                 match whole {
-                    Some(whole) => self.nest(&whole, memory, wire),
-                    None => self.nest_range(&inner, memory, within..within + len, wire),
+                    Some(whole) => self.strided(&whole, memory, wire),
+                    None => self.strided_range(&inner, memory, within..within + len, wire),
                 }
             }
             at += len;
@@ -185,7 +198,7 @@ impl<const PACK: bool> Transfer<PACK> {
     /// See the [module](self). `range` must be inside the node, and `wire` be valid for that many bytes.
     pub(super) unsafe fn range(
         &self,
-        node: &Node,
+        node: &TreeNode,
         memory: *mut u8,
         range: Range<u64>,
         wire: *mut u8,
@@ -246,7 +259,7 @@ impl<const PACK: bool> Transfer<PACK> {
     /// # Safety
     ///
     /// That of [`range`](Self::range), for each copy.
-    unsafe fn whole(&self, node: &Node, copies: Copies<'_>) -> Result<()> {
+    unsafe fn whole(&self, node: &TreeNode, copies: Copies<'_>) -> Result<()> {
         // SAFETY: each call gets a part of the tree at its own addresses.
         unsafe {
             match (&node.part, copies.spread) {
@@ -279,8 +292,8 @@ impl<const PACK: bool> Transfer<PACK> {
                     })
                 }
                 (Part::Repeat(.., of) | Part::Gather(_, of), _) => {
-                    if let Some(nest) = node.nest() {
-                        self.nests(&nest, copies);
+                    if let Some(strided) = node.strided() {
+                        self.nests(&strided, copies);
                         return Ok(());
                     }
                     (0..copies.count).try_for_each(|index| {
@@ -304,7 +317,7 @@ impl<const PACK: bool> Transfer<PACK> {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
                     simd::reverse(src, dst, len, width);
                 }
-                Spread::Every(step) => simd::blocks(&self.strided(copies, step), len, width),
+                Spread::Every(step) => simd::blocks(&self.lattice(copies, step), len, width),
                 Spread::At(offsets) => {
                     let (src, dst) = self.ends(copies.memory, copies.wire);
                     let places = Gather { src, dst, offsets, step: copies.wire_step };
@@ -320,20 +333,20 @@ impl<const PACK: bool> Transfer<PACK> {
 
     /// # Safety
     ///
-    /// That of [`range`](Self::range), for a nest at each copy.
+    /// That of [`range`](Self::range), for a strided run at each copy.
     #[inline(always)]
-    unsafe fn nests(&self, nest: &Nest, copies: Copies<'_>) {
+    unsafe fn nests(&self, strided: &StridedRun, copies: Copies<'_>) {
         let all = match copies.spread {
-            Spread::Every(step) if copies.count == 1 || copies.wire_step == nest.size => {
-                nest.repeated(copies.count, step)
+            Spread::Every(step) if copies.count == 1 || copies.wire_step == strided.size => {
+                strided.repeated(copies.count, step)
             }
             _ => None,
         };
-        let (nest, count) = all.as_ref().map_or((nest, copies.count), |all| (all, 1));
+        let (strided, count) = all.as_ref().map_or((strided, copies.count), |all| (all, 1));
         for (memory, wire) in (0..count).map(|index| copies.nth(index)) {
-            // SAFETY: these are the addresses of one copy, or of the first if all are one larger nest. That has the
+            // SAFETY: these are the addresses of one copy, or of the first if all are one larger strided run. That has the
             // same runs, since the copies follow each other on the wire.
-            unsafe { self.nest(nest, memory, wire) };
+            unsafe { self.strided(strided, memory, wire) };
         }
     }
 
@@ -345,7 +358,7 @@ impl<const PACK: bool> Transfer<PACK> {
         let convert = |src: *const u8, dst: *mut u8| unsafe { dst.write(u8::from(src.read() != 0)) };
         let (src, dst) = self.ends(copies.memory, copies.wire);
         match copies.spread {
-            Spread::Every(step) => self.strided(copies, step).each(convert),
+            Spread::Every(step) => self.lattice(copies, step).each(convert),
             Spread::At(offsets) if PACK => Gather { src, dst, offsets, step: copies.wire_step }.each(convert),
             Spread::At(offsets) => {
                 Scatter(Gather { src, dst, offsets, step: copies.wire_step }).each(convert)
@@ -382,7 +395,7 @@ impl<const PACK: bool> Transfer<PACK> {
     }
 
     #[inline(always)]
-    fn strided(&self, copies: Copies<'_>, step: isize) -> Lattice {
+    fn lattice(&self, copies: Copies<'_>, step: isize) -> Lattice {
         let ((src, dst), count, wire) =
             (self.ends(copies.memory, copies.wire), copies.count, copies.wire_step as isize);
         let inner =

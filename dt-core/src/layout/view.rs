@@ -10,8 +10,8 @@ use super::transfer::Transfer;
 use crate::error::Result;
 use crate::type_map::Makeup;
 use crate::walk::{
-    Datatype, Flat, FlatMut, IntoMessage, Message, MessageMut, Numbers, Out, Outline, Pack, Prefix, Sealed,
-    Source, Target, Visit, VisitMut, Walked, messages, permit,
+    Datatype, Flat, FlatMut, IntoMessage, Message, MessageMut, MessageType, Numbers, Out, Pack, Prefix,
+    Sealed, Source, Target, Visit, VisitMut, Walked, messages, permit,
 };
 use core::fmt;
 use core::marker::PhantomData;
@@ -63,8 +63,8 @@ impl<B> Viewed<B> {
         // lie on valid values, and since unpacking has a `&mut`, it has them alone and no two overlap.
         unsafe {
             match &self.entries {
-                Entries::Nest(nest, _) => {
-                    transfer.nest_range(nest, self.origin, offset as usize..end as usize, wire)
+                Entries::StridedRun(strided, _) => {
+                    transfer.strided_range(strided, self.origin, offset as usize..end as usize, wire)
                 }
                 Entries::Tree(node) => transfer.range(node, self.origin, offset..end, wire)?,
                 Entries::None | Entries::Refused(_) => {}
@@ -86,9 +86,9 @@ impl<B> Viewed<B> {
         // lie on valid values, and since unpacking has a `&mut`, it has them alone and no two overlap.
         unsafe {
             match &self.entries {
-                Entries::Nest(nest, _) if nest.size <= len => {
-                    transfer.nest(nest, self.origin, wire);
-                    Some(nest.size)
+                Entries::StridedRun(strided, _) if strided.size <= len => {
+                    transfer.strided(strided, self.origin, wire);
+                    Some(strided.size)
                 }
                 Entries::Tree(node) if !node.proxied && node.size <= len as u64 => {
                     transfer.all(node, self.origin).ok().map(|()| node.size as usize)
@@ -103,18 +103,18 @@ impl<B> Viewed<B> {
     /// If it `WRITES`, `B` must be a `&mut`, and the caller must have `self` alone while the result lasts.
     #[inline(always)]
     unsafe fn as_numbers<const WRITES: bool>(&self) -> Option<Numbers<'_, WRITES>> {
-        let (nest, offsets) = match &self.entries {
-            Entries::Nest(nest, _) => (*nest, None),
+        let (strided, offsets) = match &self.entries {
+            Entries::StridedRun(strided, _) => (*strided, None),
             Entries::Tree(node) => match &node.part {
                 Part::Gather(offsets, of) if matches!(of.part, Part::Run(_)) => {
-                    (of.nest()?, Some(&offsets[..]))
+                    (of.strided()?, Some(&offsets[..]))
                 }
                 _ => return None,
             },
             Entries::None | Entries::Refused(_) => return None,
         };
         // SAFETY: by the type's invariant the runs lie on numbers, and in a `&mut` no two overlap.
-        Some(unsafe { Numbers::new(self.origin, nest, offsets) })
+        Some(unsafe { Numbers::new(self.origin, strided, offsets) })
     }
 }
 
@@ -158,8 +158,10 @@ impl<B> Message for Viewed<B> {
     }
 
     #[inline]
-    fn outline(&self) -> Outline {
-        self.entries.signature().map_or(Outline::Refused, |signature| Outline::Flat(signature, self.size()))
+    fn message_type(&self) -> MessageType {
+        self.entries
+            .signature()
+            .map_or(MessageType::Refused, |signature| MessageType::Flat(signature, self.size()))
     }
 
     #[inline(always)]

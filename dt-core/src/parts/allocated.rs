@@ -4,7 +4,7 @@
 use crate::type_map::{Kind, TypeMap, Upkeep};
 use crate::walk::memory::blank;
 use crate::walk::{
-    Allocator, Datatype, Heap, IntoMessage, Ledger, Message, MessageMut, Outline, Owned, Plain, Sealed,
+    Allocator, Datatype, Heap, IntoMessage, Ledger, Message, MessageMut, MessageType, Owned, Plain, Sealed,
     Source, Stance, Target, Value, Visit, VisitMut, Walked, Writable, messages, permit,
 };
 use alloc::boxed::Box;
@@ -17,7 +17,7 @@ impl<T: Datatype<Marker: Writable + Owned> + 'static> Allocatable for T {}
 
 /// A struct whose raw pointers lead to memory from an [`Allocator`], which it frees when dropped.
 ///
-/// `&mut` it is a [`Target`] for every verb: each message makes a new struct, and allocates what its
+/// `&mut` it is a [`Target`] for every call: each message makes a new struct, and allocates what its
 /// pointers need. `&` it is a [`Source`]. Neither needs `unsafe`, since dt keeps its own record of that memory.
 ///
 /// After an error the struct is incomplete, and a length may be more than its pointer has. Drop it, or
@@ -88,8 +88,8 @@ impl<P> Sealed for Owning<P> {}
 impl<T: Allocatable, P: Deref<Target = Allocated<T>>> Message for Owning<P> {
     type Sent = T;
 
-    fn outline(&self) -> Outline {
-        Outline::Value(T::MAP)
+    fn message_type(&self) -> MessageType {
+        MessageType::Value(T::MAP)
     }
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
@@ -103,7 +103,7 @@ impl<T: Allocatable, P: Deref<Target = Allocated<T>>> Message for Owning<P> {
         walked
     }
 
-    fn has_staged_blocks(&self) -> bool {
+    fn has_buffered_blocks(&self) -> bool {
         let may_point = |map: &TypeMap| matches!(map.kind, Kind::Buffer { element, .. } if !element.type_map().facts.fixed);
         T::MAP.any(|part| part.facts.upkeep == Upkeep::Rebuilt && may_point(part))
     }

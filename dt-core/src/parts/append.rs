@@ -3,8 +3,8 @@
 use crate::error::{Result, error};
 use crate::walk::memory::blank;
 use crate::walk::{
-    Count, Growth, IntoMessage, Message, MessageMut, Outline, Plain, Rule, Sealed, Storage, Target, Unpack,
-    Verdict, Visit, VisitMut, Walk, Walked, messages, permit,
+    Count, Growth, IntoMessage, Message, MessageMut, MessageType, Plain, Rule, Sealed, Storage, Target,
+    Unpack, Verdict, Visit, VisitMut, Walk, Walked, messages, permit,
 };
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -76,8 +76,8 @@ impl<T: Walk> Message for Tail<'_, T> {
     type Sent = Vec<T>;
 
     #[inline(always)]
-    fn outline(&self) -> Outline {
-        Outline::Value(<Vec<T> as Walk>::MAP)
+    fn message_type(&self) -> MessageType {
+        MessageType::Value(<Vec<T> as Walk>::MAP)
     }
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {

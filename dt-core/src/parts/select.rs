@@ -2,7 +2,7 @@
 
 use crate::error::{Result, error};
 use crate::walk::{
-    Count, IntoMessage, Message, Outline, Pack, Plain, Rule, Runs, Sealed, Source, Visit, Walk, Walked,
+    Count, IntoMessage, Message, MessageType, Pack, Plain, Rule, Runs, Sealed, Source, Visit, Walk, Walked,
     messages, permit,
 };
 use alloc::vec::Vec;
@@ -59,7 +59,7 @@ impl<T, I> Copy for Select<'_, T, I> {}
 
 /// The elements at `indices`, as a source that travels as a `Vec<T>` of them. Nothing is copied until it is packed.
 ///
-/// An index may repeat. One that is outside the slice is an error of the verb, before it writes anything.
+/// An index may repeat. One that is outside the slice is an error of the call, before it writes anything.
 ///
 /// ```
 /// let bytes = dt_core::pack(dt_core::select(&['a', 'b', 'c'], &[2, 0]))?;
@@ -95,8 +95,8 @@ impl<T: Walk, I: Index> Message for Selected<'_, T, I> {
     type Sent = Vec<T>;
 
     #[inline(always)]
-    fn outline(&self) -> Outline {
-        Outline::Value(<Vec<T> as Walk>::MAP)
+    fn message_type(&self) -> MessageType {
+        MessageType::Value(<Vec<T> as Walk>::MAP)
     }
 
     #[inline]

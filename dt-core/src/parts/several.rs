@@ -3,7 +3,7 @@
 use crate::error::{Error, Result, error};
 use crate::type_map::{Makeup, Signature};
 use crate::walk::{
-    IntoMessage, Message, MessageMut, Outline, Prefix, Sealed, Source, Target, Verdict, Visit, VisitMut,
+    IntoMessage, Message, MessageMut, MessageType, Prefix, Sealed, Source, Target, Verdict, Visit, VisitMut,
     Walk, Walked, messages, permit,
 };
 use alloc::vec::Vec;
@@ -34,8 +34,8 @@ pub fn joined<P>(parts: impl IntoIterator<Item = P>) -> Joined<P> {
 #[derive(Debug)]
 pub struct Several<P> {
     parts: P,
-    outline: Outline,
-    /// Whether the parts have no outline together, though each has one.
+    message_type: MessageType,
+    /// Whether the parts have no type together, though each has one.
     is_mixed: bool,
     /// Where each of some joined parts ends, if all have a size.
     ends: Vec<u64>,
@@ -45,15 +45,16 @@ impl<P> Sealed for Several<P> {}
 
 impl<P> Several<P> {
     /// Of parts that are matched by their signature.
-    fn flat(outlines: impl Iterator<Item = Outline> + Clone, parts: P) -> Self {
-        let add = |(signature, size): (Signature, u64), part: Outline| {
+    fn flat(message_types: impl Iterator<Item = MessageType> + Clone, parts: P) -> Self {
+        let add = |(signature, size): (Signature, u64), part: MessageType| {
             Some((signature.then(part.signature()?), size.checked_add(part.size()?)?))
         };
-        let sum = outlines.clone().try_fold((Signature::EMPTY, 0), add);
-        let is_mixed = sum.is_none() && !{ outlines }.any(|part| matches!(part, Outline::Refused));
+        let sum = message_types.clone().try_fold((Signature::EMPTY, 0), add);
+        let is_mixed = sum.is_none() && !{ message_types }.any(|part| matches!(part, MessageType::Refused));
         Self {
             parts,
-            outline: sum.map_or(Outline::Refused, |(signature, size)| Outline::Flat(signature, size)),
+            message_type: sum
+                .map_or(MessageType::Refused, |(signature, size)| MessageType::Flat(signature, size)),
             is_mixed,
             ends: Vec::new(),
         }
@@ -70,14 +71,14 @@ fn mixed() -> Error {
 
 /// Counts the scalars that a part has of the `bytes` that are left of a message.
 fn take_scalars(part: &impl Message, bytes: &mut u64) -> Option<u64> {
-    let share = part.outline().size()?.min(*bytes);
+    let share = part.message_type().size()?.min(*bytes);
     *bytes -= share;
     if share == 0 { Some(0) } else { part.scalars_in(share) }
 }
 
 /// Whether the atom of a prefix is in a part. If not, its start then counts from the next part.
 fn holds(part: &impl Message, prefix: &mut Prefix<'_>) -> bool {
-    let later = prefix.start.checked_sub(part.outline().least());
+    let later = prefix.start.checked_sub(part.message_type().least());
     later.inspect(|&start| prefix.start = start).is_none()
 }
 
@@ -88,8 +89,8 @@ macro_rules! several {
             type Sent = $sent;
 
             #[inline]
-            fn outline(&self) -> Outline {
-                self.outline
+            fn message_type(&self) -> MessageType {
+                self.message_type
             }
 
             fn walk<V: Visit>(&self, v: &mut V, mut at: V::At) -> Walked<V::At> {
@@ -106,9 +107,9 @@ macro_rules! several {
                 Makeup::List(parts)
             }
 
-            fn has_staged_blocks(&self) -> bool {
+            fn has_buffered_blocks(&self) -> bool {
                 let mut has = false;
-                $each!([$($list)*] &self.parts, |part| has |= part.has_staged_blocks());
+                $each!([$($list)*] &self.parts, |part| has |= part.has_buffered_blocks());
                 has
             }
 
@@ -196,13 +197,13 @@ several!([M] Vec<M>, (), each_element);
 messages! {
     [P: IntoMessage] Joined<P> => Several<Vec<P::Message>>, |Joined(parts): Self| {
         let parts: Vec<_> = parts.into_iter().map(P::into_message).collect();
-        let Several { outline, is_mixed, .. } = Several::flat(parts.iter().map(Message::outline), ());
+        let Several { message_type, is_mixed, .. } = Several::flat(parts.iter().map(Message::message_type), ());
         let add = |end: &mut u64, part: &P::Message| {
-            *end = end.saturating_add(part.outline().least());
+            *end = end.saturating_add(part.message_type().least());
             Some(*end)
         };
-        let ends = if outline.size().is_some() { parts.iter().scan(0, add).collect() } else { Vec::new() };
-        Several { parts, outline, is_mixed, ends }
+        let ends = if message_type.size().is_some() { parts.iter().scan(0, add).collect() } else { Vec::new() };
+        Several { parts, message_type, is_mixed, ends }
     };
 }
 
@@ -220,11 +221,11 @@ macro_rules! tuples {
             #[inline]
             fn into_message(self) -> Self::Message {
                 let parts = ($(self.$field.into_message(),)*);
-                let outlines = [$(parts.$field.outline()),*];
-                if !outlines.iter().all(|outline| matches!(outline, Outline::Value(_))) {
-                    return Several::flat(outlines.into_iter(), parts);
+                let message_types = [$(parts.$field.message_type()),*];
+                if !message_types.iter().all(|message_type| matches!(message_type, MessageType::Value(_))) {
+                    return Several::flat(message_types.into_iter(), parts);
                 }
-                Several { parts, outline: Outline::Value(<<Self::Message as Message>::Sent as Walk>::MAP), is_mixed: false, ends: Vec::new() }
+                Several { parts, message_type: MessageType::Value(<<Self::Message as Message>::Sent as Walk>::MAP), is_mixed: false, ends: Vec::new() }
             }
         }
 

@@ -11,7 +11,7 @@ use crate::schema::Definition;
 use crate::type_map::Dialect;
 use crate::types::record;
 use crate::version;
-use crate::walk::{Outline, Unpack, Value};
+use crate::walk::{MessageType, Unpack, Value};
 use alloc::vec::Vec;
 
 const VERSION: u32 = 2;
@@ -84,16 +84,22 @@ impl Saved<'_> {
 }
 
 impl Stamp {
-    pub(super) fn packer(outline: Outline, config: &Config, dialect: Dialect, size: u64, shape: u64) -> Self {
+    pub(super) fn packer(
+        message_type: MessageType,
+        config: &Config,
+        dialect: Dialect,
+        size: u64,
+        shape: u64,
+    ) -> Self {
         let definition = match dialect {
-            Dialect::Exact => Definition::fingerprint_of(outline),
-            Dialect::Loose => Definition::in_dialect(outline, dialect).fingerprint(),
+            Dialect::Exact => Definition::fingerprint_of(message_type),
+            Dialect::Loose => Definition::in_dialect(message_type, dialect).fingerprint(),
         };
         Self { unpacking: false, big_endian: config.order == ByteOrder::Big, definition, size, shape }
     }
 
-    pub(super) fn unpacker(outline: Outline, config: &Config, dialect: Dialect) -> Self {
-        Self { unpacking: true, ..Self::packer(outline, config, dialect, 0, 0) }
+    pub(super) fn unpacker(message_type: MessageType, config: &Config, dialect: Dialect) -> Self {
+        Self { unpacking: true, ..Self::packer(message_type, config, dialect, 0, 0) }
     }
 
     fn check(self, saved: Self) -> Result<()> {

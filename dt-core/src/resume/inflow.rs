@@ -6,11 +6,11 @@ use super::reentry::{Place, Reentry};
 use crate::codec::{Budget, ErasedMut, Extent, Inlet, Input, Memo, Options, Reader, trailing, truncated};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::walk::{Context, Outline, Trail, Visitor};
+use crate::walk::{Context, MessageType, Trail, Visitor};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-pub(crate) type Resumable<'m> = &'m mut dyn for<'r, 'a> ErasedMut<Reentry<'r, Reader<'a, true>>>;
+pub(crate) type ResumableTarget<'m> = &'m mut dyn for<'r, 'a> ErasedMut<Reentry<'r, Reader<'a, true>>>;
 
 #[derive(Debug)]
 pub(crate) struct Inflow {
@@ -41,7 +41,7 @@ impl Inflow {
     /// After an error `self` must not be used again.
     pub(crate) fn feed(
         &mut self,
-        message: Resumable<'_>,
+        message: ResumableTarget<'_>,
         config: &Config,
         window: &[u8],
         inlet: Option<&mut dyn Inlet>,
@@ -72,7 +72,12 @@ impl Inflow {
     }
 
     /// Takes all of `window`.
-    pub(crate) fn feed_all(&mut self, message: Resumable<'_>, config: &Config, window: &[u8]) -> Result<()> {
+    pub(crate) fn feed_all(
+        &mut self,
+        message: ResumableTarget<'_>,
+        config: &Config,
+        window: &[u8],
+    ) -> Result<()> {
         let end = self.position() + window.len() as u64;
         if !self.is_done {
             self.feed(message, config, window, None, Options::new(config.swaps()))?;
@@ -81,8 +86,8 @@ impl Inflow {
     }
 
     /// The error if nothing more comes, unless the message has ended.
-    pub(crate) fn lack(&self, outline: Outline) -> Option<Error> {
+    pub(crate) fn lack(&self, message_type: MessageType) -> Option<Error> {
         let within = Some(self.carry.len() as u64);
-        (!self.is_done).then(|| outline.place(truncated(self.position()), &self.place.steps, within))
+        (!self.is_done).then(|| message_type.place(truncated(self.position()), &self.place.steps, within))
     }
 }

@@ -4,8 +4,8 @@
 
 mod reentry;
 
-mod index;
 pub(crate) mod inflow;
+mod marks;
 mod outflow;
 
 mod state;
@@ -17,6 +17,5 @@ pub(crate) mod assembler;
 pub(crate) mod packer;
 pub(crate) mod unpacker;
 
-pub(crate) use inflow::{Inflow, Resumable};
-pub(crate) use packer::Packer;
+pub(crate) use inflow::{Inflow, ResumableTarget};
 pub(crate) use unpacker::Unpacker;

@@ -1,7 +1,7 @@
 //! Packs a message window by window.
 //!
 //! The writer only stops between leaves. So the leaf that a window cuts goes whole into the *spill*, from which the next
-//! windows start. That may be the rest of a staged value, which is then converted or sorted once.
+//! windows start. That may be the rest of a buffered value, which is then converted or sorted once.
 
 use super::reentry::{Place, Reentry};
 use crate::codec::write::output::write;
@@ -13,9 +13,9 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-pub(crate) type Resumable<'m> = &'m dyn for<'r, 'a> Erased<Reentry<'r, Writer<Output<'a, true>>>>;
+pub(crate) type ResumableSource<'m> = &'m dyn for<'r, 'a> Erased<Reentry<'r, Writer<Output<'a, true>>>>;
 
-/// Gives the writer one window in the spill, and more only to finish a staged value.
+/// Gives the writer one window in the spill, and more only to finish a buffered value.
 struct Spilling {
     /// How many bytes are still to be given, with those of the first window.
     wanted: usize,
@@ -24,9 +24,9 @@ struct Spilling {
 
 impl Drain for Spilling {
     fn make_room(&mut self, first: &[u8], buffer: &mut Vec<u8>, need: Need) -> Result<Option<usize>> {
-        self.has_grown |= need.is_staged;
+        self.has_grown |= need.is_buffered;
         match core::mem::take(&mut self.wanted).saturating_sub(first.len()) {
-            _ if need.is_staged => Growing.make_room(&[], buffer, need),
+            _ if need.is_buffered => Growing.make_room(&[], buffer, need),
             0 => Ok(None),
             lacking => Ok(Some(lacking.max(usize::try_from(need.least).unwrap_or(usize::MAX)))),
         }
@@ -72,8 +72,8 @@ impl Outflow {
         self.place.position - self.spill.len() as u64..self.place.position
     }
 
-    /// Whether the spill has so many bytes, and has had to grow for a staged value.
-    pub(super) fn holds_stage(&self, least: u64) -> bool {
+    /// Whether the spill has so many bytes, and has had to grow for a buffered value.
+    pub(super) fn holds_buffered(&self, least: u64) -> bool {
         self.has_grown && self.spill.len() as u64 >= least
     }
 
@@ -89,7 +89,7 @@ impl Outflow {
     /// Fills `window`, unless the message ends first. After an error, `self` must not be used again.
     pub(super) fn fill(
         &mut self,
-        message: Resumable<'_>,
+        message: ResumableSource<'_>,
         config: &Config,
         mut window: &mut [u8],
     ) -> Result<()> {
@@ -107,7 +107,12 @@ impl Outflow {
     }
 
     /// The next bytes, which are about `wanted` or else few. There are none only at the end.
-    pub(crate) fn peek(&mut self, message: Resumable<'_>, config: &Config, wanted: usize) -> Result<&[u8]> {
+    pub(crate) fn peek(
+        &mut self,
+        message: ResumableSource<'_>,
+        config: &Config,
+        wanted: usize,
+    ) -> Result<&[u8]> {
         if !self.is_walked && self.position >= self.place.position {
             self.walk(message, config, &mut [], wanted)?;
         }
@@ -124,7 +129,7 @@ impl Outflow {
     /// Writes into `window` and then into a new spill, until they have `wanted` bytes. It tells how many the window has.
     fn walk(
         &mut self,
-        message: Resumable<'_>,
+        message: ResumableSource<'_>,
         config: &Config,
         window: &mut [u8],
         wanted: usize,

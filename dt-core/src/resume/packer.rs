@@ -1,7 +1,7 @@
 //! Packs in pieces.
 
 use super::checkpoint::{Checkpoint, Reached, Stamp};
-use super::index::{Goal, Index};
+use super::marks::{Goal, Marks};
 use super::outflow::Outflow;
 use super::state::State;
 use super::sum::Sum;
@@ -15,7 +15,7 @@ use alloc::collections::BTreeMap;
 use core::cell::{Cell, OnceCell};
 use core::fmt;
 
-/// A spill of this size is kept when a seek leaves it, so that a large staged value is not packed for each seek.
+/// A spill of this size is kept when a seek leaves it, so that a large buffered value is not packed for each seek.
 const WORTH_KEEPING: u64 = 4096;
 
 /// Packs a source in windows of any size. Made by [`packer`].
@@ -26,7 +26,7 @@ pub struct Packer<S: Source> {
     config: Config,
     outflow: Outflow,
     state: State,
-    index: Index,
+    marks: Marks,
     /// By the start of their spills.
     kept: BTreeMap<u64, Outflow>,
     stamp: OnceCell<Stamp>,
@@ -77,11 +77,11 @@ impl<S: Source> Packer<S> {
             let next = match kept.map(|(&start, _)| start).and_then(|start| self.kept.remove(&start)) {
                 Some(kept) => kept,
                 None => {
-                    Outflow::at(self.index.seek(&self.message, &self.config, Goal::Leaf, offset)?, offset)
+                    Outflow::at(self.marks.seek(&self.message, &self.config, Goal::Leaf, offset)?, offset)
                 }
             };
             let left = core::mem::replace(&mut self.outflow, next);
-            if is_sound && left.holds_stage(WORTH_KEEPING) {
+            if is_sound && left.holds_buffered(WORTH_KEEPING) {
                 self.kept.insert(left.spilled().start, left);
             }
         }
@@ -128,7 +128,7 @@ impl<S: Source> Packer<S> {
     fn set_encoding(&mut self, encoding: Encoding) -> bool {
         let is_another = core::mem::replace(&mut self.config.encoding, encoding) != encoding;
         if is_another {
-            (self.outflow, self.kept, self.index, self.stamp, self.sum) = Default::default();
+            (self.outflow, self.kept, self.marks, self.stamp, self.sum) = Default::default();
         }
         is_another
     }
@@ -147,7 +147,7 @@ impl<S: Source> Packer<S> {
             let scanned =
                 scan(&self.message, &self.config, Subject::Target, Scan { dialect, ..Scan::default() });
             let (size, hash) = scanned.map_or((u64::MAX, 0), |(size, scan)| (size, scan.hash));
-            Stamp::packer(self.message.outline(), &self.config, dialect, size, hash)
+            Stamp::packer(self.message.message_type(), &self.config, dialect, size, hash)
         };
         if dialect == Dialect::Exact { *self.stamp.get_or_init(compute) } else { compute() }
     }
@@ -170,12 +170,12 @@ impl Config {
             config: *self,
             outflow: Outflow::default(),
             state: State::Sound,
-            index: Index::default(),
+            marks: Marks::default(),
             kept: BTreeMap::new(),
             stamp: OnceCell::new(),
             sum: Cell::new(None),
         };
-        if packer.message.outline().least() == 0 {
+        if packer.message.message_type().least() == 0 {
             // An empty message is done from the start. An error stays for the first real call.
             let _ = packer.pack(&mut []);
         }

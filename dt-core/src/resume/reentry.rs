@@ -7,8 +7,9 @@ use crate::codec::{Reader, Rest, Sink, Writer};
 use crate::error::Result;
 use crate::type_map::Step;
 use crate::walk::{
-    Allowance, Arrival, Context, Fidelity, Flat, FlatMut, Form, Length, Listing, Progress, Refusal, Rule,
-    Runs, Sealed, Stance, Stopped, Storage, Trail, Visit, VisitMut, Visitor, Walk, Walked, changed, nested,
+    Allowance, Arrival, Attributes, Context, Fidelity, Flat, FlatMut, LenValue, Listing, Progress, Refusal,
+    Rule, Runs, Sealed, Stance, Stopped, Storage, Trail, Visit, VisitMut, Visitor, Walk, Walked, changed,
+    nested,
 };
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -41,7 +42,7 @@ pub(crate) struct Reentry<'r, V> {
 }
 
 /// What to do with a part.
-enum Route {
+enum Move {
     /// Nothing, since it is done.
     Pass,
     /// Go down into it.
@@ -53,15 +54,15 @@ enum Route {
 }
 
 /// Where part `index` is on the way, whose step is taken if it is that part's.
-fn route(steps: &mut Vec<Step>, index: u32) -> Route {
+fn next_move(steps: &mut Vec<Step>, index: u32) -> Move {
     match steps[..] {
-        [] => Route::Straight,
-        [.., Step::Field(stopped)] if index < stopped => Route::Pass,
+        [] => Move::Straight,
+        [.., Step::Field(stopped)] if index < stopped => Move::Pass,
         [.., Step::Field(stopped)] if index == stopped => {
             steps.pop();
-            if steps.is_empty() { Route::Straight } else { Route::Enter }
+            if steps.is_empty() { Move::Straight } else { Move::Enter }
         }
-        _ => Route::Lost,
+        _ => Move::Lost,
     }
 }
 
@@ -135,22 +136,23 @@ impl<V: Visitor> Visitor for Reentry<'_, V> {
         index: u32,
         walk: impl FnOnce(&mut Self, V::At) -> Walked<V::At>,
     ) -> Walked<V::At> {
-        match route(self.steps, index) {
-            Route::Pass => Ok(at),
-            Route::Enter | Route::Straight => walk(self, at).map_err(|_| self.context().unwind_field(index)),
-            Route::Lost => Err(self.lost(at)),
+        match next_move(self.steps, index) {
+            Move::Pass => Ok(at),
+            Move::Enter | Move::Straight => walk(self, at).map_err(|_| self.context().unwind_field(index)),
+            Move::Lost => Err(self.lost(at)),
         }
     }
 
     fn slow_lens<const N: usize>(
         &mut self,
         at: V::At,
-        lens: impl FnOnce() -> [Length; N],
-    ) -> (V::At, [Length; N]) {
+        lens: impl FnOnce() -> [LenValue; N],
+    ) -> (V::At, [LenValue; N]) {
         if self.has_arrived() {
             return self.straight.slow_lens(at, lens);
         }
-        let kept = |_| if let Some(Step::Len(len)) = self.steps.pop() { Length(len) } else { Length::UNUSED };
+        let kept =
+            |_| if let Some(Step::Len(len)) = self.steps.pop() { LenValue(len) } else { LenValue::UNUSED };
         (at, core::array::from_fn(kept))
     }
 
@@ -166,27 +168,27 @@ impl<V: Visitor> Visitor for Reentry<'_, V> {
 impl<S: Sink> Reentry<'_, Writer<S>> {
     /// It is one function for each type, so that a struct's way back has no copy of its straight walk.
     #[inline(never)]
-    fn write_field<T: Walk<F>, F: Form>(
+    fn write_field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: S::Room,
         index: u32,
         value: &T,
         lens: F::Lens,
     ) -> Walked<S::Room> {
-        match route(self.steps, index) {
-            Route::Pass => Ok(at),
-            Route::Straight => self.straight.field::<T, F>(at, index, value, lens),
-            Route::Enter if const { !T::MAP.is_atom() } => {
+        match next_move(self.steps, index) {
+            Move::Pass => Ok(at),
+            Move::Straight => self.straight.field::<T, F>(at, index, value, lens),
+            Move::Enter if const { !T::MAP.is_atom() } => {
                 value.walk(self, at, lens).map_err(|_| self.context().unwind_field(index))
             }
-            Route::Enter | Route::Lost => Err(self.lost(at)),
+            Move::Enter | Move::Lost => Err(self.lost(at)),
         }
     }
 }
 
 impl<S: Sink> Visit for Reentry<'_, Writer<S>> {
     #[inline]
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: S::Room,
         index: u32,
@@ -196,7 +198,7 @@ impl<S: Sink> Visit for Reentry<'_, Writer<S>> {
         self.write_field::<T, F>(at, index, value, lens)
     }
 
-    fn sequence<'a, T: Walk<F> + 'a, F: Form>(
+    fn sequence<'a, T: Walk<F> + 'a, F: Attributes>(
         &mut self,
         at: S::Room,
         items: impl Runs<'a, T>,
@@ -220,11 +222,11 @@ impl<S: Sink> Visit for Reentry<'_, Writer<S>> {
         self.straight.sequence_from::<T, F>(at, items, progress.index as usize, &rule, lens)
     }
 
-    fn boxed<T: Walk<F>, F: Form>(&mut self, at: S::Room, value: &T, lens: F::Lens) -> Walked<S::Room> {
+    fn boxed<T: Walk<F>, F: Attributes>(&mut self, at: S::Room, value: &T, lens: F::Lens) -> Walked<S::Room> {
         nested(self, at, &mut |v, at| v.write_field::<T, F>(at, 0, value, lens))
     }
 
-    fn converted<W: Walk<F>, F: Form>(
+    fn converted<W: Walk<F>, F: Attributes>(
         &mut self,
         at: S::Room,
         fidelity: Fidelity,
@@ -238,7 +240,7 @@ impl<S: Sink> Visit for Reentry<'_, Writer<S>> {
         }
     }
 
-    fn collection<T: Walk<F>, F: Form, L: Listing<T, F>>(
+    fn collection<T: Walk<F>, F: Attributes, L: Listing<T, F>>(
         &mut self,
         at: S::Room,
         listing: L,
@@ -269,20 +271,20 @@ impl VisitMut for Reentry<'_, Reader<'_, true>> {
     }
 
     #[inline(never)]
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: Rest,
         index: u32,
         value: &mut T,
         lens: F::Lens,
     ) -> Walked<Rest> {
-        match route(self.steps, index) {
-            Route::Pass => Ok(at),
-            Route::Straight => self.straight.field::<T, F>(at, index, value, lens),
-            Route::Enter if const { !T::MAP.is_atom() } => {
+        match next_move(self.steps, index) {
+            Move::Pass => Ok(at),
+            Move::Straight => self.straight.field::<T, F>(at, index, value, lens),
+            Move::Enter if const { !T::MAP.is_atom() } => {
                 value.walk_mut(self, at, lens).map_err(|_| self.context().unwind_field(index))
             }
-            Route::Enter | Route::Lost => Err(self.lost(at)),
+            Move::Enter | Move::Lost => Err(self.lost(at)),
         }
     }
 
@@ -291,14 +293,14 @@ impl VisitMut for Reentry<'_, Reader<'_, true>> {
         at: Rest,
         current: impl FnOnce() -> T,
     ) -> Walked<(Rest, T)> {
-        match route(self.steps, 0) {
-            Route::Pass => Ok((at, current())),
-            Route::Straight => self.straight.tag(at, current),
-            Route::Enter | Route::Lost => Err(self.lost(at)),
+        match next_move(self.steps, 0) {
+            Move::Pass => Ok((at, current())),
+            Move::Straight => self.straight.tag(at, current),
+            Move::Enter | Move::Lost => Err(self.lost(at)),
         }
     }
 
-    fn sequence<T: Walk<F>, F: Form>(
+    fn sequence<T: Walk<F>, F: Attributes>(
         &mut self,
         at: Rest,
         items: &mut (impl Storage<T> + ?Sized),
@@ -331,14 +333,14 @@ impl VisitMut for Reentry<'_, Reader<'_, true>> {
         }
     }
 
-    fn boxed<T: Walk<F>, F: Form>(&mut self, at: Rest, value: &mut T, lens: F::Lens) -> Walked<Rest> {
+    fn boxed<T: Walk<F>, F: Attributes>(&mut self, at: Rest, value: &mut T, lens: F::Lens) -> Walked<Rest> {
         if self.has_arrived() {
             return self.straight.boxed::<T, F>(at, value, lens);
         }
         nested(self, at, &mut |v, at| v.field::<T, F>(at, 0, value, lens))
     }
 
-    fn staged<W: Walk<F>, F: Form>(
+    fn buffered<W: Walk<F>, F: Attributes>(
         &mut self,
         at: Rest,
         arrival: Arrival,
@@ -346,13 +348,13 @@ impl VisitMut for Reentry<'_, Reader<'_, true>> {
         accept: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>,
     ) -> Walked<Rest> {
         let entered = match self.steps.pop() {
-            None => Some((self.straight.begin_stage(&at, arrival)?, W::blank())),
-            Some(Step::Stage(start)) => self.straight.reenter_stage(start, arrival),
+            None => Some((self.straight.begin_buffered(&at, arrival)?, W::blank())),
+            Some(Step::Buffered(start)) => self.straight.reenter_buffered(start, arrival),
             Some(_) => None,
         };
-        let Some((stage, mut wire)) = entered else { return Err(self.lost(at)) };
+        let Some((begun, mut wire)) = entered else { return Err(self.lost(at)) };
         let walked = wire.walk_mut(self, at, lens);
-        self.straight.end_stage::<W, F>(stage, walked, wire, accept)
+        self.straight.end_buffered::<W, F>(begun, walked, wire, accept)
     }
 
     fn flat(&mut self, at: Rest, flat: &mut dyn FlatMut) -> Walked<Rest> {

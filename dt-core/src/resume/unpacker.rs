@@ -5,7 +5,7 @@ use super::inflow::Inflow;
 use super::reentry::Place;
 use super::state::State;
 use crate::codec::write::output::write;
-use crate::codec::{Extent, Inlet, Journal, Memo, Options, Setup, Subject, Writable};
+use crate::codec::{AnySource, Extent, Inlet, Journal, Memo, Options, Setup, Subject};
 use crate::config::{ByteOrder, Config};
 use crate::error::{Result, error};
 use crate::type_map::{Dialect, Step};
@@ -42,11 +42,16 @@ fn journalled(config: &Config) -> Inflow {
 
 /// The bytes that have arrived before a place. They are what the half-filled target packs to, but for the journal and
 /// the counts of the buffers that are still growing.
-fn repack(message: Writable<'_, true>, config: &Config, place: &Place, journal: &Journal) -> Result<Vec<u8>> {
-    let (len, open_stage) = journal.open_stage().unwrap_or((place.position, &[]));
+fn repack(
+    message: AnySource<'_, true>,
+    config: &Config,
+    place: &Place,
+    journal: &Journal,
+) -> Result<Vec<u8>> {
+    let (len, open_buffered) = journal.open_buffered().unwrap_or((place.position, &[]));
     let mut arrived = vec![0; len as usize];
-    let stages = Vec::from_iter(journal.stages());
-    let setup = Setup { subject: Subject::Target, replay: Some(stages.iter()), ..Setup::new(config) };
+    let values = Vec::from_iter(journal.whole_values());
+    let setup = Setup { subject: Subject::Target, replay: Some(values.iter()), ..Setup::new(config) };
     match write(setup, Out::new(&mut arrived), |v, at| message.show(v, at)).end {
         Ok(end) if end < len => return Err(changed().after(end)),
         // What has not arrived need not be fit to pack.
@@ -63,7 +68,7 @@ fn repack(message: Writable<'_, true>, config: &Config, place: &Place, journal: 
         }
     }
     journal.correct(&mut arrived);
-    arrived.extend_from_slice(open_stage);
+    arrived.extend_from_slice(open_buffered);
     Ok(arrived)
 }
 
@@ -71,7 +76,7 @@ impl<T: Target, R> Unpacker<T, R> {
     fn new(target: T, config: &Config, result: fn(T::Message) -> R) -> Self {
         let (message, inflow) = (target.into_message(), journalled(config));
         let mut unpacker = Self { message, config: *config, inflow, state: State::Sound, result };
-        if unpacker.message.outline().least() == 0 {
+        if unpacker.message.message_type().least() == 0 {
             // An empty message is done from the start. An error stays for the first real call.
             let _ = unpacker.unpack(&[]);
         }
@@ -122,7 +127,7 @@ impl<T: Target, R> Unpacker<T, R> {
 
     pub(crate) fn require_done(&mut self) -> Result<()> {
         self.unpack(&[])?;
-        self.inflow.lack(self.message.outline()).map_or(Ok(()), Err)
+        self.inflow.lack(self.message.message_type()).map_or(Ok(()), Err)
     }
 
     /// Saves all that has arrived, so the checkpoint is as large as the position.
@@ -174,7 +179,7 @@ impl<T: Target, R> Unpacker<T, R> {
     }
 
     fn stamp(&self, dialect: Dialect) -> Stamp {
-        Stamp::unpacker(self.message.outline(), &self.config, dialect)
+        Stamp::unpacker(self.message.message_type(), &self.config, dialect)
     }
 }
 

@@ -23,16 +23,16 @@ use core::iter::Flatten;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Catalogue {
-    types: ByName,
+    types: NamedDefinitions,
 }
 
-record!(Catalogue { types: ByName });
+record!(Catalogue { types: NamedDefinitions });
 
 /// Definitions, which travel in order of name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ByName(BTreeMap<String, Vec<Definition>>);
+pub struct NamedDefinitions(BTreeMap<String, Vec<Definition>>);
 
-impl<'a> IntoIterator for &'a ByName {
+impl<'a> IntoIterator for &'a NamedDefinitions {
     type Item = &'a Definition;
     type IntoIter = Flatten<Values<'a, String, Vec<Definition>>>;
 
@@ -41,7 +41,7 @@ impl<'a> IntoIterator for &'a ByName {
     }
 }
 
-impl Collection for ByName {
+impl Collection for NamedDefinitions {
     type Item = Definition;
 
     fn empty() -> Self {
@@ -59,7 +59,7 @@ impl Collection for ByName {
     }
 }
 
-walk_by! { [] ByName => AsList; }
+walk_by! { [] NamedDefinitions => AsList; }
 
 impl Catalogue {
     /// An empty catalogue.

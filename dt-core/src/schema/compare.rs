@@ -1,7 +1,7 @@
 //! Finds the first place where two definitions differ. The peer's may be any bytes at all.
 
 use super::definition::{
-    ARRAY, BUFFER, Definition, ENUM, Edge, Node, SCALAR, SIGNATURE, STRUCT, TEXT, VERSION,
+    ARRAY, BUFFER, Definition, ENUM, Edge, SCALAR, SIGNATURE, STRUCT, StoredNode, TEXT, VERSION,
 };
 use crate::error::{Error, Result, error};
 use crate::type_map::{Dialect, Scalar};
@@ -67,8 +67,9 @@ impl Definition {
                     return Err(differ(path, (member(theirs, index), member(ours, index))));
                 };
                 if our.name != their.name {
-                    let lacks =
-                        |node: &Node, edge: &Edge| node.edges.iter().all(|other| other.name != edge.name);
+                    let lacks = |node: &StoredNode, edge: &Edge| {
+                        node.edges.iter().all(|other| other.name != edge.name)
+                    };
                     if lacks(theirs, our) != lacks(ours, their) {
                         let (owner, extra) = if lacks(theirs, our) {
                             ("we have".into(), ours)
@@ -97,7 +98,7 @@ impl Definition {
 
     pub(super) fn validate(&self) -> Result<()> {
         version::check("definition", self.version, VERSION)?;
-        let valid = |node: &Node| {
+        let valid = |node: &StoredNode| {
             let edges = match node.kind {
                 SCALAR | TEXT | SIGNATURE => node.edges.is_empty(),
                 ARRAY | BUFFER => node.edges.len() == 1,
@@ -110,7 +111,7 @@ impl Definition {
 
     /// A node as Rust would write it, down to `depth` levels.
     fn spell(&self, node: u32, depth: u32) -> String {
-        let Node { kind, number, edges, .. } = &self.nodes[node as usize];
+        let StoredNode { kind, number, edges, .. } = &self.nodes[node as usize];
         let scalar = Scalar::from_code(*number).map_or("an unknown scalar", Scalar::name);
         let inner = |node| if depth == 0 { "..".into() } else { self.spell(node, depth - 1) };
         match (*kind, &edges[..]) {
@@ -132,14 +133,14 @@ pub(super) fn damaged() -> Error {
     error!(Damaged, "the definition is damaged")
 }
 
-fn member(node: &Node, index: usize) -> String {
+fn member(node: &StoredNode, index: usize) -> String {
     let noun = if node.kind == ENUM { "variant" } else { "field" };
     node.edges
         .get(index)
         .map_or_else(|| format!("no more {noun}s"), |edge| format!("{noun} `{}`", edge.name.escape_debug()))
 }
 
-fn rule(node: &Node, edge: &Edge) -> String {
+fn rule(node: &StoredNode, edge: &Edge) -> String {
     match (node.kind, edge.rule.escape_debug()) {
         (ENUM, tag) => format!("tag {tag}"),
         _ if edge.rule.is_empty() => "no len".into(),

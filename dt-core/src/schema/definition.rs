@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::hash::{FNV_START, fnv};
 use crate::type_map::{Dialect, Field, Kind, Makeup, Note, Repr, Scalar, Signature, TypeMap};
 use crate::types::record;
-use crate::walk::{Datatype, Outline, Value};
+use crate::walk::{Datatype, MessageType, Value};
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -44,9 +44,9 @@ pub struct Definition {
     /// The hash and the length of the signature, for a fixed-size type.
     pub(super) signature: Option<(u64, u64)>,
     /// The root is first. A type that contains itself refers back.
-    pub(super) nodes: Vec<Node>,
+    pub(super) nodes: Vec<StoredNode>,
     /// The type that it was made from, whose [loose](Dialect::Loose) definition matches it too.
-    pub(super) source: Option<Outline>,
+    pub(super) source: Option<MessageType>,
 }
 
 impl PartialEq for Definition {
@@ -59,7 +59,7 @@ impl PartialEq for Definition {
 impl Eq for Definition {}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Node {
+pub(super) struct StoredNode {
     pub(super) kind: u8,
     /// A scalar's or a tag's code, an array's length, or 1 for a buffer with a count.
     pub(super) number: u64,
@@ -77,51 +77,51 @@ pub(super) struct Edge {
     pub(super) node: u32,
 }
 
-record!(Definition { version: u32, name: String, signature: Option<(u64, u64)>, nodes: Vec<Node> } forgets source: Option<Outline>);
-record!(Node { kind: u8, number: u64, edges: Vec<Edge> } forgets note: Option<Note>);
+record!(Definition { version: u32, name: String, signature: Option<(u64, u64)>, nodes: Vec<StoredNode> } forgets source: Option<MessageType>);
+record!(StoredNode { kind: u8, number: u64, edges: Vec<Edge> } forgets note: Option<Note>);
 record!(Edge { name: String, rule: String, node: u32 });
 
 impl Definition {
     /// The definition of `T`.
     pub fn of<T: Datatype>() -> Self {
-        Self::of_outline(Outline::Value(T::TYPE_MAP))
+        Self::of_message_type(MessageType::Value(T::TYPE_MAP))
     }
 
     /// Items are defined as an array of them, and a view by its signature alone.
-    pub(crate) fn of_outline(outline: Outline) -> Self {
-        Self::in_dialect(outline, Dialect::Exact)
+    pub(crate) fn of_message_type(message_type: MessageType) -> Self {
+        Self::in_dialect(message_type, Dialect::Exact)
     }
 
-    pub(crate) fn in_dialect(outline: Outline, dialect: Dialect) -> Self {
-        Self::of_graph(outline, Graph { dialect, ..Graph::default() })
+    pub(crate) fn in_dialect(message_type: MessageType, dialect: Dialect) -> Self {
+        Self::of_graph(message_type, Graph { dialect, ..Graph::default() })
     }
 
     /// That of a message, with some of its notes.
-    pub(crate) fn noted(outline: Outline, notes: Notes) -> Self {
-        Self::of_graph(outline, Graph { notes, ..Graph::default() })
+    pub(crate) fn noted(message_type: MessageType, notes: Notes) -> Self {
+        Self::of_graph(message_type, Graph { notes, ..Graph::default() })
     }
 
-    fn of_graph(outline: Outline, mut graph: Graph) -> Self {
-        let name = match outline {
-            Outline::Value(map) => {
+    fn of_graph(message_type: MessageType, mut graph: Graph) -> Self {
+        let name = match message_type {
+            MessageType::Value(map) => {
                 graph.add(map);
                 map.name()
             }
-            Outline::Items(map, count) => {
+            MessageType::Items(map, count) => {
                 graph.wrap(ARRAY, count as u64, map);
                 format!("[{}]", map.name())
             }
-            Outline::Flat(signature, _) => {
+            MessageType::Flat(signature, _) => {
                 graph.open(SIGNATURE, signature.hash);
                 "view".into()
             }
-            Outline::Refused => {
+            MessageType::Refused => {
                 graph.open(SIGNATURE, 0);
                 "view".into()
             }
         };
-        let signature = outline.signature().map(|signature| (signature.hash, signature.len));
-        Self { version: VERSION, name, signature, nodes: canonical(&graph.nodes), source: Some(outline) }
+        let signature = message_type.signature().map(|signature| (signature.hash, signature.len));
+        Self { version: VERSION, name, signature, nodes: canonical(&graph.nodes), source: Some(message_type) }
     }
 
     /// That of a message that is made of this, with all its notes.
@@ -131,7 +131,7 @@ impl Definition {
         Self::of_nodes("view", &graph.nodes)
     }
 
-    pub(super) fn of_nodes(name: &str, nodes: &[Node]) -> Self {
+    pub(super) fn of_nodes(name: &str, nodes: &[StoredNode]) -> Self {
         Self { version: VERSION, name: name.into(), signature: None, nodes: canonical(nodes), source: None }
     }
 
@@ -150,10 +150,10 @@ impl Definition {
     }
 
     /// The fingerprint of a message's definition.
-    pub(crate) fn fingerprint_of(outline: Outline) -> u64 {
-        match outline {
-            Outline::Value(map) => Known::of(map).definition,
-            _ => Self::of_outline(outline).fingerprint(),
+    pub(crate) fn fingerprint_of(message_type: MessageType) -> u64 {
+        match message_type {
+            MessageType::Value(map) => Known::of(map).definition,
+            _ => Self::of_message_type(message_type).fingerprint(),
         }
     }
 
@@ -175,14 +175,14 @@ pub(crate) enum Notes {
 struct Graph {
     dialect: Dialect,
     notes: Notes,
-    nodes: Vec<Node>,
+    nodes: Vec<StoredNode>,
     /// The derived types met so far. Every cycle goes through one.
     derived: BTreeMap<TypeId, u32>,
 }
 
 impl Graph {
     fn open(&mut self, kind: u8, number: u64) -> u32 {
-        self.nodes.push(Node { kind, number, edges: Vec::new(), note: None });
+        self.nodes.push(StoredNode { kind, number, edges: Vec::new(), note: None });
         self.nodes.len() as u32 - 1
     }
 
@@ -280,16 +280,16 @@ impl Graph {
 
 /// The smallest graph that unfolds to the same tree, numbered breadth first from the root. So the
 /// result does not depend on which Rust types happen to be one and the same.
-fn canonical(nodes: &[Node]) -> Vec<Node> {
-    let renumbered = |node: &Node, number: &mut dyn FnMut(u32) -> u32| {
+fn canonical(nodes: &[StoredNode]) -> Vec<StoredNode> {
+    let renumbered = |node: &StoredNode, number: &mut dyn FnMut(u32) -> u32| {
         let edges = node.edges.iter().map(|edge| Edge { node: number(edge.node), ..edge.clone() }).collect();
-        Node { edges, ..*node }
+        StoredNode { edges, ..*node }
     };
     // Split the nodes into classes until no two in a class can be told apart.
     let (mut classes, mut count) = (alloc::vec![0; nodes.len()], 1);
     loop {
         let mut seen = BTreeMap::new();
-        let classify = |node: &Node| {
+        let classify = |node: &StoredNode| {
             let next = seen.len() as u32;
             *seen.entry(renumbered(node, &mut |child| classes[child as usize])).or_insert(next)
         };

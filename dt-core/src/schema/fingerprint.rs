@@ -3,7 +3,7 @@
 use super::definition::Definition;
 use crate::hash::{FNV_START, fnv};
 use crate::type_map::{Kind, TypeMap};
-use crate::walk::Outline;
+use crate::walk::MessageType;
 
 /// Hashes numbers as big-endian `u64`.
 pub(crate) fn mix(hash: u64, numbers: &[u64]) -> u64 {
@@ -21,7 +21,7 @@ impl TypeMap {
     /// Only this can show that a `repr(Rust)` type has the same memory in two programs; see
     /// [`ByteSafety::given_fingerprint`](crate::ByteSafety::given_fingerprint).
     pub fn memory_fingerprint(&'static self) -> u64 {
-        self.mix_memory(mix(FNV_START, &[Definition::fingerprint_of(Outline::Value(self))]))
+        self.mix_memory(mix(FNV_START, &[Definition::fingerprint_of(MessageType::Value(self))]))
     }
 
     fn mix_memory(&self, hash: u64) -> u64 {

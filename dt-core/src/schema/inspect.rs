@@ -1,7 +1,7 @@
 //! A definition's structure, for programs that have no type for it.
 
 use super::compare::damaged;
-use super::definition as stored;
+use super::definition::StoredNode;
 use super::definition::{ARRAY, BUFFER, Definition, ENUM, Edge, SCALAR, SIGNATURE, STRUCT, TEXT};
 use crate::error::Result;
 use crate::type_map::{Note, Scalar};
@@ -92,7 +92,7 @@ impl Node {
         }
     }
 
-    fn stored(&self, note: Option<Note>) -> stored::Node {
+    fn stored(&self, note: Option<Note>) -> StoredNode {
         let edge = |name: &str, rule: String, node: usize| Edge {
             name: name.into(),
             rule,
@@ -120,7 +120,7 @@ impl Node {
             Self::Text(length) => (TEXT, counted(length), Vec::new()),
             Self::View => (SIGNATURE, 0, Vec::new()),
         };
-        stored::Node { kind, number, edges, note }
+        StoredNode { kind, number, edges, note }
     }
 }
 
@@ -158,7 +158,7 @@ impl Definition {
         unchecked.nodes().map(|_| Self::of_nodes(name, &unchecked.nodes))
     }
 
-    fn inspect(&self, stored::Node { kind, number, edges, .. }: &stored::Node) -> Option<Node> {
+    fn inspect(&self, StoredNode { kind, number, edges, .. }: &StoredNode) -> Option<Node> {
         let length = || [Length::Computed, Length::Counted].get(usize::try_from(*number).ok()?).copied();
         if edges.iter().map(|edge| &edge.name).collect::<BTreeSet<_>>().len() < edges.len() {
             return None;

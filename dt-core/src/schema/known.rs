@@ -2,7 +2,7 @@
 
 use super::definition::{Definition, Notes};
 use crate::type_map::{Signature, TypeMap};
-use crate::walk::Outline;
+use crate::walk::MessageType;
 #[cfg(feature = "std")]
 pub use remembered::find_type;
 #[cfg(feature = "std")]
@@ -30,10 +30,10 @@ impl Known {
     }
 
     fn find(map: &'static TypeMap) -> Self {
-        let definition = Definition::of_outline(Outline::Value(map)).fingerprint();
+        let definition = Definition::of_message_type(MessageType::Value(map)).fingerprint();
         let has_notes = map.any(|part| part.note.is_some());
         let meaning = if has_notes {
-            Definition::noted(Outline::Value(map), Notes::Binding).meaning()
+            Definition::noted(MessageType::Value(map), Notes::Binding).meaning()
         } else {
             definition
         };
@@ -51,7 +51,7 @@ impl Known {
 /// Types are found by the address of their map, of which one type may have several.
 #[cfg(feature = "std")]
 mod remembered {
-    use super::{Definition, Known, Outline, TypeMap};
+    use super::{Definition, Known, MessageType, TypeMap};
     use crate::codec::whole::to_vec;
     use crate::config::Config;
     use crate::error::Result;
@@ -81,9 +81,9 @@ mod remembered {
     }
 
     /// A message's definition, as a frame has it.
-    pub(crate) fn packed_definition(outline: Outline) -> Result<Vec<u8>> {
-        let pack = || to_vec::<_, false>(&Value(&Definition::of_outline(outline)), &Config::new());
-        let Outline::Value(map) = outline else { return pack() };
+    pub(crate) fn packed_definition(message_type: MessageType) -> Result<Vec<u8>> {
+        let pack = || to_vec::<_, false>(&Value(&Definition::of_message_type(message_type)), &Config::new());
+        let MessageType::Value(map) = message_type else { return pack() };
         let address = core::ptr::from_ref(map).addr();
         if let Ok(Some(bytes)) = PACKED.try_with(|packed| packed.borrow().get(&address).cloned()) {
             return Ok(bytes);

@@ -12,4 +12,6 @@ pub(crate) mod fingerprint;
 pub(crate) mod safety;
 
 pub(crate) use definition::{Definition, Notes};
-pub(crate) use known::{Known, packed_definition};
+pub(crate) use known::Known;
+#[cfg(feature = "std")]
+pub(crate) use known::packed_definition;

@@ -77,7 +77,7 @@ impl fmt::Display for ByteSafety {
 }
 
 /// A size and an alignment on the peer.
-type Room = (usize, usize);
+type Space = (usize, usize);
 
 struct Inquiry<'a> {
     peer: &'a Architecture,
@@ -116,7 +116,7 @@ impl Inquiry<'_> {
     }
 
     /// A scalar that has `ours` bytes in our memory and `theirs` in the peer's.
-    fn scalar(&mut self, scalar: Scalar, (ours, theirs): (usize, usize), path: &str) -> Room {
+    fn scalar(&mut self, scalar: Scalar, (ours, theirs): (usize, usize), path: &str) -> Space {
         if ours != theirs {
             self.note(Translation::Convert, path, &format!("has {theirs} bytes there and {ours} here"));
         } else if ours > 1 && self.peer.byte_order() != Architecture::HOST.byte_order() {
@@ -135,7 +135,7 @@ impl Inquiry<'_> {
         if *self.peer == Architecture::HOST { ours } else { theirs.fold(ours, self.guess) }
     }
 
-    fn visit(&mut self, map: &'static TypeMap, path: &str) -> Room {
+    fn visit(&mut self, map: &'static TypeMap, path: &str) -> Space {
         let ours = (map.extent, self.unknown_align(map.align));
         let pointer_width = self.peer.pointer_width();
         match map.kind {
@@ -226,7 +226,7 @@ impl Inquiry<'_> {
         }
     }
 
-    fn fields(&mut self, map: &TypeMap, fields: &'static [Field], path: &str) -> Room {
+    fn fields(&mut self, map: &TypeMap, fields: &'static [Field], path: &str) -> Space {
         let (packed, mut align) = match map.repr {
             Repr::C { packed, align } => (if packed == 0 { usize::MAX } else { packed }, align),
             _ => (usize::MAX, 1),

@@ -1,7 +1,7 @@
 //! Kernels for AVX2.
 
 use super::lanes::{Lanes, reversal};
-use super::plan::{Plan, Step};
+use super::plan::{Plan, Shuffle};
 use super::{Places, prefetch};
 use core::arch::asm;
 use core::arch::x86_64::*;
@@ -182,7 +182,7 @@ pub(super) unsafe fn permute(plan: &Plan, src: *const u8, dst: *mut u8, count: u
             bytes
         };
         let table = |table: &[u8; 64]| _mm_load_si128(table.as_ptr().cast());
-        let store = |step: &Step, dst: *mut u8, bytes| {
+        let store = |step: &Shuffle, dst: *mut u8, bytes| {
             _mm_storeu_si128(dst.cast(), _mm_min_epu8(bytes, table(&step.ceiling)))
         };
         if !plan.loads_two {

@@ -1,7 +1,7 @@
 //! Kernels for AVX-512, most with VBMI. Masks keep every load and store to the bytes that are meant.
 
 use super::lanes::reversal;
-use super::plan::{Plan, Step};
+use super::plan::{Plan, Shuffle};
 use super::{Places, prefetch};
 use core::arch::x86_64::*;
 use core::hint::select_unpredictable;
@@ -139,7 +139,7 @@ unsafe fn by_lines<const ALONE: bool>(
         let load = |at: usize| _mm512_shuffle_epi8(_mm512_loadu_si512(src.add(at).cast()), control);
         let line = |at: usize| _mm512_storeu_si512(dst.add(at).cast(), load(at));
         line(0);
-        // Step to the next cache line of the destination, or as near as the width allows.
+        // Shuffle to the next cache line of the destination, or as near as the width allows.
         let lines = ((64 - dst.addr() % 64) & !(width - 1)..len - 64).step_by(64);
         if ALONE && len >= HUGE && dst.addr().is_multiple_of(width) {
             lines.for_each(|at| _mm512_stream_si512(dst.add(at).cast(), load(at)));
@@ -166,7 +166,7 @@ unsafe fn by_lines<const ALONE: bool>(
 #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,bmi2")]
 unsafe fn run<const TWO: bool>(
     plan: &Plan,
-    step: &Step,
+    step: &Shuffle,
     src: *const u8,
     dst: *mut u8,
     groups: usize,

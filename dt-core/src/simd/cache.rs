@@ -14,18 +14,19 @@ const PROBES: usize = 16;
 const FREE: usize = 0;
 const BUSY: usize = 1;
 
-struct Slot {
+struct CacheSlot {
     key: AtomicUsize,
     plan: UnsafeCell<MaybeUninit<Option<Plan>>>,
 }
 
 // SAFETY: only the thread that changes `key` from `FREE` to `BUSY` writes `plan`, once, and it is
 // read only after that thread has released the final key.
-unsafe impl Sync for Slot {}
+unsafe impl Sync for CacheSlot {}
 
 /// All zeros, so the system backs only the slots in use.
-static CACHE: [Slot; SLOTS] =
-    [const { Slot { key: AtomicUsize::new(FREE), plan: UnsafeCell::new(MaybeUninit::uninit()) } }; SLOTS];
+static CACHE: [CacheSlot; SLOTS] =
+    [const { CacheSlot { key: AtomicUsize::new(FREE), plan: UnsafeCell::new(MaybeUninit::uninit()) } };
+        SLOTS];
 
 /// The plan of a type, if it has one and the cache has room for it.
 #[inline]
@@ -57,7 +58,7 @@ pub(super) fn plan(
 
 #[cold]
 #[inline(never)]
-fn fill(slot: &Slot, key: usize, make: impl FnOnce() -> Option<Plan>) -> bool {
+fn fill(slot: &CacheSlot, key: usize, make: impl FnOnce() -> Option<Plan>) -> bool {
     let ours = slot.key.compare_exchange(FREE, BUSY, Ordering::Acquire, Ordering::Relaxed).is_ok();
     if ours {
         // SAFETY: the exchange made this thread the slot's only user.

@@ -16,7 +16,7 @@ const BOOL: u16 = 1 << 15;
 /// One store of `lanes` bytes, picked from at most twice as many.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-pub(super) struct Step {
+pub(super) struct Shuffle {
     /// For each byte stored, its index in what was loaded; 255 for a hole.
     pub(super) index: [u8; 64],
     /// For each byte stored, its greatest value: 1 for a `bool`.
@@ -33,7 +33,7 @@ pub(super) struct Step {
 
 /// The steps that convert `group` values at a time.
 pub(super) struct Plan {
-    steps: [Step; MAX_STEPS],
+    steps: [Shuffle; MAX_STEPS],
     len: usize,
     pub(super) group: usize,
     /// The size of one value in the source and in the destination.
@@ -87,7 +87,7 @@ impl Sources {
 
     /// The step that writes as much as it can from byte `to` up to `end`, out of `reach` adjacent
     /// bytes, and where it stops.
-    fn step(&self, to: usize, end: usize, lanes: usize, reach: usize) -> (Step, usize) {
+    fn step(&self, to: usize, end: usize, lanes: usize, reach: usize) -> (Shuffle, usize) {
         let mut low = usize::MAX;
         let mut high = 0;
         let mut stop = to;
@@ -101,7 +101,7 @@ impl Sources {
             }
             stop += 1;
         }
-        let mut step = Step { from: low, to, ..Step::EMPTY };
+        let mut step = Shuffle { from: low, to, ..Shuffle::EMPTY };
         for lane in 0..stop - to {
             if let Some((from, is_bool)) = self.get(to + lane) {
                 step.index[lane] = (from - low) as u8;
@@ -117,7 +117,7 @@ impl Sources {
         let reach = if loads_two { 2 * lanes } else { lanes };
         let group = (lanes / self.strides.1).min(reach / self.strides.0).max(1);
         let mut plan =
-            Plan { steps: [Step::EMPTY; MAX_STEPS], len: 0, group, strides: self.strides, loads_two };
+            Plan { steps: [Shuffle::EMPTY; MAX_STEPS], len: 0, group, strides: self.strides, loads_two };
         let mut to = 0;
         let end = group * self.strides.1;
         while let Some(next) = (to..end).find(|&byte| self.get(byte).is_some()) {
@@ -138,7 +138,7 @@ fn moves(map: &TypeMap) -> usize {
     }
 }
 
-impl Step {
+impl Shuffle {
     const EMPTY: Self = Self { index: [u8::MAX; 64], ceiling: [0; 64], load: 0, store: 0, from: 0, to: 0 };
 }
 
@@ -176,7 +176,7 @@ impl Plan {
     }
 
     #[inline(always)]
-    pub(super) fn steps(&self) -> &[Step] {
+    pub(super) fn steps(&self) -> &[Shuffle] {
         &self.steps[..self.len]
     }
 
@@ -190,7 +190,7 @@ impl Plan {
         src: *const u8,
         dst: *mut u8,
         count: usize,
-        store: impl Fn(&Step, *const u8, *mut u8),
+        store: impl Fn(&Shuffle, *const u8, *mut u8),
     ) -> usize {
         let spare = 32_usize.div_ceil(self.strides.0).max(16_usize.div_ceil(self.strides.1));
         let groups = count.saturating_sub(spare) / self.group;

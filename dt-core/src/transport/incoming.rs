@@ -25,7 +25,7 @@ impl<T: Target> Incoming<T> {
         Self(target.into_message())
     }
 
-    /// The target, for any verb to give a new message.
+    /// The target, for any call to give a new message.
     #[inline]
     pub fn target(&mut self) -> impl Target {
         self.0.next_message();
@@ -38,7 +38,7 @@ impl<T: Target> Incoming<T> {
         Again(&self.0)
     }
 
-    /// Says that the message was bad, though a verb has taken it. An [`append`](crate::append) then keeps none of it.
+    /// Says that the message was bad, though a call has taken it. An [`append`](crate::append) then keeps none of it.
     pub fn reject(&mut self) {
         self.0.conclude(Verdict::Incomplete);
     }
@@ -46,7 +46,7 @@ impl<T: Target> Incoming<T> {
     /// Its type.
     #[inline]
     pub fn label(&self) -> Label {
-        Label::of(self.0.outline())
+        Label::of(self.0.message_type())
     }
 
     /// An unpacker for a new message of `size` bytes that is sure to come. It has no checkpoints.
@@ -105,11 +105,11 @@ impl<T: Target> Incoming<T> {
         config: &Config,
         overwrite: impl FnOnce(&Layout) -> Result<R>,
     ) -> Result<R> {
-        if self.0.has_staged_blocks() {
+        if self.0.has_buffered_blocks() {
             return Err(error!(Pointer, "a map or a list of an Allocated cannot be overwritten in place"));
         }
         self.0.next_message();
-        if self.0.outline().has(&[Upkeep::Shared, Upkeep::Filled]) {
+        if self.0.message_type().has(&[Upkeep::Shared, Upkeep::Filled]) {
             if self.0.combines() {
                 return Err(error!(
                     Layout,

@@ -2,7 +2,7 @@
 
 use crate::schema::Known;
 use crate::type_map::{Signature, TypeMap};
-use crate::walk::Outline;
+use crate::walk::MessageType;
 
 /// What kind of source or target a [`Label`] is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,26 +43,26 @@ pub struct Label {
 
 impl Label {
     #[inline(always)]
-    pub(super) fn of(outline: Outline) -> Self {
-        let known = outline.map().map(Known::of);
+    pub(super) fn of(message_type: MessageType) -> Self {
+        let known = message_type.map().map(Known::of);
         let each = known.and_then(|known| known.signature);
-        let (form, count, signature) = match outline {
-            Outline::Value(_) => (Form::Value, 1, each),
-            Outline::Items(_, count) => {
+        let (form, count, signature) = match message_type {
+            MessageType::Value(_) => (Form::Value, 1, each),
+            MessageType::Items(_, count) => {
                 (Form::Items, count as u64, each.map(|each| each.repeated(count as u64)))
             }
-            Outline::Flat(signature, _) => (Form::View, signature.scalars(), Some(signature)),
-            Outline::Refused => (Form::View, 0, None),
+            MessageType::Flat(signature, _) => (Form::View, signature.scalars(), Some(signature)),
+            MessageType::Refused => (Form::View, 0, None),
         };
         Self {
             form,
-            type_map: outline.map(),
+            type_map: message_type.map(),
             definition: known.map_or(0, |known| known.definition),
             meaning: known.map_or(0, |known| known.meaning),
             has_notes: known.is_some_and(|known| known.has_notes),
             count,
             signature,
-            packed_size: outline.size(),
+            packed_size: message_type.size(),
             is_exact: known.is_some_and(|known| !known.is_converted && !known.skips),
         }
     }

@@ -1,7 +1,7 @@
 //! What it takes to carry values over a network, or into a file format, of your own.
 //! `dt-mpi` and `dt-file` are built on this alone.
 //!
-//! A verb uses up its source or target. An [`Outgoing`] or an [`Incoming`] holds one, so that it can be
+//! A call uses up its source or target. An [`Outgoing`] or an [`Incoming`] holds one, so that it can be
 //! labelled, measured and then packed, or have its large sub-buffers moved with no copy.
 //!
 //! ```
@@ -57,7 +57,7 @@ use crate::layout::Layout;
 use crate::resume::Unpacker;
 use crate::schema::Definition;
 use crate::type_map::TypeMap;
-use crate::walk::{Outline, Pack, Target};
+use crate::walk::{MessageType, Pack, Target};
 
 /// What has been given to [`Config::max_memory`], for a transport that holds messages back.
 pub fn memory_limit(config: &Config) -> Option<u64> {
@@ -82,7 +82,7 @@ pub fn chosen_byte_order(config: &Config) -> Option<ByteOrder> {
 
 /// The definition of a [`Label`]'s type.
 pub fn definition(map: &'static TypeMap) -> Definition {
-    Definition::of_outline(Outline::Value(map))
+    Definition::of_message_type(MessageType::Value(map))
 }
 
 /// What has been given to [`Config::max_depth`].

@@ -26,7 +26,7 @@ impl<S: Source> Outgoing<S> {
         Self(source.into_message())
     }
 
-    /// The source, for any verb.
+    /// The source, for any call.
     #[inline]
     pub fn source(&self) -> impl Source + Copy {
         Again(&self.0)
@@ -35,18 +35,18 @@ impl<S: Source> Outgoing<S> {
     /// Its type.
     #[inline]
     pub fn label(&self) -> Label {
-        Label::of(self.0.outline())
+        Label::of(self.0.message_type())
     }
 
     /// Its definition, as a frame has it.
     pub fn definition(&self) -> Definition {
-        Definition::of_outline(self.0.outline())
+        Definition::of_message_type(self.0.message_type())
     }
 
     /// The same with its [notes](Definition::notes). That of a view has its scalars, as arrays and tuples.
     pub fn full_definition(&self) -> Definition {
-        if self.0.outline().map().is_some() {
-            Definition::noted(self.0.outline(), Notes::All)
+        if self.0.message_type().map().is_some() {
+            Definition::noted(self.0.message_type(), Notes::All)
         } else {
             Definition::of_makeup(&self.0.makeup())
         }
@@ -62,7 +62,7 @@ impl<S: Source> Outgoing<S> {
 
     /// Whether packing may refuse a value that measuring has passed, as `wire` and `with` may.
     pub fn may_refuse(&self) -> bool {
-        self.0.outline().map().is_none_or(|map| Known::of(map).is_converted)
+        self.0.message_type().map().is_none_or(|map| Known::of(map).is_converted)
     }
 
     /// Appends the message in one pass, and tells whether it could within `most` bytes. If not, what it has appended is
@@ -118,7 +118,7 @@ pub(super) fn shape_of(message: &impl Message, config: &Config) -> Result<(u64, 
 }
 
 pub(super) fn runs_of(message: &impl Message, config: &Config, size: u64, shape: &[u8]) -> Result<Vec<Run>> {
-    ShapeEntries::new(shape, Dialect::Exact, size).runs(message.outline(), config.max_depth)
+    ShapeEntries::new(shape, Dialect::Exact, size).runs(message.message_type(), config.max_depth)
 }
 
 /// A source and a packed copy of all but its sub-buffers of numbers, from [`Outgoing::scatter`].

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 /// A part of a [`Layout`] with at least one packed byte. Displacements are in bytes from its own origin.
 #[derive(Clone, Copy, Debug)]
-pub struct LayoutNode<'a>(&'a node::Node);
+pub struct LayoutNode<'a>(&'a node::TreeNode);
 
 /// How the bytes of a [`LayoutNode`] are arranged. Equal layouts need not have equal trees.
 #[derive(Clone, Debug)]

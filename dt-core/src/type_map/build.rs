@@ -48,7 +48,7 @@ pub(crate) struct Codec {
 pub(crate) enum Upkeep {
     /// It is overwritten.
     InPlace,
-    /// It is made anew, since it is staged.
+    /// It is made anew, since it is buffered.
     Rebuilt,
     /// It is made anew if it has other owners.
     Shared,
@@ -201,7 +201,7 @@ impl TypeMap {
         if proxy.facts.fixed { map } else { map.rebuilt() }
     }
 
-    /// This map, for a `T` whose memory is the same. Each form `F` may give it other fields.
+    /// This map, for a `T` whose memory is the same. Each of the attributes `F` may give it other fields.
     pub(crate) const fn same_for<T, F>(&self) -> Self {
         assert!(size_of::<T>() == self.extent && align_of::<T>() >= self.align);
         Self { identity: identity_by::<T, F>, align: align_of::<T>(), ..*self }

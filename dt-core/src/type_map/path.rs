@@ -14,8 +14,8 @@ pub(crate) enum Step {
     Element { index: u64, count: u64, first: u64 },
     /// The value of a `len` that has calls, kept for the field that it belongs to.
     Len(i64),
-    /// Inside a staged value, which starts at this position.
-    Stage(u64),
+    /// Inside a buffered value, which starts at this position.
+    Buffered(u64),
     /// The leaf that starts at this packed offset of a view.
     Flat(u64),
 }
@@ -54,7 +54,7 @@ pub(crate) fn field_path(
 
 fn descend(map: &'static TypeMap, step: Step, segments: &mut Vec<String>) -> Option<&'static TypeMap> {
     match (map.kind, step) {
-        (_, Step::Len(_) | Step::Stage(_) | Step::WHOLE) => Some(map),
+        (_, Step::Len(_) | Step::Buffered(_) | Step::WHOLE) => Some(map),
         (Kind::Converted(wire), _) if !map.facts.fixed => descend(wire, step, segments),
         (Kind::Boxed(content), Step::Field(_)) => Some(content.type_map()),
         (Kind::Struct(fields), Step::Field(index)) => enter(fields.get(index as usize)?, segments),

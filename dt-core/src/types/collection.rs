@@ -1,10 +1,12 @@
 //! `#[datatype(collection)]`: containers that are read by iterating, and filled from all their items.
 
+use super::adapter::Adapter;
 use super::std::indirect::map_of;
-use super::way::Way;
 use crate::error::error;
 use crate::type_map::TypeMap;
-use crate::walk::{Arrival, Entry, Fidelity, Form, Listing, Nested, Refusal, Visit, VisitMut, Walk, Walked};
+use crate::walk::{
+    Arrival, Attributes, Entry, Fidelity, Listing, Nested, Refusal, Visit, VisitMut, Walk, Walked,
+};
 use alloc::vec::{IntoIter, Vec};
 
 /// A container that is no slice, such as a map. It travels as a `Vec` of its items.
@@ -69,14 +71,14 @@ pub trait Collection {
     fn refill(&mut self, items: &mut IntoIter<Self::Item>) -> Result<(), &'static str>;
 }
 
-/// The way of a [`Collection`].
+/// The adapter of a [`Collection`].
 #[derive(Debug)]
 pub struct AsList;
 
 /// About what a table or a node takes for each item, besides the item.
 const OVERHEAD: usize = 2 * size_of::<usize>();
 
-impl<'a, C: Collection, F: Form> Listing<C::Item, F> for &'a C
+impl<'a, C: Collection, F: Attributes> Listing<C::Item, F> for &'a C
 where
     &'a C: IntoIterator<Item: Entry<C::Item, F>>,
 {
@@ -94,7 +96,7 @@ where
     }
 }
 
-impl<C: Collection<Item: Walk<F::Element>>, F: Nested> Way<C, F> for AsList
+impl<C: Collection<Item: Walk<F::Element>>, F: Nested> Adapter<C, F> for AsList
 where
     for<'a> &'a C: Listing<C::Item, F::Element>,
 {
@@ -113,7 +115,7 @@ where
 
     fn walk_mut<V: VisitMut>(collection: &mut C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let arrival = Arrival { fidelity: Fidelity::Loose, movable: true };
-        v.staged::<Vec<C::Item>, F>(at, arrival, lens, |items, allowance| {
+        v.buffered::<Vec<C::Item>, F>(at, arrival, lens, |items, allowance| {
             allowance.charge(items.len(), size_of::<C::Item>() + OVERHEAD)?;
             refill(
                 collection,

@@ -1,7 +1,7 @@
 //! `#[datatype(contiguous)]`: containers that hold their elements in one slice.
 
+use super::adapter::Adapter;
 use super::std::indirect::map_of;
-use super::way::Way;
 use crate::error::Result;
 use crate::type_map::TypeMap;
 use crate::walk::{Growth, Nested, Storage, Visit, VisitMut, Walk, Walked};
@@ -55,7 +55,7 @@ pub trait Contiguous {
     fn resize_with(&mut self, len: usize, blank: impl FnMut() -> Self::Item);
 }
 
-/// The way of a [`Contiguous`] container.
+/// The adapter of a [`Contiguous`] container.
 #[derive(Debug)]
 pub struct AsSlice;
 
@@ -88,7 +88,7 @@ impl<C: Contiguous> Storage<C::Item> for Resizing<'_, C> {
     }
 }
 
-impl<C: Contiguous<Item: Walk<F::Element>>, F: Nested> Way<C, F> for AsSlice {
+impl<C: Contiguous<Item: Walk<F::Element>>, F: Nested> Adapter<C, F> for AsSlice {
     type Marker = <C::Item as Walk<F::Element>>::Marker;
     const MAP: TypeMap =
         TypeMap::buffer::<C>(map_of::<C::Item, F::Element>, F::COUNTED, false).unknown_inside();
@@ -141,6 +141,6 @@ impl<A: smallvec::Array> Contiguous for smallvec::SmallVec<A> {
 }
 
 #[cfg(feature = "smallvec")]
-crate::types::way::walk_by! {
+crate::types::adapter::walk_by! {
     [A: smallvec::Array,] smallvec::SmallVec<A> => AsSlice;
 }

@@ -1,10 +1,11 @@
 //! `#[datatype(with = ...)]`: any type, sent through a type of the user's.
 
-use super::way::{Via, Way};
+use super::adapter::{Adapter, Via};
 use crate::error::{Error, error};
 use crate::type_map::TypeMap;
 use crate::walk::{
-    Arrival, Fidelity, Form, Movable, Plain, Unpack, Visit, VisitMut, Walk, Walked, Walks, read_as, write_as,
+    Arrival, Attributes, Fidelity, Movable, Plain, Unpack, Visit, VisitMut, Walk, Walked, Walks, read_as,
+    write_as,
 };
 use core::fmt::Display;
 use core::marker::PhantomData;
@@ -54,7 +55,7 @@ pub trait Proxy<T>: Unpack {
     fn blank_value() -> T;
 }
 
-/// The way of a value that has the proxy `P`.
+/// The adapter of a value that has the proxy `P`.
 #[derive(Debug)]
 pub struct Proxied<P>(PhantomData<P>);
 
@@ -63,7 +64,7 @@ fn refused(why: impl Display) -> Error {
     error!(InvalidValue, "{why}")
 }
 
-impl<T, P: Proxy<T>> Way<T, Movable> for Proxied<P> {
+impl<T, P: Proxy<T>> Adapter<T, Movable> for Proxied<P> {
     type Marker = ();
     const MAP: TypeMap = TypeMap::proxied::<T>(<P as Walk>::MAP);
 
@@ -92,7 +93,7 @@ impl<T, P: Proxy<T>> Way<T, Movable> for Proxied<P> {
         if const { <P as Walk>::MAP.facts.fixed } {
             return read_as(v, at, value, |proxy: P| proxy.into_value().map_err(refused));
         }
-        v.staged::<P, Plain>(at, Arrival { fidelity: Fidelity::Loose, movable }, (), |proxy, _| {
+        v.buffered::<P, Plain>(at, Arrival { fidelity: Fidelity::Loose, movable }, (), |proxy, _| {
             *value = proxy.into_value().map_err(refused)?;
             Ok(())
         })
@@ -104,7 +105,7 @@ impl<T, P: Proxy<T>> Way<T, Movable> for Proxied<P> {
 #[derive(Debug)]
 pub struct Proxies<P, T, G>(PhantomData<(P, T, G)>);
 
-impl<T, G: Form, P: Via<T, G>> Proxies<P, T, G> {
+impl<T, G: Attributes, P: Via<T, G>> Proxies<P, T, G> {
     /// It can.
     pub const IS_SO: bool = true;
 }

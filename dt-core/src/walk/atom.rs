@@ -1,13 +1,13 @@
 //! Converts one atom. The buffer has exactly the atom's size, so every bounds check folds away.
 
 use super::visit::never_met;
-use super::{Form, Out, Sealed, Stopped, Visit, VisitMut, Visitor, Walk, Walked};
+use super::{Attributes, Out, Sealed, Stopped, Visit, VisitMut, Visitor, Walk, Walked};
 use crate::error::{Error, Result};
 use core::marker::PhantomData;
 
 /// Packs `value` into all of `out`. An error's offset counts from the start of the atom.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut Out) -> Result<()> {
+pub(crate) fn encode<T: Walk<F>, F: Attributes, const SWAP: bool>(value: &T, out: &mut Out) -> Result<()> {
     let mut v = Atom::<&mut Out, SWAP>::new(out.len());
     let rest = value.walk(&mut v, out, F::Lens::default());
     v.outcome(rest)
@@ -15,25 +15,28 @@ pub(crate) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut
 
 /// Unpacks all of `bytes` into `value`. An error's offset counts from the start of the atom.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(value: &mut T, bytes: &[u8]) -> Result<()> {
+pub(crate) fn decode<T: Walk<F>, F: Attributes, const SWAP: bool>(value: &mut T, bytes: &[u8]) -> Result<()> {
     let mut v = Atom::<&[u8], SWAP>::new(bytes.len());
     let rest = value.walk_mut(&mut v, bytes, F::Lens::default());
     v.outcome(rest)
 }
 
 /// [`encode`], in an order that is only known at run time.
-pub(crate) fn encode_in<T: Walk<F>, F: Form>(swaps: bool, value: &T, out: &mut Out) -> Result<()> {
+pub(crate) fn encode_in<T: Walk<F>, F: Attributes>(swaps: bool, value: &T, out: &mut Out) -> Result<()> {
     if swaps { encode::<T, F, true>(value, out) } else { encode::<T, F, false>(value, out) }
 }
 
 /// [`decode`], in such an order.
-pub(crate) fn decode_in<T: Walk<F>, F: Form>(swaps: bool, value: &mut T, bytes: &[u8]) -> Result<()> {
+pub(crate) fn decode_in<T: Walk<F>, F: Attributes>(swaps: bool, value: &mut T, bytes: &[u8]) -> Result<()> {
     if swaps { decode::<T, F, true>(value, bytes) } else { decode::<T, F, false>(value, bytes) }
 }
 
 /// Packs a small value into room for the largest, and tells its size unless it is refused.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out: &mut Out) -> Option<usize> {
+pub(crate) fn encode_small<T: Walk<F>, F: Attributes, const SWAP: bool>(
+    value: &T,
+    out: &mut Out,
+) -> Option<usize> {
     let mut v = Atom::<&mut Out, SWAP>::new(out.len());
     let rest = value.walk(&mut v, out, F::Lens::default());
     v.used(rest)
@@ -41,7 +44,7 @@ pub(crate) fn encode_small<T: Walk<F>, F: Form, const SWAP: bool>(value: &T, out
 
 /// The reverse of [`encode_small`].
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
+pub(crate) fn decode_small<T: Walk<F>, F: Attributes, const SWAP: bool>(
     value: &mut T,
     bytes: &[u8],
 ) -> Option<usize> {
@@ -51,18 +54,18 @@ pub(crate) fn decode_small<T: Walk<F>, F: Form, const SWAP: bool>(
 }
 
 /// The bytes of an atom that are still to come.
-trait Rest {
+trait Remainder {
     fn left(&self) -> usize;
 }
 
-impl Rest for &mut Out {
+impl Remainder for &mut Out {
     #[inline(always)]
     fn left(&self) -> usize {
         self.len()
     }
 }
 
-impl Rest for &[u8] {
+impl Remainder for &[u8] {
     #[inline(always)]
     fn left(&self) -> usize {
         self.len()
@@ -75,7 +78,7 @@ struct Atom<At, const SWAP: bool> {
     at: PhantomData<At>,
 }
 
-impl<At: Rest, const SWAP: bool> Atom<At, SWAP> {
+impl<At: Remainder, const SWAP: bool> Atom<At, SWAP> {
     #[inline(always)]
     fn new(size: usize) -> Self {
         Self { size, error: None, at: PhantomData }
@@ -116,7 +119,7 @@ fn ordered<const N: usize, const SWAP: bool>(mut bytes: [u8; N]) -> [u8; N] {
 
 impl<At, const SWAP: bool> Sealed for Atom<At, SWAP> {}
 
-impl<At: Rest, const SWAP: bool> Visitor for Atom<At, SWAP> {
+impl<At: Remainder, const SWAP: bool> Visitor for Atom<At, SWAP> {
     type At = At;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -133,7 +136,7 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: &'a mut Out,
         _: u32,
@@ -144,7 +147,7 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn array<T: Walk<F>, F: Form>(
+    fn array<T: Walk<F>, F: Attributes>(
         &mut self,
         at: &'a mut Out,
         items: &[T],
@@ -173,7 +176,7 @@ impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: &'a [u8],
         _: u32,
@@ -184,7 +187,12 @@ impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn array<T: Walk<F>, F: Form>(&mut self, at: &'a [u8], items: &mut [T], _: F::Lens) -> Walked<&'a [u8]> {
+    fn array<T: Walk<F>, F: Attributes>(
+        &mut self,
+        at: &'a [u8],
+        items: &mut [T],
+        _: F::Lens,
+    ) -> Walked<&'a [u8]> {
         let size = const { T::MAP.facts.least as usize };
         let len = items.len();
         let (body, rest) = at.split_at_checked(len * size).ok_or(Stopped(()))?;

@@ -3,7 +3,7 @@
 //! A walk that stops returns through all its levels, and each adds its step to the *trail*. For an error, the trail
 //! becomes the field path. For the end of a window, it is the way back.
 
-use super::{Depth, Heap, Length, Stopped, Visitor, Walked, too_deep};
+use super::{Depth, Heap, LenValue, Stopped, Visitor, Walked, too_deep};
 use crate::config::{Config, Encoding};
 use crate::error::{Error, error};
 use crate::type_map::Step;
@@ -139,7 +139,7 @@ impl Context {
     }
 
     #[cold]
-    pub(crate) fn unwind_lens(&mut self, lens: &[Length]) -> Stopped {
+    pub(crate) fn unwind_lens(&mut self, lens: &[LenValue]) -> Stopped {
         lens.iter().rev().for_each(|len| _ = self.unwind(Step::Len(len.0)));
         Stopped(())
     }

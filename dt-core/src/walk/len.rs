@@ -32,9 +32,9 @@ pub type Term = Result<i64, Fault>;
 ///
 /// Faults are kept as negative numbers, so that a length is one register and one comparison.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Length(pub(crate) i64);
+pub struct LenValue(pub(crate) i64);
 
-impl Length {
+impl LenValue {
     /// In place of a length that the visitor will not look at.
     pub const UNUSED: Self = Self(-1 - Fault::Uncalled as i64);
 

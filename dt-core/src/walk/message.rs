@@ -7,7 +7,7 @@ use alloc::boxed::Box;
 
 /// The type of a whole message.
 #[derive(Clone, Copy, Debug)]
-pub enum Outline {
+pub enum MessageType {
     /// One value.
     Value(&'static TypeMap),
     /// So many values, with no count.
@@ -18,7 +18,7 @@ pub enum Outline {
     Refused,
 }
 
-impl Outline {
+impl MessageType {
     /// The packed size, if the type alone gives it.
     #[inline]
     pub fn size(self) -> Option<u64> {
@@ -106,21 +106,21 @@ pub trait Message: Sealed {
     /// Whether it can often skip the engine, as one atom or a view can.
     const HAS_SHORTCUT: bool = false;
 
-    /// The type that it travels as, if its outline is that of a value.
+    /// The type that it travels as, if its type is that of a value.
     type Sent: Walk;
 
     /// Its type.
-    fn outline(&self) -> Outline;
+    fn message_type(&self) -> MessageType;
 
     /// Walks it. An atom is walked as a field with no index, and items as a slice.
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At>;
 
     /// What it is made of.
     fn makeup(&self) -> Makeup {
-        match self.outline() {
-            Outline::Value(map) => Makeup::Value(map),
-            Outline::Items(map, count) => Makeup::Value(map).repeated(count as u64),
-            Outline::Flat(..) | Outline::Refused => Makeup::List(alloc::vec::Vec::new()),
+        match self.message_type() {
+            MessageType::Value(map) => Makeup::Value(map),
+            MessageType::Items(map, count) => Makeup::Value(map).repeated(count as u64),
+            MessageType::Flat(..) | MessageType::Refused => Makeup::List(alloc::vec::Vec::new()),
         }
     }
 
@@ -129,16 +129,16 @@ pub trait Message: Sealed {
         None
     }
 
-    /// Whether it owns memory that a staged collection may point to. Unpacking such a collection twice would
+    /// Whether it owns memory that a buffered collection may point to. Unpacking such a collection twice would
     /// leave that memory with no pointer.
-    fn has_staged_blocks(&self) -> bool {
+    fn has_buffered_blocks(&self) -> bool {
         false
     }
 
     /// An upper bound on its packed size.
     #[inline(always)]
     fn most(&self) -> u64 {
-        self.outline().most()
+        self.message_type().most()
     }
 
     /// Packs it by its shortcut, if it fits and is valid, and tells its size. It has then written all of that.
@@ -155,7 +155,7 @@ pub trait Message: Sealed {
 
     /// How many scalars its first `bytes` packed bytes hold, if that is a whole, known number.
     fn scalars_in(&self, bytes: u64) -> Option<u64> {
-        self.outline().map()?.scalars_in(bytes)
+        self.message_type().map()?.scalars_in(bytes)
     }
 }
 
@@ -188,7 +188,7 @@ pub trait MessageMut: Message {
         prefix.write_by(|v| self.walk_mut(v, 0))
     }
 
-    /// Hears whether what it has been given is to be kept. A verb may change its mind until it drops the target.
+    /// Hears whether what it has been given is to be kept. A call may change its mind until it drops the target.
     #[inline(always)]
     fn conclude(&self, _: Verdict) {}
 

@@ -1,6 +1,6 @@
 //! The visitor that writes the first scalars of an atom, for a short message that ends inside one.
 
-use super::{FlatMut, Form, Out, Sealed, Stopped, VisitMut, Visitor, Walk, Walked, atom};
+use super::{Attributes, FlatMut, Out, Sealed, Stopped, VisitMut, Visitor, Walk, Walked, atom};
 use crate::error::{Error, Result};
 use crate::type_map::Kind;
 use alloc::vec;
@@ -41,7 +41,7 @@ impl<'a> Prefix<'a> {
         self.bytes.get(at.saturating_sub(self.start) as usize..).filter(|rest| !rest.is_empty())
     }
 
-    fn value<T: Walk<F>, F: Form>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
+    fn value<T: Walk<F>, F: Attributes>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
         let size = T::MAP.facts.least;
         let rest = self.rest(at).ok_or(Stopped(()))?;
         let outcome = if at + size <= self.start && at < self.start {
@@ -78,11 +78,17 @@ impl Visitor for Prefix<'_> {
 }
 
 impl VisitMut for Prefix<'_> {
-    fn field<T: Walk<F>, F: Form>(&mut self, at: u64, _: u32, value: &mut T, lens: F::Lens) -> Walked<u64> {
+    fn field<T: Walk<F>, F: Attributes>(
+        &mut self,
+        at: u64,
+        _: u32,
+        value: &mut T,
+        lens: F::Lens,
+    ) -> Walked<u64> {
         self.value::<T, F>(at, value, lens)
     }
 
-    fn array<T: Walk<F>, F: Form>(&mut self, at: u64, items: &mut [T], lens: F::Lens) -> Walked<u64> {
+    fn array<T: Walk<F>, F: Attributes>(&mut self, at: u64, items: &mut [T], lens: F::Lens) -> Walked<u64> {
         let size = T::MAP.facts.least;
         let passed = self.start.saturating_sub(at).checked_div(size).unwrap_or(0);
         let mut rest = items.iter_mut().skip(passed as usize);

@@ -1,7 +1,7 @@
 //! Compares the sub-buffers of a field with a `len` whose fields came after them.
 
 use super::{
-    Context, Entry, Fidelity, Flat, Form, Listing, Reason, Rule, Runs, Sealed, Stance, Visit, VisitMut,
+    Attributes, Context, Entry, Fidelity, Flat, Listing, Reason, Rule, Runs, Sealed, Stance, Visit, VisitMut,
     Visitor, Walk, Walked,
 };
 use crate::error::Result;
@@ -9,7 +9,7 @@ use crate::error::Result;
 /// Checks field `index`, if all that its `lens` read has just arrived. A target that is filled out of
 /// order is checked at the end.
 #[inline]
-pub fn recheck<T: Walk<F>, F: Form, V: VisitMut>(
+pub fn recheck<T: Walk<F>, F: Attributes, V: VisitMut>(
     v: &mut V,
     at: V::At,
     index: u32,
@@ -46,18 +46,18 @@ impl Visitor for Recheck {
 }
 
 impl Visit for Recheck {
-    fn field<T: Walk<F>, F: Form>(&mut self, (): (), _: u32, value: &T, lens: F::Lens) -> Walked<()> {
+    fn field<T: Walk<F>, F: Attributes>(&mut self, (): (), _: u32, value: &T, lens: F::Lens) -> Walked<()> {
         if const { F::IS_LATE } { value.walk(self, (), lens) } else { Ok(()) }
     }
 
-    fn array<T: Walk<F>, F: Form>(&mut self, (): (), items: &[T], lens: F::Lens) -> Walked<()> {
+    fn array<T: Walk<F>, F: Attributes>(&mut self, (): (), items: &[T], lens: F::Lens) -> Walked<()> {
         if const { !F::IS_LATE } {
             return Ok(());
         }
         items.iter().try_for_each(|item| item.walk(self, (), lens))
     }
 
-    fn sequence<'a, T: Walk<F> + 'a, F: Form>(
+    fn sequence<'a, T: Walk<F> + 'a, F: Attributes>(
         &mut self,
         (): (),
         items: impl Runs<'a, T>,
@@ -74,11 +74,11 @@ impl Visit for Recheck {
         Ok(())
     }
 
-    fn boxed<T: Walk<F>, F: Form>(&mut self, (): (), value: &T, lens: F::Lens) -> Walked<()> {
+    fn boxed<T: Walk<F>, F: Attributes>(&mut self, (): (), value: &T, lens: F::Lens) -> Walked<()> {
         self.field::<T, F>((), 0, value, lens)
     }
 
-    fn converted<W: Walk<F>, F: Form>(
+    fn converted<W: Walk<F>, F: Attributes>(
         &mut self,
         (): (),
         _: Fidelity,
@@ -89,7 +89,7 @@ impl Visit for Recheck {
         self.field::<W, F>((), 0, &wire, lens)
     }
 
-    fn collection<T: Walk<F>, F: Form, L: Listing<T, F>>(
+    fn collection<T: Walk<F>, F: Attributes, L: Listing<T, F>>(
         &mut self,
         (): (),
         listing: L,

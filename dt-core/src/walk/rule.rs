@@ -1,6 +1,6 @@
 //! What the length of a sequence must satisfy.
 
-use super::Length;
+use super::LenValue;
 use crate::error::{Result, error};
 
 /// Where the number of elements comes from.
@@ -14,9 +14,9 @@ pub enum Count {
     /// A `u64` in front of the elements.
     OnWire,
     /// A `len` expression.
-    Given(Length),
+    Given(LenValue),
     /// A `u64` in front of the elements, and a `len` that a receiver can only compute later.
-    Late(Length),
+    Late(LenValue),
 }
 
 /// What a sequence's length must satisfy.
@@ -43,12 +43,12 @@ impl Rule {
     /// The rule of elements that are sent with no count because both sides know it.
     #[inline(always)]
     pub(crate) fn exact(len: usize) -> Self {
-        Self { is_declared: false, ..Self::new(Count::Given(Length::new(|| Ok(len as i64))), "slice") }
+        Self { is_declared: false, ..Self::new(Count::Given(LenValue::new(|| Ok(len as i64))), "slice") }
     }
 
     /// The value of its `len`, if that stands in place of a count.
     #[inline(always)]
-    pub(crate) fn uncounted(&self) -> Option<Length> {
+    pub(crate) fn uncounted(&self) -> Option<LenValue> {
         match self.count {
             Count::Given(len) if self.is_declared => Some(len),
             _ => None,
@@ -81,7 +81,7 @@ impl Rule {
 
     /// The value of its `len`, if it has one.
     #[inline(always)]
-    pub(crate) fn len(&self) -> Option<Length> {
+    pub(crate) fn len(&self) -> Option<LenValue> {
         match self.count {
             Count::Given(len) | Count::Late(len) => Some(len),
             Count::Inline | Count::Dimensions | Count::OnWire => None,

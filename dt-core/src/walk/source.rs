@@ -1,4 +1,4 @@
-//! What the verbs take.
+//! What the calls take.
 
 use super::memory::blank;
 use super::traits::UnpackInto;

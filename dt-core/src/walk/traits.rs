@@ -2,10 +2,10 @@
 #![allow(unsafe_code)]
 
 use super::capability::Safe;
-use super::{Form, Out, Owned, Plain, Visit, VisitMut, Walked, Writable};
+use super::{Attributes, Out, Owned, Plain, Visit, VisitMut, Walked, Writable};
 use crate::type_map::TypeMap;
 
-/// How a type is sent in form `F`: its map, a blank value, and two walks.
+/// How a type is sent with the attributes `F`: its map, a blank value, and two walks.
 ///
 /// # Safety
 ///
@@ -24,7 +24,7 @@ use crate::type_map::TypeMap;
     note = "an array of generic elements needs `partial` to take a `len` itself, and `len = super` cannot take a `len` that names a later field",
     note = "in a generic type, say what a field needs with `#[datatype(bound = \"Field<T>: Datatype\")]`"
 )]
-pub unsafe trait Walk<F: Form = Plain>: Sized {
+pub unsafe trait Walk<F: Attributes = Plain>: Sized {
     /// A type whose auto traits tell the capabilities; see `capability.rs`.
     type Marker;
 
@@ -99,7 +99,7 @@ pub unsafe trait Walk<F: Form = Plain>: Sized {
 
 /// [Renews](Walk::renew) values, if their type has anything to renew.
 #[inline(always)]
-pub(crate) fn renew_each<'a, T: Walk<F> + 'a, F: Form>(items: impl IntoIterator<Item = &'a mut T>) {
+pub(crate) fn renew_each<'a, T: Walk<F> + 'a, F: Attributes>(items: impl IntoIterator<Item = &'a mut T>) {
     if const { T::MAP.facts.lingers } {
         items.into_iter().for_each(T::renew);
     }
@@ -107,7 +107,7 @@ pub(crate) fn renew_each<'a, T: Walk<F> + 'a, F: Form>(items: impl IntoIterator<
 
 /// [Renews](Walk::renew) the values that a container reuses, if the visitor is only now coming to them.
 #[inline(always)]
-pub(crate) fn reuse<'a, T: Walk<F> + 'a, F: Form>(
+pub(crate) fn reuse<'a, T: Walk<F> + 'a, F: Attributes>(
     v: &mut impl VisitMut,
     items: impl IntoIterator<Item = &'a mut T>,
 ) {

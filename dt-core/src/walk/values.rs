@@ -1,8 +1,8 @@
 //! The messages that values and slices make.
 
 use super::{
-    Message, MessageMut, Numbers, Out, Outline, Plain, Prefix, Rule, Sealed, Verdict, Visit, VisitMut, Walk,
-    Walked, atom, bulk, walk_value,
+    Message, MessageMut, MessageType, Numbers, Out, Plain, Prefix, Rule, Sealed, Verdict, Visit, VisitMut,
+    Walk, Walked, atom, bulk, walk_value,
 };
 use crate::error::Result;
 use crate::type_map::{Makeup, Step};
@@ -19,8 +19,8 @@ impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
     type Sent = T;
 
     #[inline(always)]
-    fn outline(&self) -> Outline {
-        Outline::Value(T::MAP)
+    fn message_type(&self) -> MessageType {
+        MessageType::Value(T::MAP)
     }
 
     #[inline(always)]
@@ -122,8 +122,8 @@ impl<T: Walk, S: Deref<Target = [T]>> Message for Elements<Items<S>> {
     }
 
     #[inline(always)]
-    fn outline(&self) -> Outline {
-        Outline::Items(T::MAP, self.0.0.len())
+    fn message_type(&self) -> MessageType {
+        MessageType::Items(T::MAP, self.0.0.len())
     }
 
     #[inline(always)]
@@ -179,13 +179,13 @@ impl<M: Message, P: Deref<Target = M>> Message for Again<P> {
         self.0.makeup()
     }
 
-    fn has_staged_blocks(&self) -> bool {
-        self.0.has_staged_blocks()
+    fn has_buffered_blocks(&self) -> bool {
+        self.0.has_buffered_blocks()
     }
 
     #[inline(always)]
-    fn outline(&self) -> Outline {
-        self.0.outline()
+    fn message_type(&self) -> MessageType {
+        self.0.message_type()
     }
 
     #[inline(always)]

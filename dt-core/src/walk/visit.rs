@@ -4,7 +4,7 @@
 //! and arrays. Only the visitors of an atom meet scalars, and only the others meet what is behind a pointer.
 
 use super::{
-    Allowance, Arrival, Context, Fidelity, Flat, FlatMut, Form, Length, Listing, Refusal, Rule, Runs,
+    Allowance, Arrival, Attributes, Context, Fidelity, Flat, FlatMut, LenValue, Listing, Refusal, Rule, Runs,
     Storage, Walk,
 };
 use crate::error::{Error, Result};
@@ -85,8 +85,8 @@ pub trait Visitor: Sealed + Sized {
         &mut self,
         at: Self::At,
         index: u32,
-        lens: impl FnOnce() -> [Length; N],
-        walk: impl FnOnce(&mut Self, Self::At, [Length; N]) -> Walked<Self::At>,
+        lens: impl FnOnce() -> [LenValue; N],
+        walk: impl FnOnce(&mut Self, Self::At, [LenValue; N]) -> Walked<Self::At>,
     ) -> Walked<Self::At> {
         self.part(at, index, |v, at| {
             let (at, lens) = v.slow_lens(at, lens);
@@ -99,9 +99,9 @@ pub trait Visitor: Sealed + Sized {
     fn slow_lens<const N: usize>(
         &mut self,
         at: Self::At,
-        _lens: impl FnOnce() -> [Length; N],
-    ) -> (Self::At, [Length; N]) {
-        (at, [Length::UNUSED; N])
+        _lens: impl FnOnce() -> [LenValue; N],
+    ) -> (Self::At, [LenValue; N]) {
+        (at, [LenValue::UNUSED; N])
     }
 
     /// The next of some fixed-size parts that has to be walked, from `next` on, and its position. `ends` has the
@@ -115,7 +115,7 @@ pub trait Visitor: Sealed + Sized {
 /// Reads a value.
 pub trait Visit: Visitor {
     /// Part `index` of a struct or an enum.
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: Self::At,
         index: u32,
@@ -137,7 +137,12 @@ pub trait Visit: Visitor {
 
     /// The elements of an array.
     #[inline(always)]
-    fn array<T: Walk<F>, F: Form>(&mut self, at: Self::At, items: &[T], lens: F::Lens) -> Walked<Self::At> {
+    fn array<T: Walk<F>, F: Attributes>(
+        &mut self,
+        at: Self::At,
+        items: &[T],
+        lens: F::Lens,
+    ) -> Walked<Self::At> {
         self.sequence::<T, F>(at, items, Rule::ARRAY, lens)
     }
 
@@ -147,7 +152,7 @@ pub trait Visit: Visitor {
     }
 
     /// The elements of a sub-buffer.
-    fn sequence<'a, T: Walk<F> + 'a, F: Form>(
+    fn sequence<'a, T: Walk<F> + 'a, F: Attributes>(
         &mut self,
         _at: Self::At,
         _items: impl Runs<'a, T>,
@@ -158,12 +163,17 @@ pub trait Visit: Visitor {
     }
 
     /// The content of a `Box`.
-    fn boxed<T: Walk<F>, F: Form>(&mut self, _at: Self::At, _value: &T, _lens: F::Lens) -> Walked<Self::At> {
+    fn boxed<T: Walk<F>, F: Attributes>(
+        &mut self,
+        _at: Self::At,
+        _value: &T,
+        _lens: F::Lens,
+    ) -> Walked<Self::At> {
         never_met()
     }
 
-    /// A staged value, as the `W` that `convert` gives.
-    fn converted<W: Walk<F>, F: Form>(
+    /// A buffered value, as the `W` that `convert` gives.
+    fn converted<W: Walk<F>, F: Attributes>(
         &mut self,
         _at: Self::At,
         _fidelity: Fidelity,
@@ -173,8 +183,8 @@ pub trait Visit: Visitor {
         never_met()
     }
 
-    /// A staged value, as a sub-buffer of its entries.
-    fn collection<T: Walk<F>, F: Form, L: Listing<T, F>>(
+    /// A buffered value, as a sub-buffer of its entries.
+    fn collection<T: Walk<F>, F: Attributes, L: Listing<T, F>>(
         &mut self,
         _at: Self::At,
         _listing: L,
@@ -217,7 +227,7 @@ pub trait VisitMut: Visitor {
     }
 
     /// Part `index` of a struct or an enum.
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: Self::At,
         index: u32,
@@ -248,7 +258,7 @@ pub trait VisitMut: Visitor {
 
     /// The elements of an array.
     #[inline(always)]
-    fn array<T: Walk<F>, F: Form>(
+    fn array<T: Walk<F>, F: Attributes>(
         &mut self,
         at: Self::At,
         items: &mut [T],
@@ -263,7 +273,7 @@ pub trait VisitMut: Visitor {
     }
 
     /// The elements of a sub-buffer.
-    fn sequence<T: Walk<F>, F: Form>(
+    fn sequence<T: Walk<F>, F: Attributes>(
         &mut self,
         _at: Self::At,
         _items: &mut (impl Storage<T> + ?Sized),
@@ -279,7 +289,7 @@ pub trait VisitMut: Visitor {
     }
 
     /// The content of a `Box`.
-    fn boxed<T: Walk<F>, F: Form>(
+    fn boxed<T: Walk<F>, F: Attributes>(
         &mut self,
         _at: Self::At,
         _value: &mut T,
@@ -288,8 +298,8 @@ pub trait VisitMut: Visitor {
         never_met()
     }
 
-    /// A staged value. It arrives as a new `W`, which `accept` takes once it is whole.
-    fn staged<W: Walk<F>, F: Form>(
+    /// A buffered value. It arrives as a new `W`, which `accept` takes once it is whole.
+    fn buffered<W: Walk<F>, F: Attributes>(
         &mut self,
         _at: Self::At,
         _arrival: Arrival,

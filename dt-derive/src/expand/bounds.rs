@@ -59,8 +59,8 @@ impl<'a> Parameters<'a> {
             || field.attrs.serde.is_some()
             || (hands_down_length && self.is_unknown(content))
         {
-            let form = &field.form;
-            bounds.extend(predicate(field.ty, &quote!(__dt::Walk<#form>)));
+            let attribute_type = &field.attribute_type;
+            bounds.extend(predicate(field.ty, &quote!(__dt::Walk<#attribute_type>)));
         } else if field.is_sent() {
             bounds.extend(self.of_type(field.ty));
         }

@@ -2,7 +2,7 @@
 
 use super::fields::{self, Access};
 use super::past;
-use super::shell::{Body, own_form, repr};
+use super::shell::{Body, own_attribute_type, repr};
 use crate::ast::{Field, Item, Variant};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -72,7 +72,7 @@ fn renew(item: &Item<'_>, variant: &Variant<'_>) -> TokenStream {
 
 pub fn body(item: &Item<'_>) -> Body {
     let (tag, tags, items) = tags(item);
-    let form = own_form(item);
+    let attribute_type = own_attribute_type(item);
     let repr = repr(item);
     let name = item.input.ident.unraw().to_string();
     let paths: Vec<_> = item.variants.iter().map(Variant::path).collect();
@@ -117,8 +117,8 @@ pub fn body(item: &Item<'_>) -> Body {
     let first_blank = &blanks[0];
     Body {
         items,
-        map: quote!(__dt::enum_map::<Self, #form, #tag>(#repr, &[#(#entries),*])),
-        blank: quote!(fn blank() -> Self { match __dt::variant::<Self, #form>() { #(#indices => #blanks,)* _ => #first_blank } }),
+        map: quote!(__dt::enum_map::<Self, #attribute_type, #tag>(#repr, &[#(#entries),*])),
+        blank: quote!(fn blank() -> Self { match __dt::variant::<Self, #attribute_type>() { #(#indices => #blanks,)* _ => #first_blank } }),
         walk: if first == 1 {
             quote!(__v.#visit_tag(__at, #current))
         } else {

@@ -3,7 +3,7 @@
 use super::{lens, past};
 use crate::ast::{Field, Item, Variant};
 use crate::len::Len;
-use crate::{attr, form};
+use crate::{attr, attribute_type};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::Ident;
@@ -105,12 +105,12 @@ pub fn pattern(variant: &Variant<'_>, bind: bool) -> TokenStream {
 
 /// The statement that renews a field, which is at `place`.
 pub fn renew(item: &Item<'_>, field: &Field<'_>, place: &TokenStream) -> TokenStream {
-    let Field { ty, form, .. } = field;
+    let Field { ty, attribute_type, .. } = field;
     if !field.is_sent() {
         let blank = blank(item, field);
         quote!(#place = #blank;)
     } else if item.repr.packed > 0 {
-        quote!(unsafe { __dt::renew_unaligned::<#ty, #form>(&raw mut #place) };)
+        quote!(unsafe { __dt::renew_unaligned::<#ty, #attribute_type>(&raw mut #place) };)
     } else {
         let walker = field.walker();
         quote!(#walker::renew(&mut #place);)
@@ -142,7 +142,7 @@ fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: 
     // The user's code is not called on fields that have yet to arrive.
     let is_deferred = |len: &Len| access == Access::Write && len.calls && len.awaits.is_some();
     let length = |len| {
-        if is_deferred(len) { quote!(__dt::Length::UNUSED) } else { lens::length(item, variant, len) }
+        if is_deferred(len) { quote!(__dt::LenValue::UNUSED) } else { lens::length(item, variant, len) }
     };
     let lengths: Vec<_> = field.lens.iter().map(length).collect();
     // An array needs its length in every walk, since it does not know how far it is filled.
@@ -163,7 +163,7 @@ fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: 
     let asks = access == Access::Write && item.attrs.raw.is_none();
     let asking = |(len, length): (&Len, TokenStream)| {
         if asks && len.may_run_code() && !is_deferred(len) {
-            quote!(if __v.lets_len_run() { #length } else { __dt::Length::UNUSED })
+            quote!(if __v.lets_len_run() { #length } else { __dt::LenValue::UNUSED })
         } else {
             length
         }
@@ -175,16 +175,16 @@ fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: 
 /// The statements that check the earlier fields whose lengths have waited for field `nth`.
 fn rechecks(item: &Item<'_>, variant: &Variant<'_>, nth: usize, first: u32) -> TokenStream {
     let recheck = |(index, field): (u32, &Field<'_>)| {
-        let Field { ty, form, binding, .. } = field;
+        let Field { ty, attribute_type, binding, .. } = field;
         let lens = nested(field, field.lens.iter().map(|len| lens::length(item, variant, len)).collect());
-        quote!(let __at = __dt::recheck::<#ty, #form, _>(__v, __at, #index, &*#binding, || #lens)?;)
+        quote!(let __at = __dt::recheck::<#ty, #attribute_type, _>(__v, __at, #index, &*#binding, || #lens)?;)
     };
     (first..).zip(&variant.fields).filter(|(_, field)| field.awaits() == Some(nth)).map(recheck).collect()
 }
 
-/// The `Lens` of a field's form: its `max_len`, and then each length with those inside it.
+/// The `Lens` of a field's attribute type: its `max_len`, and then each length with those inside it.
 fn nested(field: &Field<'_>, lengths: Vec<TokenStream>) -> TokenStream {
     let levels = field.attrs.max_len.iter().map(max_len).chain(lengths);
-    let end = field.attrs.with.as_ref().map_or_else(|| quote!(()), form::movable);
+    let end = field.attrs.with.as_ref().map_or_else(|| quote!(()), attribute_type::movable);
     levels.rev().fold(end, |rest, level| quote!((#level, #rest)))
 }

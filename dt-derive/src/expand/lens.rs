@@ -22,7 +22,7 @@ fn check(item: &Item<'_>, variant: &Variant<'_>, place: &Place) -> TokenStream {
     quote_spanned!(Span::call_site().located_at(place.span)=> __dt::check_route(#walker::MAP, #route, #raw))
 }
 
-/// A `len` as a `Length`.
+/// A `len` as a `LenValue`.
 pub fn length(item: &Item<'_>, variant: &Variant<'_>, len: &Len) -> TokenStream {
     let checks = len
         .places
@@ -30,7 +30,7 @@ pub fn length(item: &Item<'_>, variant: &Variant<'_>, len: &Len) -> TokenStream 
         .filter(|place| needs_check(variant, place))
         .map(|place| check(item, variant, place));
     let value = &len.value;
-    quote!(__dt::Length::new(|| { #(__dt::Unchecked::check(const { #checks })?;)* let __len = #value; __dt::Ok(__len) }))
+    quote!(__dt::LenValue::new(|| { #(__dt::Unchecked::check(const { #checks })?;)* let __len = #value; __dt::Ok(__len) }))
 }
 
 /// The later field, or part of one, that takes the count of an array.
@@ -48,13 +48,13 @@ fn check_announced(variant: &Variant<'_>, place: &Place) -> TokenStream {
 fn pins(variant: &Variant<'_>, place: &Place) -> TokenStream {
     let reads =
         |field: &&Field<'_>| field.lens.iter().flat_map(|len| &len.places).any(|other| other.may_be(place));
-    let forms = variant.fields.iter().filter(reads).map(|field| &field.form);
-    quote!(const { #(<#forms as __dt::Form>::PINS)||* })
+    let forms = variant.fields.iter().filter(reads).map(|field| &field.attribute_type);
+    quote!(const { #(<#forms as __dt::Attributes>::PINS)||* })
 }
 
 /// The step that overwrites field `nth`, if it is the first array to come before its length.
 pub fn announcing(variant: &Variant<'_>, nth: usize, index: u32) -> Option<TokenStream> {
-    let Field { binding, form, .. } = &variant.fields[nth];
+    let Field { binding, attribute_type, .. } = &variant.fields[nth];
     let place = announced(&variant.fields[nth])?;
     if variant.fields[..nth].iter().filter_map(announced).any(|earlier| earlier.is(place)) {
         return None;
@@ -65,7 +65,7 @@ pub fn announcing(variant: &Variant<'_>, nth: usize, index: u32) -> Option<Token
     let check = check_announced(variant, place);
     Some(quote!({
         const { #check };
-        __dt::announce((__v, __at, #binding), (#index, __dt::PhantomData::<#form>), __lens_here, &mut (*#owner) #suffix, #pins)
+        __dt::announce((__v, __at, #binding), (#index, __dt::PhantomData::<#attribute_type>), __lens_here, &mut (*#owner) #suffix, #pins)
     }))
 }
 

@@ -16,7 +16,7 @@ mod structs;
 use crate::ast::{Field, Item};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use shell::{Body, generics_with_pinned, own_form, own_lens, scoped};
+use shell::{Body, generics_with_pinned, own_attribute_type, own_lens, scoped};
 
 pub fn expand(item: &Item<'_>) -> TokenStream {
     if item.attrs.forwards() {
@@ -32,7 +32,7 @@ pub fn expand(item: &Item<'_>) -> TokenStream {
     if item.remote().is_some() {
         body = remote::checked(item, body);
     }
-    // The form of such a field is long, and clippy takes it for the user's.
+    // The attribute type of such a field is long, and clippy takes it for the user's.
     let is_long = |field: &Field<'_>| {
         field.may_be_filled()
             || field.attrs.with.is_some()
@@ -61,8 +61,8 @@ fn marker_part(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     let open = quote_spanned!(spans[0]=> __dt::PhantomData< <);
     let close = quote_spanned!(spans[spans.len() - 1]=> >::Marker>);
     let ty = field.ty;
-    let form = &field.form;
-    item.without_self(quote!(#open #ty as __dt::Walk<#form> #close))
+    let attribute_type = &field.attribute_type;
+    item.without_self(quote!(#open #ty as __dt::Walk<#attribute_type> #close))
 }
 
 /// The errors, with an impl that keeps each use of the type from being one more.
@@ -88,7 +88,7 @@ fn implement(item: &Item<'_>, marker: &TokenStream, body: Body) -> TokenStream {
         None => (item.own_type(), generics_with_pinned(item), TokenStream::new()),
     };
     let params = generics.split_for_impl().0;
-    let form = own_form(item);
+    let attribute_type = own_attribute_type(item);
     let lens = own_lens(item);
     let predicates = bounds::predicates(item);
     // An unoptimised build gives every inlined call its own stack slots, which deep values multiply.
@@ -101,7 +101,7 @@ fn implement(item: &Item<'_>, marker: &TokenStream, body: Body) -> TokenStream {
                 #via
 
                 #[automatically_derived]
-                unsafe impl #params __dt::Walk<#form> for #ty where #predicates {
+                unsafe impl #params __dt::Walk<#attribute_type> for #ty where #predicates {
                     type Marker = #marker;
                     const MAP: &'static __dt::TypeMap = &#map;
 

@@ -34,9 +34,9 @@ fn with(past: &Past, default: Option<TokenStream>) -> Option<TokenStream> {
 }
 
 pub fn of_field(item: &Item<'_>, field: &Field<'_>) -> Option<TokenStream> {
-    let (Field { ty, form, .. }, own, name) = (field, item.own_type(), default_name(item, field));
+    let (Field { ty, attribute_type, .. }, own, name) = (field, item.own_type(), default_name(item, field));
     let default = field.attrs.default.as_ref().map(
-        |_| quote!(|__config, __packed| __dt::pack_default::<#ty, #form>(#own::#name(), __config, __packed)),
+        |_| quote!(|__config, __packed| __dt::pack_default::<#ty, #attribute_type>(#own::#name(), __config, __packed)),
     );
     with(&field.attrs.past, default)
 }

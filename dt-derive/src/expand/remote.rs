@@ -1,4 +1,4 @@
-//! Generates what a mirror adds. The real type is walked in a form that is the mirror's own type.
+//! Generates what a mirror adds. The real type is walked in an attribute type that is the mirror's own type.
 
 use super::bounds;
 use super::shell::{Body, generics_with_pinned, own_lens};
@@ -23,16 +23,16 @@ pub fn via(item: &Item<'_>) -> TokenStream {
     let with_pinned = generics.split_for_impl().0;
     quote! {
         #[automatically_derived]
-        impl #params __dt::Form for #mirror #clause {
+        impl #params __dt::Attributes for #mirror #clause {
             type Lens = #lens;
         }
 
         #[automatically_derived]
         unsafe impl #with_pinned __dt::Via<#real, #handed> for #mirror where #predicates {
-            type Form = Self;
+            type Attributes = Self;
 
             #[inline(always)]
-            fn lens(__lens: <#handed as __dt::Form>::Lens) -> #lens { #taken }
+            fn lens(__lens: <#handed as __dt::Attributes>::Lens) -> #lens { #taken }
         }
     }
 }

@@ -16,8 +16,8 @@ pub struct Body {
     pub walk_mut: TokenStream,
 }
 
-/// The form that the type is implemented for.
-pub fn own_form(item: &Item<'_>) -> TokenStream {
+/// The attribute type that the type is implemented for.
+pub fn own_attribute_type(item: &Item<'_>) -> TokenStream {
     match (item.inherits_len(), item.attrs.raw.is_some()) {
         _ if item.remote().is_some() => item.own_type(),
         (false, _) => quote!(__dt::Plain),
@@ -26,9 +26,9 @@ pub fn own_form(item: &Item<'_>) -> TokenStream {
     }
 }
 
-/// The `Lens` of that form.
+/// The `Lens` of that attribute type.
 pub fn own_lens(item: &Item<'_>) -> TokenStream {
-    if item.inherits_len() { quote!((__dt::Length, ())) } else { quote!(()) }
+    if item.inherits_len() { quote!((__dt::LenValue, ())) } else { quote!(()) }
 }
 
 /// The type's generics, and whether the length that it inherits is pinned, if that may go either way.

@@ -31,12 +31,12 @@ pub fn body(item: &Item<'_>) -> Body {
         let member = &field.member;
         let place = quote!((&raw mut (*__slot).#member));
         let ty = field.ty;
-        let form = &field.form;
+        let attribute_type = &field.attribute_type;
         if !field.has_own_blank() {
             let blank = fields::blank(item, field);
             quote!(#place.write_unaligned(#blank);)
         } else if packed {
-            quote!(__dt::init_unaligned::<#ty, #form>(#place);)
+            quote!(__dt::init_unaligned::<#ty, #attribute_type>(#place);)
         } else {
             let walker = field.walker();
             quote!(#walker::init(#place);)

@@ -12,8 +12,8 @@ pub(crate) struct Journal {
     /// Where in the message the fixed-size parts were that `bytes` has, in order.
     ranges: Vec<Range<u64>>,
     bytes: Vec<u8>,
-    /// Those of staged values, which may even pack back to another size.
-    staged: Vec<u8>,
+    /// Those of buffered values, which may even pack back to another size.
+    buffered: Vec<u8>,
     /// Where each that is whole ends in there.
     ends: Vec<usize>,
     /// The offset of the one that is arriving, whose bytes are last.
@@ -31,23 +31,23 @@ impl Journal {
         self.bytes.extend_from_slice(bytes);
     }
 
-    pub(super) fn begin_stage(&mut self, start: u64) {
+    pub(super) fn begin_buffered(&mut self, start: u64) {
         self.open = Some(start);
     }
 
     pub(super) fn recorded_until(&self) -> Option<u64> {
-        self.open_stage().map(|(start, bytes)| start + bytes.len() as u64)
+        self.open_buffered().map(|(start, bytes)| start + bytes.len() as u64)
     }
 
-    pub(super) fn extend_stage(&mut self, bytes: &[u8]) {
-        self.staged.extend_from_slice(bytes);
+    pub(super) fn extend_buffered(&mut self, bytes: &[u8]) {
+        self.buffered.extend_from_slice(bytes);
     }
 
-    pub(super) fn end_stage(&mut self, fidelity: Fidelity) {
+    pub(super) fn end_buffered(&mut self, fidelity: Fidelity) {
         self.open = None;
         match fidelity {
-            Fidelity::Exact => self.staged.truncate(self.whole_len()),
-            Fidelity::Loose => self.ends.push(self.staged.len()),
+            Fidelity::Exact => self.buffered.truncate(self.whole_len()),
+            Fidelity::Loose => self.ends.push(self.buffered.len()),
         }
     }
 
@@ -55,14 +55,14 @@ impl Journal {
         self.ends.last().copied().unwrap_or(0)
     }
 
-    /// The staged value that is arriving: its offset, and what has come of it.
-    pub(crate) fn open_stage(&self) -> Option<(u64, &[u8])> {
-        self.open.map(|start| (start, &self.staged[self.whole_len()..]))
+    /// The buffered value that is arriving: its offset, and what has come of it.
+    pub(crate) fn open_buffered(&self) -> Option<(u64, &[u8])> {
+        self.open.map(|start| (start, &self.buffered[self.whole_len()..]))
     }
 
     /// The bytes of each that has arrived, and may not pack back to them.
-    pub(crate) fn stages(&self) -> impl Iterator<Item = &[u8]> {
-        self.ends.iter().scan(0, |start, &end| Some(&self.staged[core::mem::replace(start, end)..end]))
+    pub(crate) fn whole_values(&self) -> impl Iterator<Item = &[u8]> {
+        self.ends.iter().scan(0, |start, &end| Some(&self.buffered[core::mem::replace(start, end)..end]))
     }
 
     /// Puts the fixed-size parts back into the start of the message.

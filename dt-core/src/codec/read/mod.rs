@@ -1,9 +1,9 @@
 //! The visitor that unpacks: its state, atoms, tags, boxes and views.
 
+mod buffered;
 pub(crate) mod input;
 pub(crate) mod journal;
 mod sequence;
-mod stage;
 mod text;
 
 use super::budget::{Account, Budget, Lookahead};
@@ -12,19 +12,19 @@ use crate::error::{Error, Result, error};
 use crate::type_map::Step;
 use crate::walk::context::with_stack;
 use crate::walk::{
-    Allowance, Arrival, Context, FlatMut, Form, Length, Plain, Refusal, Rule, Sealed, Stance, Storage,
-    VisitMut, Visitor, Walk, Walked, atom, enter, size,
+    Allowance, Arrival, Attributes, Context, FlatMut, LenValue, Plain, Refusal, Rule, Sealed, Stance,
+    Storage, VisitMut, Visitor, Walk, Walked, atom, enter, size,
 };
 use alloc::string::String;
 use alloc::vec::Vec;
+use buffered::Slot;
 use input::{Input, Rest};
 use journal::Journal;
-use stage::Slot;
 
 /// What a reader that pauses leaves for the next.
 #[derive(Debug, Default)]
 pub(crate) struct Memo {
-    /// The staged values that have half arrived, innermost first.
+    /// The buffered values that have half arrived, innermost first.
     slots: Vec<Slot>,
     /// Kept where a checkpoint can be asked for.
     pub(crate) journal: Option<Journal>,
@@ -81,8 +81,8 @@ pub(crate) struct Reader<'a, const IS_FLEXIBLE: bool> {
     pub(crate) budget: Budget,
     pub(crate) options: Options<'a>,
     input: Input<'a>,
-    /// In how many staged values the walk is.
-    stages: u32,
+    /// In how many buffered values the walk is.
+    buffered_depth: u32,
 }
 
 /// As the field that asks for bytes: none, since its caller adds the step.
@@ -96,7 +96,7 @@ fn contradiction(what: &str) -> Error {
 impl<'a, const IS_FLEXIBLE: bool> Reader<'a, IS_FLEXIBLE> {
     #[inline(always)]
     pub(crate) fn new(context: Context, budget: Budget, input: Input<'a>, options: Options<'a>) -> Self {
-        Self { context, budget, options, input, stages: 0 }
+        Self { context, budget, options, input, buffered_depth: 0 }
     }
 
     #[inline(always)]
@@ -134,7 +134,7 @@ impl<'a, const IS_FLEXIBLE: bool> Reader<'a, IS_FLEXIBLE> {
     #[inline(never)]
     fn refill(&mut self, at: Rest, least: usize, wanted: u64) -> Walked<Rest> {
         let position = self.position(&at);
-        self.record_stage(&at);
+        self.record_buffered(&at);
         let more = self.input.more(at, least, self.options.sure.max(position.saturating_add(wanted)));
         self.budget.count_input(self.input.end);
         match more {
@@ -168,7 +168,7 @@ impl<'a, const IS_FLEXIBLE: bool> Reader<'a, IS_FLEXIBLE> {
     /// Keeps the `len` bytes before `at` for a checkpoint, since they went through a proxy.
     fn note_proxied(&mut self, at: &Rest, len: usize) {
         let (start, bytes) = (self.position(at) - len as u64, self.input.before(at, len));
-        if self.stages == 0
+        if self.buffered_depth == 0
             && let Some(journal) = self.journal()
         {
             journal.note(start, bytes);
@@ -222,9 +222,9 @@ impl<const IS_FLEXIBLE: bool> Visitor for Reader<'_, IS_FLEXIBLE> {
     fn slow_lens<const N: usize>(
         &mut self,
         at: Rest,
-        lens: impl FnOnce() -> [Length; N],
-    ) -> (Rest, [Length; N]) {
-        (at, if self.stance() == Stance::Shaped { [Length::UNUSED; N] } else { lens() })
+        lens: impl FnOnce() -> [LenValue; N],
+    ) -> (Rest, [LenValue; N]) {
+        (at, if self.stance() == Stance::Shaped { [LenValue::UNUSED; N] } else { lens() })
     }
 }
 
@@ -235,7 +235,7 @@ impl<const IS_FLEXIBLE: bool> VisitMut for Reader<'_, IS_FLEXIBLE> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: Rest,
         index: u32,
@@ -282,13 +282,13 @@ impl<const IS_FLEXIBLE: bool> VisitMut for Reader<'_, IS_FLEXIBLE> {
     }
 
     #[inline(always)]
-    fn array<T: Walk<F>, F: Form>(&mut self, at: Rest, items: &mut [T], lens: F::Lens) -> Walked<Rest> {
+    fn array<T: Walk<F>, F: Attributes>(&mut self, at: Rest, items: &mut [T], lens: F::Lens) -> Walked<Rest> {
         let progress = crate::walk::context::Progress::new(items.len() as u64);
         self.sequence_from::<T, F, _>(at, items, progress, false, lens)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn sequence<T: Walk<F>, F: Form>(
+    fn sequence<T: Walk<F>, F: Attributes>(
         &mut self,
         at: Rest,
         items: &mut (impl Storage<T> + ?Sized),
@@ -304,7 +304,7 @@ impl<const IS_FLEXIBLE: bool> VisitMut for Reader<'_, IS_FLEXIBLE> {
     }
 
     #[inline]
-    fn boxed<T: Walk<F>, F: Form>(&mut self, at: Rest, value: &mut T, lens: F::Lens) -> Walked<Rest> {
+    fn boxed<T: Walk<F>, F: Attributes>(&mut self, at: Rest, value: &mut T, lens: F::Lens) -> Walked<Rest> {
         if const { !T::MAP.facts.fixed } && self.context.depth.needs_room() {
             return with_stack(self, at, &mut move |v, at| v.boxed::<T, F>(at, value, lens));
         }
@@ -321,17 +321,17 @@ impl<const IS_FLEXIBLE: bool> VisitMut for Reader<'_, IS_FLEXIBLE> {
     }
 
     #[inline]
-    fn staged<W: Walk<F>, F: Form>(
+    fn buffered<W: Walk<F>, F: Attributes>(
         &mut self,
         at: Rest,
         arrival: Arrival,
         lens: F::Lens,
         accept: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>,
     ) -> Walked<Rest> {
-        let stage = self.begin_stage(&at, arrival)?;
+        let begun = self.begin_buffered(&at, arrival)?;
         let mut wire = W::blank();
         let walked = wire.walk_mut(self, at, lens);
-        self.end_stage(stage, walked, wire, accept)
+        self.end_buffered(begun, walked, wire, accept)
     }
 
     #[inline]

@@ -7,8 +7,8 @@ use crate::error::{Result, error};
 use crate::walk::context::with_stack;
 use crate::walk::memory::blank;
 use crate::walk::{
-    Count, Form, Growth, Progress, Rule, Stance, Stopped, Storage, VisitMut, Visitor, Walk, Walked, atom,
-    bulk, changed, enter, renew_each, size,
+    Attributes, Count, Growth, Progress, Rule, Stance, Stopped, Storage, VisitMut, Visitor, Walk, Walked,
+    atom, bulk, changed, enter, renew_each, size,
 };
 use alloc::vec::Vec;
 
@@ -43,7 +43,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn take_sequence<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    pub(super) fn take_sequence<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         at: Rest,
         storage: &mut S,
@@ -84,7 +84,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     }
 
     #[inline(never)]
-    fn all_atoms<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    fn all_atoms<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         at: Rest,
         storage: &mut S,
@@ -97,7 +97,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
 
     /// Reads the count of a sequence, and drops the elements that are too many.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn open_sequence<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    pub(crate) fn open_sequence<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         at: Rest,
         storage: &mut S,
@@ -193,7 +193,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
 
     /// Goes on with a sequence. It overwrites the elements that are there, and then adds more.
     #[inline(always)]
-    pub(crate) fn sequence_from<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    pub(crate) fn sequence_from<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         at: Rest,
         storage: &mut S,
@@ -216,7 +216,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     }
 
     #[inline(never)]
-    fn atoms<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    fn atoms<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         mut at: Rest,
         storage: &mut S,
@@ -289,7 +289,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
 
     /// Has the inlet put the next elements straight into their memory, if that can be done, and tells how many.
     #[inline(never)]
-    fn take_direct<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    fn take_direct<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         at: Rest,
         storage: &mut S,
@@ -322,7 +322,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     }
 
     #[inline]
-    fn elements<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    fn elements<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         mut at: Rest,
         storage: &mut S,
@@ -363,7 +363,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     }
 
     #[inline(always)]
-    fn element<T: Walk<F>, F: Form>(
+    fn element<T: Walk<F>, F: Attributes>(
         &mut self,
         at: Rest,
         item: &mut T,
@@ -388,7 +388,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
 
     /// Adds blanks for some of the elements that the window may hold, and at least one.
     #[inline]
-    fn add_blanks<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    fn add_blanks<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         at: &Rest,
         storage: &mut S,
@@ -412,7 +412,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     /// Makes room for `more` elements. It doubles, but never past the count, which it takes at once if all their bytes
     /// are known to exist. Only a `Vec` has room without elements.
     #[inline(always)]
-    fn grow<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    fn grow<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         at: &Rest,
         storage: &mut S,
@@ -444,7 +444,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     /// Fills the spare capacity of a holder that would drop it, or every window would reallocate.
     /// Doubling is enough for that, and bounds what the blanks themselves allocate.
     #[inline(always)]
-    pub(crate) fn keep_capacity<T: Walk<F>, F: Form, S: Storage<T> + ?Sized>(
+    pub(crate) fn keep_capacity<T: Walk<F>, F: Attributes, S: Storage<T> + ?Sized>(
         &mut self,
         storage: &mut S,
         count: u64,

@@ -7,13 +7,14 @@ use crate::codec::{EXTERNAL32, Growing};
 use crate::error::{Error, Result, error};
 use crate::walk::context::with_stack;
 use crate::walk::{
-    Context, Entry, Form, Listing, Out, Progress, Rule, Visitor, Walk, Walked, atom, cause, enter, walk_value,
+    Attributes, Context, Entry, Listing, Out, Progress, Rule, Visitor, Walk, Walked, atom, cause, enter,
+    walk_value,
 };
 use alloc::vec::Vec;
 use core::borrow::Borrow;
 
 type Key<T, F, L> = <<L as Listing<T, F>>::Entry as Entry<T, F>>::Key;
-type KeyForm<T, F, L> = <<L as Listing<T, F>>::Entry as Entry<T, F>>::KeyForm;
+type KeyAttributes<T, F, L> = <<L as Listing<T, F>>::Entry as Entry<T, F>>::KeyAttributes;
 
 /// Entries in order. Each follows the number that it was sorted by.
 type Sorted<T, F, L> = Vec<(u64, <L as Listing<T, F>>::Entry)>;
@@ -24,7 +25,7 @@ fn miscounted(count: usize) -> Error {
 }
 
 impl<S: Sink> Writer<S> {
-    pub(super) fn send_collection<T: Walk<F>, F: Form, L: Listing<T, F>>(
+    pub(super) fn send_collection<T: Walk<F>, F: Attributes, L: Listing<T, F>>(
         &mut self,
         at: S::Room,
         listing: L,
@@ -47,9 +48,9 @@ impl<S: Sink> Writer<S> {
         };
         // Sizes add up alike in any order, and fixed-size entries leave nothing in a shape.
         let order_shows = S::WRITES || (S::SCANS && !T::MAP.facts.fixed);
-        let sorts = const { !L::ORDERED } && (order_shows || self.within == Within::SortedStage);
+        let sorts = const { !L::ORDERED } && (order_shows || self.within == Within::SortedBuffered);
         let checks = const {
-            L::HAS_KEYS && S::WRITES && !<Key<T, F, L> as Walk<KeyForm<T, F, L>>>::MAP.is_surely_exact()
+            L::HAS_KEYS && S::WRITES && !<Key<T, F, L> as Walk<KeyAttributes<T, F, L>>>::MAP.is_surely_exact()
         };
         let sorted = sorts.then(|| keys.sort()).transpose();
         match sorted.and_then(|sorted| if checks { keys.check().map(|()| sorted) } else { Ok(sorted) }) {
@@ -61,7 +62,7 @@ impl<S: Sink> Writer<S> {
         }
     }
 
-    fn entries<T: Walk<F>, F: Form, L: Listing<T, F>>(
+    fn entries<T: Walk<F>, F: Attributes, L: Listing<T, F>>(
         &mut self,
         at: S::Room,
         count: usize,
@@ -100,7 +101,7 @@ impl<S: Sink> Writer<S> {
 }
 
 /// The keys of a collection, which are packed apart from the message.
-struct Keys<T, F: Form, L> {
+struct Keys<T, F: Attributes, L> {
     listing: L,
     count: usize,
     lens: F::Lens,
@@ -109,14 +110,14 @@ struct Keys<T, F: Form, L> {
     item: core::marker::PhantomData<T>,
 }
 
-impl<T: Walk<F>, F: Form, L: Listing<T, F>> Keys<T, F, L> {
+impl<T: Walk<F>, F: Attributes, L: Listing<T, F>> Keys<T, F, L> {
     fn sort(&self) -> Result<Sorted<T, F, L>> {
         let mut entries = Vec::new();
         entries
             .try_reserve_exact(self.count)
             .map_err(|_| error!(OutOfMemory, "cannot allocate an order for {} entries", self.count))?;
         entries.extend(self.listing.entries().take(self.count.saturating_add(1)).map(|entry| (0, entry)));
-        let is_distinct = if const { is_short(<Key<T, F, L> as Walk<KeyForm<T, F, L>>>::MAP) } {
+        let is_distinct = if const { is_short(<Key<T, F, L> as Walk<KeyAttributes<T, F, L>>>::MAP) } {
             self.sort_by_numbers(&mut entries)?
         } else {
             self.sort_by_bytes(&mut entries)?
@@ -127,7 +128,7 @@ impl<T: Walk<F>, F: Form, L: Listing<T, F>> Keys<T, F, L> {
     /// Sorts by keys of up to eight bytes, and tells whether all differ.
     fn sort_by_numbers(&self, entries: &mut [(u64, L::Entry)]) -> Result<bool> {
         for (number, entry) in &mut *entries {
-            *number = key_as_number::<_, KeyForm<T, F, L>>(L::Entry::key(entry, self.lens).0)?;
+            *number = key_as_number::<_, KeyAttributes<T, F, L>>(L::Entry::key(entry, self.lens).0)?;
         }
         entries.sort_unstable_by_key(|(number, _)| *number);
         Ok(entries.windows(2).all(|pair| pair[0].0 < pair[1].0))
@@ -154,14 +155,14 @@ impl<T: Walk<F>, F: Form, L: Listing<T, F>> Keys<T, F, L> {
         let setup =
             Setup { overflow, subject: self.subject, ..Setup::within(self.context.aside(), EXTERNAL32) };
         let written = write::<false>(setup, Out::new(&mut []), |v, at| {
-            walk_value::<_, KeyForm<T, F, L>, _>(key, v, at, lens)
+            walk_value::<_, KeyAttributes<T, F, L>, _>(key, v, at, lens)
         });
         written.end.map(drop).map_err(cause)
     }
 
     /// Checks that no two keys would arrive as one, as they do if they differ only in a skipped field.
     fn check(&self) -> Result<()> {
-        let map = <Key<T, F, L> as Walk<KeyForm<T, F, L>>>::MAP;
+        let map = <Key<T, F, L> as Walk<KeyAttributes<T, F, L>>>::MAP;
         if self.subject == Subject::Target || self.count < 2 || !map.may_lose() {
             return Ok(());
         }
@@ -173,7 +174,11 @@ impl<T: Walk<F>, F: Form, L: Listing<T, F>> Keys<T, F, L> {
         let arrive = |entry: L::Entry| {
             bytes.clear();
             self.append_key(&entry, &mut bytes)?;
-            new_value::<Key<T, F, L>, KeyForm<T, F, L>>(&bytes, entry.key(self.lens).1, self.context.depth)
+            new_value::<Key<T, F, L>, KeyAttributes<T, F, L>>(
+                &bytes,
+                entry.key(self.lens).1,
+                self.context.depth,
+            )
         };
         if L::are_distinct(self.listing.entries().map(arrive).collect::<Result<_>>()?) {
             return Ok(());
@@ -189,7 +194,7 @@ const fn is_short(key: &crate::type_map::TypeMap) -> bool {
 
 /// The big-endian bytes of such a key, as a number that sorts as they do.
 #[inline(always)]
-fn key_as_number<K: Walk<F>, F: Form>(key: &K) -> Result<u64> {
+fn key_as_number<K: Walk<F>, F: Attributes>(key: &K) -> Result<u64> {
     let mut bytes = [0; 8];
     let out = Out::new(&mut bytes[..K::MAP.facts.least as usize]);
     atom::encode::<K, F, EXTERNAL32>(key, out).map_err(Error::unplaced)?;

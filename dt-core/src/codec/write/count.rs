@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::walk::{Fidelity, Out, Visitor, Walked};
 
 /// Its room is a number of bytes.
-pub(crate) struct Count<const SCANS: bool = false> {
+pub(crate) struct Counter<const SCANS: bool = false> {
     end: u64,
     /// How much further the window may be stretched, so that it does not end inside a run or a leaf.
     pub(crate) reserve: u64,
@@ -20,7 +20,7 @@ pub(crate) struct Count<const SCANS: bool = false> {
     pub(crate) scan: Option<alloc::boxed::Box<Scan>>,
 }
 
-impl<const SCANS: bool> Count<SCANS> {
+impl<const SCANS: bool> Counter<SCANS> {
     /// One whose window ends at this offset.
     #[inline]
     pub(crate) fn until(end: u64) -> Self {
@@ -36,7 +36,7 @@ impl<const SCANS: bool> Count<SCANS> {
     }
 }
 
-impl<const SCANS: bool> Sink for Count<SCANS> {
+impl<const SCANS: bool> Sink for Counter<SCANS> {
     type Room = u64;
 
     const WRITES: bool = false;
@@ -81,7 +81,7 @@ impl<const SCANS: bool> Sink for Count<SCANS> {
     }
 
     /// It is measured whole, and is then one leaf.
-    fn staged(
+    fn buffered(
         writer: &mut Writer<Self>,
         room: u64,
         least: u64,
@@ -91,7 +91,7 @@ impl<const SCANS: bool> Sink for Count<SCANS> {
         if writer.within != Within::Message {
             return walk(writer, room);
         }
-        let size = if room == 0 && least > 0 { least } else { measure_stage(writer, room, &mut walk)? };
+        let size = if room == 0 && least > 0 { least } else { measure_buffered(writer, room, &mut walk)? };
         Ok(Self::put(writer, room, size, super::NO_STEP, |_, _| Ok(()))?.0)
     }
 
@@ -129,20 +129,20 @@ impl<const SCANS: bool> Sink for Count<SCANS> {
     }
 }
 
-type Walk<'a, const SCANS: bool> = &'a mut dyn FnMut(&mut Writer<Count<SCANS>>, u64) -> Walked<u64>;
+type CounterWalk<'a, const SCANS: bool> = &'a mut dyn FnMut(&mut Writer<Counter<SCANS>>, u64) -> Walked<u64>;
 
 #[inline(never)]
-fn measure_stage<const SCANS: bool>(
-    writer: &mut Writer<Count<SCANS>>,
+fn measure_buffered<const SCANS: bool>(
+    writer: &mut Writer<Counter<SCANS>>,
     room: u64,
-    walk: Walk<'_, SCANS>,
+    walk: CounterWalk<'_, SCANS>,
 ) -> Walked<u64> {
     let all = u64::MAX - writer.position(&room);
     let (end, reserve, depth) = (writer.sink.end, writer.sink.reserve, writer.context.depth);
-    (writer.sink.end, writer.sink.reserve, writer.within) = (u64::MAX, 0, Within::Stage);
+    (writer.sink.end, writer.sink.reserve, writer.within) = (u64::MAX, 0, Within::Buffered);
     let rest = walk(writer, all).or_else(|_| {
         // Which entry of a hash table fails first, and where, depends on their order.
-        (writer.context.depth, writer.within) = (depth, Within::SortedStage);
+        (writer.context.depth, writer.within) = (depth, Within::SortedBuffered);
         walk(writer, all)
     })?;
     (writer.sink.end, writer.sink.reserve, writer.within) = (end, reserve, Within::Message);

@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::type_map::{Step, TypeMap};
 use crate::walk::context::with_stack;
 use crate::walk::{
-    Context, Fidelity, Flat, Form, Length, Listing, Out, Plain, Rule, Runs, Sealed, Visit, Visitor, Walk,
-    Walked, atom, enter, walk_value,
+    Attributes, Context, Fidelity, Flat, LenValue, Listing, Out, Plain, Rule, Runs, Sealed, Visit, Visitor,
+    Walk, Walked, atom, enter, walk_value,
 };
 use scan::{Direct, Lending, Scan};
 
@@ -23,8 +23,8 @@ pub(crate) struct Need {
     pub(crate) least: u64,
     /// Those of the run that it starts.
     pub(crate) wanted: u64,
-    /// Whether that is in a staged value, to which there would be no way back.
-    pub(crate) is_staged: bool,
+    /// Whether that is in a buffered value, to which there would be no way back.
+    pub(crate) is_buffered: bool,
 }
 
 /// Where packed bytes go: into windows, or nowhere, to be counted.
@@ -57,8 +57,8 @@ pub(crate) trait Sink: Sized {
         fill: impl FnOnce(&mut Out, bool) -> Result<()>,
     ) -> Walked<(Self::Room, Result<()>)>;
 
-    /// Runs `walk` on a staged value of at least `least` bytes.
-    fn staged(
+    /// Runs `walk` on a buffered value of at least `least` bytes.
+    fn buffered(
         writer: &mut Writer<Self>,
         room: Self::Room,
         least: u64,
@@ -118,10 +118,10 @@ pub(crate) enum Subject {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Within {
     Message,
-    /// In a staged value, whose parts may be temporaries.
-    Stage,
+    /// In a buffered value, whose parts may be temporaries.
+    Buffered,
     /// The same, and maps are sorted even to be measured, so that an error has its true place.
-    SortedStage,
+    SortedBuffered,
 }
 
 pub(crate) struct Writer<S> {
@@ -144,7 +144,7 @@ impl<S: Sink> Writer<S> {
     #[inline(never)]
     fn refill(&mut self, at: S::Room, least: u64, wanted: u64) -> Walked<S::Room> {
         let (position, left) = (self.position(&at), S::left(&at));
-        match self.sink.more(at, Need { least, wanted, is_staged: self.within != Within::Message }) {
+        match self.sink.more(at, Need { least, wanted, is_buffered: self.within != Within::Message }) {
             Ok(Some(room)) => Ok(room),
             Ok(None) => Err(self.context.pause(position, left)),
             Err(error) => Err(self.context.interrupt(error)),
@@ -199,7 +199,7 @@ impl<S: Sink> Writer<S> {
 
 /// Packs one atom.
 #[inline(always)]
-fn encode<T: Walk<F>, F: Form, S: Sink>(value: &T, out: &mut Out, swaps: bool) -> Result<()> {
+fn encode<T: Walk<F>, F: Attributes, S: Sink>(value: &T, out: &mut Out, swaps: bool) -> Result<()> {
     in_order!(S::IS_FLEXIBLE, swaps, atom::encode < T, F > (value, out))
 }
 
@@ -235,10 +235,10 @@ impl<S: Sink> Visitor for Writer<S> {
     fn slow_lens<const N: usize>(
         &mut self,
         at: S::Room,
-        lens: impl FnOnce() -> [Length; N],
-    ) -> (S::Room, [Length; N]) {
+        lens: impl FnOnce() -> [LenValue; N],
+    ) -> (S::Room, [LenValue; N]) {
         match (self.subject, self.within) {
-            (Subject::Target, _) => (at, [Length::UNUSED; N]),
+            (Subject::Target, _) => (at, [LenValue::UNUSED; N]),
             (Subject::Source, Within::Message) => (self.sink.after_slow_lens(at), lens()),
             (Subject::Source, _) => (at, lens()),
         }
@@ -260,7 +260,7 @@ impl<S: Sink> Visitor for Writer<S> {
 
 impl<S: Sink> Visit for Writer<S> {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn field<T: Walk<F>, F: Form>(
+    fn field<T: Walk<F>, F: Attributes>(
         &mut self,
         at: S::Room,
         index: u32,
@@ -302,12 +302,17 @@ impl<S: Sink> Visit for Writer<S> {
     }
 
     #[inline(always)]
-    fn array<T: Walk<F>, F: Form>(&mut self, at: S::Room, items: &[T], lens: F::Lens) -> Walked<S::Room> {
+    fn array<T: Walk<F>, F: Attributes>(
+        &mut self,
+        at: S::Room,
+        items: &[T],
+        lens: F::Lens,
+    ) -> Walked<S::Room> {
         self.send_sequence::<T, F>(at, items, Rule::ARRAY, lens)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn sequence<'a, T: Walk<F> + 'a, F: Form>(
+    fn sequence<'a, T: Walk<F> + 'a, F: Attributes>(
         &mut self,
         at: S::Room,
         items: impl Runs<'a, T>,
@@ -323,7 +328,7 @@ impl<S: Sink> Visit for Writer<S> {
     }
 
     #[inline]
-    fn boxed<T: Walk<F>, F: Form>(&mut self, at: S::Room, value: &T, lens: F::Lens) -> Walked<S::Room> {
+    fn boxed<T: Walk<F>, F: Attributes>(&mut self, at: S::Room, value: &T, lens: F::Lens) -> Walked<S::Room> {
         if const { !T::MAP.facts.fixed } && self.context.depth.needs_room() {
             return with_stack(self, at, &mut move |v, at| v.boxed::<T, F>(at, value, lens));
         }
@@ -337,27 +342,27 @@ impl<S: Sink> Visit for Writer<S> {
     }
 
     #[inline]
-    fn converted<W: Walk<F>, F: Form>(
+    fn converted<W: Walk<F>, F: Attributes>(
         &mut self,
         at: S::Room,
         fidelity: Fidelity,
         lens: F::Lens,
         convert: impl Fn() -> Result<W>,
     ) -> Walked<S::Room> {
-        S::staged(self, at, W::MAP.facts.least, fidelity, |v, at| match convert() {
+        S::buffered(self, at, W::MAP.facts.least, fidelity, |v, at| match convert() {
             Ok(wire) => walk_value::<W, F, _>(&wire, v, at, lens),
             Err(error) => Err(v.fail(at, 0, error)),
         })
     }
 
-    fn collection<T: Walk<F>, F: Form, L: Listing<T, F>>(
+    fn collection<T: Walk<F>, F: Attributes, L: Listing<T, F>>(
         &mut self,
         at: S::Room,
         listing: L,
         rule: Rule,
         lens: F::Lens,
     ) -> Walked<S::Room> {
-        S::staged(self, at, rule.head(), Fidelity::Loose, |v, at| {
+        S::buffered(self, at, rule.head(), Fidelity::Loose, |v, at| {
             v.send_collection::<T, F, L>(at, listing, &rule, lens)
         })
     }

@@ -74,9 +74,9 @@ pub(crate) struct Setup<'a> {
     pub(crate) overflow: Option<Overflow<'a>>,
     pub(crate) swaps: bool,
     pub(crate) lending: Lending,
-    /// Whether a window that is made for a staged value ends with it.
+    /// Whether a window that is made for a buffered value ends with it.
     pub(crate) stops: bool,
-    /// The bytes that stand for each staged value which may not pack back to them.
+    /// The bytes that stand for each buffered value which may not pack back to them.
     pub(crate) replay: Option<core::slice::Iter<'a, &'a [u8]>>,
 }
 
@@ -207,7 +207,7 @@ impl<const IS_FLEXIBLE: bool> Sink for Output<'_, IS_FLEXIBLE> {
     }
 
     #[inline]
-    fn staged(
+    fn buffered(
         writer: &mut Writer<Self>,
         room: Room,
         least: u64,
@@ -215,7 +215,7 @@ impl<const IS_FLEXIBLE: bool> Sink for Output<'_, IS_FLEXIBLE> {
         mut walk: impl FnMut(&mut Writer<Self>, Room) -> Walked<Room>,
     ) -> Walked<Room> {
         if IS_FLEXIBLE && writer.within == Within::Message {
-            return outermost_stage(writer, room, least, fidelity, &mut walk);
+            return outermost_buffered(writer, room, least, fidelity, &mut walk);
         }
         walk(writer, room)
     }
@@ -255,22 +255,22 @@ pub(crate) fn reserve(buffer: &mut Vec<u8>, len: usize) -> Result<&mut [MaybeUni
     Ok(buffer.spare_capacity_mut())
 }
 
-type Walk<'w, 'a, const IS_FLEXIBLE: bool> =
+type OutputWalk<'w, 'a, const IS_FLEXIBLE: bool> =
     &'w mut dyn FnMut(&mut Writer<Output<'a, IS_FLEXIBLE>>, Room) -> Walked<Room>;
 
-fn outermost_stage<'a, const IS_FLEXIBLE: bool>(
+fn outermost_buffered<'a, const IS_FLEXIBLE: bool>(
     writer: &mut Writer<Output<'a, IS_FLEXIBLE>>,
     mut room: Room,
     least: u64,
     fidelity: Fidelity,
-    walk: Walk<'_, 'a, IS_FLEXIBLE>,
+    walk: OutputWalk<'_, 'a, IS_FLEXIBLE>,
 ) -> Walked<Room> {
     // A walk that is to stop does so before anything is converted.
     if room.len() == 0 && least > 0 {
         room = writer.refill(room, 1, least)?;
     }
     let end = writer.sink.end;
-    writer.within = Within::Stage;
+    writer.within = Within::Buffered;
     let mut rest =
         match writer.sink.replay.as_mut().filter(|_| fidelity == Fidelity::Loose).map(Iterator::next) {
             None => walk(writer, room)?,

@@ -6,7 +6,7 @@ use crate::codec::in_order;
 use crate::error::Result;
 use crate::type_map::{Step, TypeMap};
 use crate::walk::context::with_stack;
-use crate::walk::{Form, Out, Plain, Progress, Rule, Runs, Visitor, Walk, Walked, bulk, enter};
+use crate::walk::{Attributes, Out, Plain, Progress, Rule, Runs, Visitor, Walk, Walked, bulk, enter};
 
 /// A sequence of atoms with their type erased.
 struct Atoms<'a> {
@@ -21,7 +21,7 @@ struct Atoms<'a> {
 impl<S: Sink> Writer<S> {
     /// Tells the sink of a sub-buffer of `count` elements that begins here.
     #[inline(always)]
-    pub(super) fn announce<T: Walk<F>, F: Form>(
+    pub(super) fn announce<T: Walk<F>, F: Attributes>(
         &mut self,
         at: S::Room,
         rule: &Rule,
@@ -45,7 +45,7 @@ impl<S: Sink> Writer<S> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn send_sequence<'a, T: Walk<F> + 'a, F: Form>(
+    pub(super) fn send_sequence<'a, T: Walk<F> + 'a, F: Attributes>(
         &mut self,
         at: S::Room,
         items: impl Runs<'a, T>,
@@ -130,7 +130,7 @@ impl<S: Sink> Writer<S> {
 
     /// Goes on with a sequence from element `index`.
     #[inline]
-    pub(crate) fn sequence_from<'a, T: Walk<F> + 'a, F: Form>(
+    pub(crate) fn sequence_from<'a, T: Walk<F> + 'a, F: Attributes>(
         &mut self,
         at: S::Room,
         items: impl Runs<'a, T>,
@@ -147,7 +147,7 @@ impl<S: Sink> Writer<S> {
 
     /// A sequence of atoms that does not simply fit.
     #[inline(never)]
-    fn all_atoms<'a, T: Walk<F> + 'a, F: Form>(
+    fn all_atoms<'a, T: Walk<F> + 'a, F: Attributes>(
         &mut self,
         at: S::Room,
         items: impl Runs<'a, T>,
@@ -163,7 +163,7 @@ impl<S: Sink> Writer<S> {
     }
 
     #[inline]
-    fn atoms_from<'a, T: Walk<F> + 'a, F: Form, R: Runs<'a, T>>(
+    fn atoms_from<'a, T: Walk<F> + 'a, F: Attributes, R: Runs<'a, T>>(
         &mut self,
         at: S::Room,
         items: R,
@@ -237,7 +237,7 @@ impl<S: Sink> Writer<S> {
 
     /// The elements of a sequence of anything else, from `index` on.
     #[inline]
-    fn elements<'a, T: Walk<F> + 'a, F: Form>(
+    fn elements<'a, T: Walk<F> + 'a, F: Attributes>(
         &mut self,
         mut at: S::Room,
         items: impl Runs<'a, T>,
@@ -292,7 +292,7 @@ impl<S: Sink> Writer<S> {
     }
 
     #[inline(always)]
-    fn item<T: Walk<F>, F: Form>(&mut self, at: S::Room, item: &T, lens: F::Lens) -> Walked<S::Room> {
+    fn item<T: Walk<F>, F: Attributes>(&mut self, at: S::Room, item: &T, lens: F::Lens) -> Walked<S::Room> {
         if const { !T::MAP.is_atom() } {
             return item.walk(self, at, lens);
         }
@@ -305,7 +305,7 @@ impl<S: Sink> Writer<S> {
 
     /// Walks an element, and tells the sink if it is one of a sub-buffer and has had no bytes.
     #[inline(always)]
-    pub(super) fn element<T: Walk<F>, F: Form>(
+    pub(super) fn element<T: Walk<F>, F: Attributes>(
         &mut self,
         at: S::Room,
         is_buffer: bool,

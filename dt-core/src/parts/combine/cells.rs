@@ -5,7 +5,7 @@ use crate::config::{ByteOrder, Config};
 use crate::error::{Error, Result, error};
 use crate::layout::{ViewMut, Viewed, WholeElements};
 use crate::parts::select::{Index, check_indices};
-use crate::walk::{Flat, FlatMut, IntoMessage, Message, Out, Outline, Plain, Value, Walk, atom, bulk};
+use crate::walk::{Flat, FlatMut, IntoMessage, Message, MessageType, Out, Plain, Value, Walk, atom, bulk};
 use alloc::vec;
 
 /// Elements in the order that they arrive for. Each has at least one packed byte.
@@ -145,7 +145,8 @@ impl<'a, T: Walk> Through<'a, T> {
         let count = view.packed_size().checked_div(T::MAP.facts.least).unwrap_or(0) as usize;
         let not_whole =
             || error!(Layout, "a view to combine into must be of whole elements of {}", T::MAP.name());
-        if Outline::Items(T::MAP, count).signature() != (&view).into_message().outline().signature() {
+        if MessageType::Items(T::MAP, count).signature() != (&view).into_message().message_type().signature()
+        {
             Self::Refused(not_whole())
         } else if !T::MAP.facts.permutes && T::MAP.is_converted() {
             Self::Refused(error!(

@@ -3,8 +3,8 @@
 use super::cells::{Cells, decode, size};
 use crate::error::{Result, error};
 use crate::walk::{
-    Count, Flat, FlatMut, Message, MessageMut, Out, Outline, Plain, Prefix, Rule, Sealed, Visit, VisitMut,
-    Walk, Walked,
+    Count, Flat, FlatMut, Message, MessageMut, MessageType, Out, Plain, Prefix, Rule, Sealed, Visit,
+    VisitMut, Walk, Walked,
 };
 use alloc::vec;
 use alloc::vec::Vec;
@@ -111,12 +111,13 @@ impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> Message for Combining<C, T, F> {
     type Sent = Vec<T>;
 
     #[inline]
-    fn outline(&self) -> Outline {
+    fn message_type(&self) -> MessageType {
         if C::IS_COUNTED {
-            return Outline::Value(<Vec<T> as Walk>::MAP);
+            return MessageType::Value(<Vec<T> as Walk>::MAP);
         }
-        let signature = self.count.as_ref().ok().and_then(|&count| Outline::Items(T::MAP, count).signature());
-        signature.map_or(Outline::Refused, |signature| Outline::Flat(signature, self.size()))
+        let signature =
+            self.count.as_ref().ok().and_then(|&count| MessageType::Items(T::MAP, count).signature());
+        signature.map_or(MessageType::Refused, |signature| MessageType::Flat(signature, self.size()))
     }
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {

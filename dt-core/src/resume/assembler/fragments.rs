@@ -1,6 +1,6 @@
 //! Fragments that cannot be written yet.
 
-use crate::codec::{Extent, Options, Readable, fetch, slices, trailing};
+use crate::codec::{AnyTarget, Extent, Options, fetch, slices, trailing};
 use crate::config::Config;
 use crate::error::Result;
 use alloc::vec::Vec;
@@ -23,7 +23,7 @@ impl Fragments {
     }
 
     /// Unpacks them, given that they are a whole message of `size` bytes.
-    pub(super) fn unpack(self, message: Readable<'_>, config: &Config, size: u64) -> Result<()> {
+    pub(super) fn unpack(self, message: AnyTarget<'_>, config: &Config, size: u64) -> Result<()> {
         let fragments = self.in_order();
         let mut inlet = slices(fragments.iter().map(|(_, bytes)| &bytes[..]));
         match fetch(message, config, Extent::Exactly(size), &mut inlet, Options::new(config.swaps()))? {

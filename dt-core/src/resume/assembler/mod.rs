@@ -9,14 +9,14 @@ pub(crate) mod shape;
 mod waiting;
 mod write;
 
-use super::index::{Goal, Index};
 use super::inflow::Inflow;
+use super::marks::{Goal, Marks};
 use super::state::panicked;
 use crate::codec::{Budget, Extent, Subject, measure, measure_target};
 use crate::config::Config;
 use crate::error::{Error, Result, error};
 use crate::type_map::Upkeep;
-use crate::walk::{Message, MessageMut, Outline, Target, Verdict, changed};
+use crate::walk::{Message, MessageMut, MessageType, Target, Verdict, changed};
 use core::fmt;
 use core::ops::Range;
 use fragments::Fragments;
@@ -30,7 +30,7 @@ pub struct Assembler<T: Target> {
     config: Config,
     size: u64,
     phase: Phase,
-    index: Index,
+    marks: Marks,
     inflow: Inflow,
     /// The position of its place, unless that has been lost. A fragment that starts there needs no seek.
     paused_at: Option<u64>,
@@ -61,9 +61,9 @@ struct Unpaid {
     fragments: Fragments,
 }
 
-/// Whether a type has a part that can only be unpacked in order: a staged value, or a partly filled array.
-fn refuses_shapes(outline: Outline) -> bool {
-    outline.has(&[Upkeep::Rebuilt, Upkeep::Filled])
+/// Whether a type has a part that can only be unpacked in order: a buffered value, or a partly filled array.
+fn refuses_shapes(message_type: MessageType) -> bool {
+    message_type.has(&[Upkeep::Rebuilt, Upkeep::Filled])
 }
 
 impl<T: Target> Assembler<T> {
@@ -73,7 +73,7 @@ impl<T: Target> Assembler<T> {
             config,
             size: 0,
             phase: Phase::Writing,
-            index: Index::default(),
+            marks: Marks::default(),
             inflow: Inflow::new(&config, Extent::AtLeast(0)),
             paused_at: None,
             missing: Gaps::default(),
@@ -85,14 +85,14 @@ impl<T: Target> Assembler<T> {
 
     fn open_as_it_is(&mut self) -> Result<Phase> {
         let Self { message, config, .. } = self;
-        let outline = message.outline();
-        if refuses_shapes(outline) {
+        let message_type = message.message_type();
+        if refuses_shapes(message_type) {
             let size = measure(message, config)?;
             return Ok(self.start_gathering(size));
         }
         let mut budget = Budget::new(config, Extent::AtLeast(0));
-        let renews = outline.map().is_some_and(|map| !map.facts.fixed && map.skips());
-        if renews || outline.has(&[Upkeep::Shared]) {
+        let renews = message_type.map().is_some_and(|map| !map.facts.fixed && map.skips());
+        if renews || message_type.has(&[Upkeep::Shared]) {
             // Its own shape parts it from any other owners, and renews its elements.
             let shape = Shape::of(message, config, Subject::Target)?;
             let Applied::Whole = shape.apply(message, config, &mut budget, u64::MAX)? else {
@@ -105,7 +105,7 @@ impl<T: Target> Assembler<T> {
 
     /// Starts afresh, with the shape that the target has.
     fn open(&mut self, size: u64, budget: Budget) -> Result<Phase> {
-        (self.index, self.paused_at) = Default::default();
+        (self.marks, self.paused_at) = Default::default();
         (self.size, self.missing) = (size, Gaps::new(size));
         self.inflow.budget = budget;
         if size == 0 {
@@ -161,8 +161,8 @@ impl<T: Target> Assembler<T> {
         let mut budget = Budget::new(&self.config, Extent::AtLeast(0));
         self.waiting = Waiting::default();
         self.message.conclude(Verdict::Incomplete);
-        if refuses_shapes(self.message.outline()) {
-            shape.dialects(self.message.outline())?;
+        if refuses_shapes(self.message.message_type()) {
+            shape.dialects(self.message.message_type())?;
             self.phase = self.start_gathering(shape.packed_size());
             return Ok(self);
         }
@@ -292,7 +292,7 @@ impl<T: Target> Assembler<T> {
             return Err(self.place(error!(InvalidText, "the text is not UTF-8"), offset));
         }
         // A message that has been unpacked in order has been checked on the way.
-        if refuses_shapes(self.message.outline()) {
+        if refuses_shapes(self.message.message_type()) {
             Ok(())
         } else {
             measure(&self.message, &self.config).map(drop)
@@ -300,14 +300,14 @@ impl<T: Target> Assembler<T> {
     }
 
     fn place(&self, error: Error, offset: u64) -> Error {
-        let mut index = self.index.near(offset);
+        let mut marks = self.marks.near(offset);
         let is_shaped = matches!(self.phase, Phase::Open | Phase::Settled);
         let place = is_shaped
-            .then(|| index.seek(&self.message, &self.config, Goal::TargetLeaf, offset).ok()?)
+            .then(|| marks.seek(&self.message, &self.config, Goal::TargetLeaf, offset).ok()?)
             .flatten();
         let (steps, within) =
             place.map_or((&[][..], None), |place| (&place.steps, Some(offset - place.position)));
-        self.message.outline().place(error.after(offset), steps, within.filter(|&within| within > 0))
+        self.message.message_type().place(error.after(offset), steps, within.filter(|&within| within > 0))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::schema::Definition;
 use crate::type_map::Dialect;
 use crate::types::record;
 use crate::version;
-use crate::walk::{Message, MessageMut, Outline, Source, changed};
+use crate::walk::{Message, MessageMut, MessageType, Source, changed};
 use alloc::vec::Vec;
 
 const VERSION: u32 = 1;
@@ -35,16 +35,16 @@ impl Shape {
     pub(super) fn of(message: &impl Message, config: &Config, subject: Subject) -> Result<Self> {
         let (size, scan) =
             scan(message, config, subject, Scan { entries: Some(Vec::new()), ..Scan::default() })?;
-        let definition = Definition::fingerprint_of(message.outline());
+        let definition = Definition::fingerprint_of(message.message_type());
         Ok(Self { version: VERSION, definition, size, entries: scan.entries.unwrap_or_default() })
     }
 
     /// The dialects that the shape may be in, if it is of this type.
-    pub(super) fn dialects(&self, outline: Outline) -> Result<&'static [Dialect]> {
+    pub(super) fn dialects(&self, message_type: MessageType) -> Result<&'static [Dialect]> {
         version::check("shape", self.version, VERSION)?;
-        if self.definition == Definition::fingerprint_of(outline) {
+        if self.definition == Definition::fingerprint_of(message_type) {
             Ok(&[Dialect::Exact, Dialect::Loose])
-        } else if self.definition == Definition::in_dialect(outline, Dialect::Loose).fingerprint() {
+        } else if self.definition == Definition::in_dialect(message_type, Dialect::Loose).fingerprint() {
             Ok(&[Dialect::Loose])
         } else {
             Err(error!(Mismatch, "the shape is of another type"))
@@ -61,7 +61,7 @@ impl Shape {
     ) -> Result<Applied> {
         budget.count_input(self.size.min(arrived.saturating_add(self.entries.len() as u64)));
         let mut first_error = None;
-        for &dialect in self.dialects(message.outline())? {
+        for &dialect in self.dialects(message.message_type())? {
             let mut wanted = u64::MAX;
             let mut note = |input| {
                 wanted = input;

@@ -4,20 +4,20 @@ use super::Assembler;
 use super::waiting::Piece;
 use crate::codec::{Options, slices};
 use crate::error::Result;
-use crate::resume::index::Goal;
+use crate::resume::marks::Goal;
 use crate::resume::reentry::Place;
 use crate::walk::{Stance, Target};
 use core::ops::Range;
 
 /// Some bytes, between the pieces that touch them.
-type Joined<'a> = [&'a [u8]; 3];
+type Neighbours<'a> = [&'a [u8]; 3];
 
 fn bytes_of(piece: &Option<Piece>) -> &[u8] {
     piece.as_ref().map_or(&[], |(_, bytes)| bytes)
 }
 
 /// A range of all three.
-fn part_of(joined: Joined<'_>, range: Range<usize>) -> Joined<'_> {
+fn part_of(joined: Neighbours<'_>, range: Range<usize>) -> Neighbours<'_> {
     let mut start = 0;
     joined.map(|bytes| {
         let [from, to] = [range.start, range.end].map(|end| end.saturating_sub(start).min(bytes.len()));
@@ -89,14 +89,14 @@ impl<T: Target> Assembler<T> {
     }
 
     /// Writes the whole leaves of some bytes, and tells which of the bytes those are.
-    pub(super) fn write(&mut self, offset: u64, joined: Joined<'_>) -> Result<Range<usize>> {
-        let Self { message, config, index, inflow, .. } = self;
+    pub(super) fn write(&mut self, offset: u64, joined: Neighbours<'_>) -> Result<Range<usize>> {
+        let Self { message, config, marks, inflow, .. } = self;
         let len: usize = joined.iter().map(|bytes| bytes.len()).sum();
         if offset == 0 {
             // A seek would pass the values with no bytes that lead the message.
             inflow.place.copy_from(&Place::default());
         } else if self.paused_at != Some(offset) {
-            let place = index.seek(message, config, Goal::NextLeaf, offset)?;
+            let place = marks.seek(message, config, Goal::NextLeaf, offset)?;
             let Some(place) = place.filter(|place| place.position - offset < len as u64) else {
                 return Ok(0..0);
             };

@@ -1,4 +1,4 @@
-//! Walks C strings, behind a pointer or in an array. They are staged, so that a NUL is only ever at the end.
+//! Walks C strings, behind a pointer or in an array. They are buffered, so that a NUL is only ever at the end.
 #![allow(unsafe_code)]
 
 use super::pointer::{Pointer, null, pointee};
@@ -6,8 +6,8 @@ use crate::error::{Result, error};
 use crate::type_map::TypeMap;
 use crate::types::std::indirect::map_of;
 use crate::walk::{
-    Allowance, Arrival, CText, Fidelity, Form, Heap, Max, OVERHEAD, Plain, RawMark, Storage, Visit, VisitMut,
-    Walk, Walked,
+    Allowance, Arrival, Attributes, CText, Fidelity, Heap, Max, OVERHEAD, Plain, RawMark, Storage, Visit,
+    VisitMut, Walk, Walked,
 };
 use alloc::vec::Vec;
 use core::ffi::CStr;
@@ -100,15 +100,15 @@ unsafe fn write<C: Char>(
     put(text, room)
 }
 
-/// Each `$form` travels as a `Vec<u8>` in the form `$wire`.
+/// With each `$attributes` it travels as a `Vec<u8>` with the attributes `$wire`.
 macro_rules! strings {
-    ($char:ty: $($form:ty as $wire:ty),*) => {$(
-        strings!(@pointer *mut $char, $form, $wire);
-        strings!(@pointer *const $char, $form, $wire);
+    ($char:ty: $($attributes:ty as $wire:ty),*) => {$(
+        strings!(@pointer *mut $char, $attributes, $wire);
+        strings!(@pointer *const $char, $attributes, $wire);
 
         // SAFETY: the map claims nothing about the memory of a sub-buffer.
         #[diagnostic::do_not_recommend]
-        unsafe impl<const N: usize> Walk<$form> for [$char; N] {
+        unsafe impl<const N: usize> Walk<$attributes> for [$char; N] {
             type Marker = ();
             const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<u8, Plain>, true, false).rebuilt();
 
@@ -117,24 +117,24 @@ macro_rules! strings {
                 unsafe { slot.write_bytes(0, 1) }
             }
 
-            fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
+            fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: <$attributes as Attributes>::Lens) -> Walked<V::At> {
                 v.converted::<&[u8], $wire>(at, Fidelity::Exact, lens, || {
                     until_nul(Char::bytes(self)).ok_or_else(|| error!(Length, "the array of {N} has no NUL"))
                 })
             }
 
-            fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
-                v.staged::<Vec<u8>, $wire>(at, ARRIVAL, lens, |text, _| {
+            fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: <$attributes as Attributes>::Lens) -> Walked<V::At> {
+                v.buffered::<Vec<u8>, $wire>(at, ARRIVAL, lens, |text, _| {
                     check(&text)?;
                     Ok(put(&text, Char::bytes_mut(self))?)
                 })
             }
         }
     )*};
-    (@pointer $pointer:ty, $form:ty, $wire:ty) => {
+    (@pointer $pointer:ty, $attributes:ty, $wire:ty) => {
         // SAFETY: the map claims nothing about the memory of a sub-buffer, and the pointer is marked.
         #[diagnostic::do_not_recommend]
-        unsafe impl Walk<$form> for $pointer {
+        unsafe impl Walk<$attributes> for $pointer {
             type Marker = RawMark;
             const MAP: &'static TypeMap = &TypeMap::buffer::<Self>(map_of::<u8, Plain>, true, false).rebuilt().lent();
 
@@ -142,15 +142,15 @@ macro_rules! strings {
                 core::ptr::null_mut()
             }
 
-            fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
+            fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: <$attributes as Attributes>::Lens) -> Walked<V::At> {
                 let heap = v.context().heap;
                 // SAFETY: the marker lets a walk with no heap come only from `raw` or `raw_mut`.
                 v.converted::<&[u8], $wire>(at, Fidelity::Exact, lens, || unsafe { read(self.get(), &heap) })
             }
 
-            fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
+            fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: <$attributes as Attributes>::Lens) -> Walked<V::At> {
                 let heap = v.context().heap;
-                v.staged::<Vec<u8>, $wire>(at, ARRIVAL, lens, |text, allowance| {
+                v.buffered::<Vec<u8>, $wire>(at, ARRIVAL, lens, |text, allowance| {
                     // SAFETY: the marker lets a walk with no heap come only from `raw_mut`.
                     Ok(unsafe { write(&text, self.place(), heap, allowance) }?)
                 })

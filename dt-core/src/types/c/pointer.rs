@@ -1,6 +1,6 @@
 //! Walks raw pointers: to a sub-buffer, to one value, and those that may be null.
 //!
-//! The marker of a pointer keeps it from every safe verb. So a walk gets here from an
+//! The marker of a pointer keeps it from every safe call. So a walk gets here from an
 //! [`Allocated`](crate::Allocated), whose heap knows what each pointer leads to, or else from
 //! [`raw`](crate::raw) or [`raw_mut`](crate::raw_mut), under their contract.
 #![allow(unsafe_code)]
@@ -9,8 +9,8 @@ use crate::error::{Result, error};
 use crate::type_map::{Field, Kind, Repr, TypeMap, Variant};
 use crate::types::std::indirect::{bad_tag, map_of};
 use crate::walk::{
-    Form, Heap, Lease, Nullable, OVERHEAD, One, Pinned, RawMark, Rule, Stance, Storage, Visit, VisitMut,
-    Walk, Walked,
+    Attributes, Heap, Lease, Nullable, OVERHEAD, One, Pinned, RawMark, Rule, Stance, Storage, Visit,
+    VisitMut, Walk, Walked,
 };
 use core::ptr::{self, NonNull};
 
@@ -44,7 +44,7 @@ impl<T> Pointer<T> for *const T {
 
 /// Checks all that can be checked of a pointer and its length.
 fn elements<T>(start: *mut T, rule: &Rule) -> Result<*mut [T]> {
-    let count = rule.len().expect("a pinned form gives a length").checked()?;
+    let count = rule.len().expect("pinned attributes give a length").checked()?;
     let len = usize::try_from(count).ok().filter(|&len| core::alloc::Layout::array::<T>(len).is_ok());
     let len = len.ok_or_else(|| error!(Length, "len is {count}, more than the address space holds"))?;
     if len == 0 {
@@ -131,7 +131,7 @@ unsafe fn write_buffer<T: Walk<F::Element>, F: Pinned, V: VisitMut>(
     }
     match elements(*start, &rule) {
         // SAFETY: aligned and not null; `raw_mut` gives `len` valid elements to us alone. The length is
-        // still the one that they were promised for, since the form is pinned and `keep` guards its fields.
+        // still the one that they were promised for, since the attributes are pinned and `keep` guards its fields.
         Ok(items) => v.sequence::<T, F::Element>(at, unsafe { &mut *items }, rule, lens),
         Err(error) => Err(v.fail(at, 0, error)),
     }
@@ -140,7 +140,7 @@ unsafe fn write_buffer<T: Walk<F::Element>, F: Pinned, V: VisitMut>(
 /// # Safety
 ///
 /// If `v` has no heap, the contract of `raw` must hold of `start`.
-unsafe fn read_one<T: Walk<F>, F: Form, V: Visit>(
+unsafe fn read_one<T: Walk<F>, F: Attributes, V: Visit>(
     start: *mut T,
     v: &mut V,
     at: V::At,
@@ -161,7 +161,7 @@ unsafe fn read_one<T: Walk<F>, F: Form, V: Visit>(
 /// # Safety
 ///
 /// If `v` has no heap, the contract of `raw_mut` must hold of `start`.
-unsafe fn write_one<T: Walk<F>, F: Form, V: VisitMut>(
+unsafe fn write_one<T: Walk<F>, F: Attributes, V: VisitMut>(
     start: &mut *mut T,
     v: &mut V,
     at: V::At,
@@ -226,7 +226,7 @@ macro_rules! pointers {
 
         // SAFETY: the map claims nothing about the memory of a box, and the pointer is marked.
         #[diagnostic::do_not_recommend]
-        unsafe impl<T: Walk<F>, F: Form> Walk<One<F>> for $pointer {
+        unsafe impl<T: Walk<F>, F: Attributes> Walk<One<F>> for $pointer {
             type Marker = (T::Marker, RawMark);
             const MAP: &'static TypeMap = &TypeMap::pointer::<Self>(map_of::<T, F>);
 
@@ -247,7 +247,7 @@ macro_rules! pointers {
 
         // SAFETY: the map claims nothing about the memory of an enum with data, and the marker is the pointer's.
         #[diagnostic::do_not_recommend]
-        unsafe impl<T, F: Form> Walk<Nullable<F>> for $pointer
+        unsafe impl<T, F: Attributes> Walk<Nullable<F>> for $pointer
         where
             Self: Walk<F>,
         {

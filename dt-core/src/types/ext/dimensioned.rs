@@ -2,7 +2,8 @@
 
 use crate::error::{Error, error};
 use crate::type_map::{Field, LenPart, Repr, TypeMap};
-use crate::walk::{Count, Len, Plain, Rule, Walk};
+use crate::walk::attributes::Len;
+use crate::walk::{Count, Plain, Rule, Walk};
 use alloc::vec::Vec;
 
 pub(super) const RULE: Rule = Rule::new(Count::Dimensions, "array");

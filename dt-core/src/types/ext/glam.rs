@@ -1,18 +1,18 @@
 //! The types of `glam` that have padding. The others are their arrays; see `impls/wrappers.rs`.
 
 use crate::type_map::{Note, TypeMap};
+use crate::types::adapter::Adapter;
 use crate::types::walk_by;
-use crate::types::way::Way;
 use crate::walk::{Visit, VisitMut, Walk, Walked, read_as, write_as};
 use glam::{Affine3A, Mat3A, Vec3A};
 
-/// The way of these types.
+/// The adapter of these types.
 #[derive(Debug)]
 pub struct Padded;
 
 macro_rules! padded {
     ($($type:ty as $array:ty $(=> $note:ident)?, $write:expr, $read:expr;)*) => {$(
-        impl Way<$type> for Padded {
+        impl Adapter<$type> for Padded {
             type Marker = ();
             const MAP: TypeMap = TypeMap::opaque::<$type>(&const { { *<$array as Walk>::MAP }$(.noted(Note::$note))? });
 

@@ -3,23 +3,23 @@
 use super::dimensioned::{self, RULE, unfit};
 use crate::error::Result;
 use crate::type_map::{Field, TypeMap};
+use crate::types::adapter::Adapter;
 use crate::types::std::indirect::map_of;
 use crate::types::walk_by;
-use crate::types::way::Way;
 use crate::walk::{AsVec, Nested, Plain, VecLike, Visit, VisitMut, Walk, Walked, reuse};
 use alloc::vec::Vec;
 use nalgebra::{Const, DVector, Dim, Dyn, Matrix, RawStorage, VecStorage};
 
-/// The way of these matrices.
+/// The adapter of these matrices.
 #[derive(Debug)]
-pub struct OnHeap;
+pub struct Matrices;
 
 /// A `DMatrix`, or one with a fixed number of rows, such as a `Matrix3xX`.
 type Columns<T, R> = Matrix<T, R, Dyn, VecStorage<T, R, Dyn>>;
 
 walk_by! {
-    [T,] DVector<T> => OnHeap;
-    [T, R: Dim,] Columns<T, R> => OnHeap;
+    [T,] DVector<T> => Matrices;
+    [T, R: Dim,] Columns<T, R> => Matrices;
 }
 
 fn vector<T>(items: Vec<T>) -> DVector<T> {
@@ -36,7 +36,7 @@ impl<T> VecLike<T> for DVector<T> {
     }
 }
 
-impl<T: Walk<F::Element>, F: Nested> Way<DVector<T>, F> for OnHeap {
+impl<T: Walk<F::Element>, F: Nested> Adapter<DVector<T>, F> for Matrices {
     type Marker = T::Marker;
     const MAP: TypeMap = TypeMap::buffer::<DVector<T>>(map_of::<T, F::Element>, F::COUNTED, false);
 
@@ -72,7 +72,7 @@ where
     Ok(Matrix::from_data(VecStorage::new(R::from_usize(rows), Dyn(columns), elements)))
 }
 
-impl<T: Walk, R: Dim> Way<Columns<T, R>> for OnHeap
+impl<T: Walk, R: Dim> Adapter<Columns<T, R>> for Matrices
 where
     VecStorage<T, R, Dyn>: RawStorage<T, R, Dyn>,
 {

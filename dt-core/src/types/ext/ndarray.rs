@@ -4,8 +4,8 @@ use super::dimensioned::{self, RULE, unfit};
 use crate::error::{Result, error};
 use crate::layout::{source, target};
 use crate::type_map::{Field, TypeMap};
+use crate::types::adapter::Adapter;
 use crate::types::walk_by;
-use crate::types::way::Way;
 use crate::walk::{Message, MessageMut, Plain, Visit, VisitMut, Walk, Walked, reuse};
 use alloc::vec::Vec;
 use ndarray::{Array, ArrayD, Dim, Dimension, IxDyn};
@@ -13,12 +13,12 @@ use ndarray::{Array, ArrayD, Dim, Dimension, IxDyn};
 /// The most dimensions that an `ArrayD` may have, as in numpy.
 const MAX_RANK: u64 = 64;
 
-/// The way of these arrays.
+/// The adapter of these arrays.
 #[derive(Debug)]
-pub struct Owned;
+pub struct Arrays;
 
 walk_by! {
-    [T, D,] Array<T, D> => Owned;
+    [T, D,] Array<T, D> => Arrays;
 }
 
 /// A blank array of this shape, under the limits.
@@ -69,7 +69,7 @@ fn shape_of<const N: usize>(shape: &[usize]) -> [u64; N] {
     core::array::from_fn(|axis| shape[axis] as u64)
 }
 
-impl<T: Walk, const N: usize> Way<Array<T, Dim<[usize; N]>>> for Owned
+impl<T: Walk, const N: usize> Adapter<Array<T, Dim<[usize; N]>>> for Arrays
 where
     Dim<[usize; N]>: Dimension,
 {
@@ -109,7 +109,7 @@ where
 
 /// Its rank and each dimension are tags of their own. Until the last has come, the array keeps those
 /// that have, and is empty.
-impl<T: Walk> Way<ArrayD<T>> for Owned {
+impl<T: Walk> Adapter<ArrayD<T>> for Arrays {
     type Marker = T::Marker;
     const MAP: TypeMap = dimensioned::map::<ArrayD<T>>(
         const { &[Field::__new("shape", None, <Vec<u64> as Walk>::MAP), dimensioned::elements::<T>("data")] },

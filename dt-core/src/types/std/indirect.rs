@@ -5,7 +5,7 @@ use crate::error::error;
 use crate::type_map::{Field, Repr, TypeMap, Variant};
 use crate::walk::memory::blank;
 use crate::walk::{
-    AsVec, BorrowMark, Form, Nested, Plain, SharedMark, Visit, VisitMut, Visitor, Walk, Walked, reuse,
+    AsVec, Attributes, BorrowMark, Nested, Plain, SharedMark, Visit, VisitMut, Visitor, Walk, Walked, reuse,
 };
 use alloc::boxed::Box;
 use alloc::string::String;
@@ -13,7 +13,7 @@ use alloc::vec::Vec;
 use core::fmt::Display;
 
 /// The map of `T`, as a function: a constant that named it could depend on itself.
-pub(crate) fn map_of<T: Walk<F>, F: Form>() -> &'static TypeMap {
+pub(crate) fn map_of<T: Walk<F>, F: Attributes>() -> &'static TypeMap {
     T::MAP
 }
 

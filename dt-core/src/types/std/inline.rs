@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::type_map::{Field, Repr, TypeMap};
-use crate::walk::{Form, Nested, Plain, Second, Visit, VisitMut, Walk, Walked, renew_each};
+use crate::walk::{Attributes, Nested, Plain, Second, Visit, VisitMut, Walk, Walked, renew_each};
 use core::marker::PhantomData;
 
 /// Implements `Walk` for a struct, all of whose fields are listed. One that follows `forgets` is
@@ -18,7 +18,7 @@ macro_rules! record {
         #[allow(unsafe_code, unused_imports, unused_variables, unused_mut, unused_unsafe)]
         const _: () = {
             use $crate::type_map::{Field, TypeMap};
-            use $crate::walk::form::Plain;
+            use $crate::walk::attributes::Plain;
             use $crate::walk::traits::Walk;
             use $crate::walk::visit::{Visit, VisitMut, Walked};
 
@@ -141,7 +141,7 @@ unsafe impl<T: ?Sized> Walk<Plain> for PhantomData<T> {
 
 // SAFETY: the offsets are the compiler's, and both fields are listed.
 #[diagnostic::do_not_recommend]
-unsafe impl<K: Walk, T: Walk<F>, F: Form> Walk<Second<F>> for (K, T) {
+unsafe impl<K: Walk, T: Walk<F>, F: Attributes> Walk<Second<F>> for (K, T) {
     type Marker = (K::Marker, T::Marker);
     const MAP: &'static TypeMap = &TypeMap::__struct::<Self>(
         Repr::Builtin,

@@ -1,9 +1,9 @@
 //! Maps and sets.
 
 use crate::type_map::{Note, TypeMap};
-use crate::types::way::Way;
+use crate::types::adapter::Adapter;
 use crate::types::{AsList, Collection, walk_by};
-use crate::walk::{Entry, Form, Listing, Nested, Visit, VisitMut, Walk, Walked};
+use crate::walk::{Attributes, Entry, Listing, Nested, Visit, VisitMut, Walk, Walked};
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::vec::{IntoIter, Vec};
 
@@ -18,23 +18,23 @@ pub trait Keyed: Collection {
     fn are_distinct(keys: Vec<Self::Key>) -> bool;
 }
 
-/// The way of a [`Keyed`] collection.
+/// The adapter of a [`Keyed`] collection.
 #[derive(Debug)]
 pub struct ByKey;
 
 /// The entries of one.
 #[derive(Debug)]
-pub struct Entries<'a, C>(&'a C);
+pub struct KeyedEntries<'a, C>(&'a C);
 
-impl<C> Clone for Entries<'_, C> {
+impl<C> Clone for KeyedEntries<'_, C> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<C> Copy for Entries<'_, C> {}
+impl<C> Copy for KeyedEntries<'_, C> {}
 
-impl<'a, C: Keyed, F: Form> Listing<C::Item, F> for Entries<'a, C>
+impl<'a, C: Keyed, F: Attributes> Listing<C::Item, F> for KeyedEntries<'a, C>
 where
     &'a C: IntoIterator<Item: Entry<C::Item, F, Key = C::Key>>,
 {
@@ -57,13 +57,13 @@ where
     }
 }
 
-impl<C: Keyed<Item: Walk<F::Element>>, F: Nested> Way<C, F> for ByKey
+impl<C: Keyed<Item: Walk<F::Element>>, F: Nested> Adapter<C, F> for ByKey
 where
-    AsList: Way<C, F>,
-    for<'a> Entries<'a, C>: Listing<C::Item, F::Element>,
+    AsList: Adapter<C, F>,
+    for<'a> KeyedEntries<'a, C>: Listing<C::Item, F::Element>,
 {
     type Marker = <C::Item as Walk<F::Element>>::Marker;
-    const MAP: TypeMap = <AsList as Way<C, F>>::MAP.noted(C::NOTE);
+    const MAP: TypeMap = <AsList as Adapter<C, F>>::MAP.noted(C::NOTE);
 
     fn blank() -> C {
         C::empty()
@@ -71,11 +71,11 @@ where
 
     fn walk<V: Visit>(collection: &C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let (rule, lens) = F::split(lens, "collection");
-        v.collection::<C::Item, F::Element, _>(at, Entries(collection), rule, lens)
+        v.collection::<C::Item, F::Element, _>(at, KeyedEntries(collection), rule, lens)
     }
 
     fn walk_mut<V: VisitMut>(collection: &mut C, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        <AsList as Way<C, F>>::walk_mut(collection, v, at, lens)
+        <AsList as Adapter<C, F>>::walk_mut(collection, v, at, lens)
     }
 }
 

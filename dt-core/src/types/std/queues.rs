@@ -4,16 +4,16 @@ use super::indirect::map_of;
 use crate::config::Encoding;
 use crate::error::error;
 use crate::type_map::TypeMap;
-use crate::types::way::Way;
+use crate::types::adapter::Adapter;
 use crate::types::{AsList, Collection, walk_by};
 use crate::walk::{
-    Arrival, AsVec, Fidelity, Form, Indices, Listing, Nested, VecLike, Visit, VisitMut, Walk, Walked,
+    Arrival, AsVec, Attributes, Fidelity, Indices, Listing, Nested, VecLike, Visit, VisitMut, Walk, Walked,
 };
 use alloc::collections::{BinaryHeap, LinkedList, VecDeque};
 use alloc::vec::{IntoIter, Vec};
 use core::mem::take;
 
-/// The way of a `VecDeque` and of a `BinaryHeap`.
+/// The adapter of a `VecDeque` and of a `BinaryHeap`.
 #[derive(Debug)]
 pub struct Queue;
 
@@ -39,7 +39,7 @@ impl<T> Indices for VecDeque<T> {
     }
 }
 
-impl<T: Walk<F::Element>, F: Nested> Way<VecDeque<T>, F> for Queue {
+impl<T: Walk<F::Element>, F: Nested> Adapter<VecDeque<T>, F> for Queue {
     type Marker = T::Marker;
     const MAP: TypeMap = TypeMap::buffer::<VecDeque<T>>(map_of::<T, F::Element>, F::COUNTED, false);
 
@@ -88,7 +88,7 @@ impl<T> Clone for Heaped<'_, T> {
 
 impl<T> Copy for Heaped<'_, T> {}
 
-impl<'a, T: Ord + Walk<F>, F: Form> Listing<T, F> for Heaped<'a, T> {
+impl<'a, T: Ord + Walk<F>, F: Attributes> Listing<T, F> for Heaped<'a, T> {
     const ORDERED: bool = true;
     type Entry = &'a T;
 
@@ -109,7 +109,7 @@ impl<'a, T: Ord + Walk<F>, F: Form> Listing<T, F> for Heaped<'a, T> {
     }
 }
 
-impl<T: Ord + Walk<F::Element>, F: Nested> Way<BinaryHeap<T>, F> for Queue {
+impl<T: Ord + Walk<F::Element>, F: Nested> Adapter<BinaryHeap<T>, F> for Queue {
     type Marker = T::Marker;
     const MAP: TypeMap =
         TypeMap::buffer::<BinaryHeap<T>>(map_of::<T, F::Element>, F::COUNTED, false).rebuilt();
@@ -126,7 +126,7 @@ impl<T: Ord + Walk<F::Element>, F: Nested> Way<BinaryHeap<T>, F> for Queue {
 
     fn walk_mut<V: VisitMut>(heap: &mut BinaryHeap<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         let arrival = Arrival { fidelity: Fidelity::Loose, movable: true };
-        v.staged::<Vec<T>, F>(at, arrival, lens, |items, allowance| {
+        v.buffered::<Vec<T>, F>(at, arrival, lens, |items, allowance| {
             if allowance.encoding() == Encoding::First && !items.is_sorted() {
                 let mixed = error!(
                     Mismatch,

@@ -3,8 +3,8 @@
 use super::indirect::map_of;
 use crate::error::Result;
 use crate::type_map::TypeMap;
+use crate::types::adapter::Adapter;
 use crate::types::walk_by;
-use crate::types::way::Way;
 use crate::walk::memory::blank;
 use crate::walk::{AsVec, Growth, Nested, Plain, Storage, VecLike, Visit, VisitMut, Walk, Walked, reuse};
 use alloc::borrow::Cow;
@@ -14,18 +14,18 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem::{replace, take};
 
-/// The way of these pointers.
+/// The adapter of these pointers.
 #[derive(Debug)]
-pub struct Shared;
+pub struct SharedPointer;
 
 walk_by! {
-    [T,] Arc<T> => Shared;
-    [T,] Arc<[T]> => Shared;
-    [T,] Rc<T> => Shared;
-    [T,] Rc<[T]> => Shared;
-    [T: Clone,] Cow<'_, T> => Shared;
-    [T: Clone,] Cow<'_, [T]> => Shared;
-    [] Cow<'_, str> => Shared;
+    [T,] Arc<T> => SharedPointer;
+    [T,] Arc<[T]> => SharedPointer;
+    [T,] Rc<T> => SharedPointer;
+    [T,] Rc<[T]> => SharedPointer;
+    [T: Clone,] Cow<'_, T> => SharedPointer;
+    [T: Clone,] Cow<'_, [T]> => SharedPointer;
+    [] Cow<'_, str> => SharedPointer;
 }
 
 /// A pointer to one value. `$own` gives that value, once it is ours alone.
@@ -33,7 +33,7 @@ walk_by! {
 /// `$is_opaque` tells whether the pointer's own memory may hold something that no map describes.
 macro_rules! one {
     ([$($generics:tt)*] $pointer:ty, opaque: $is_opaque:expr, $blank:expr, |$this:ident| $own:expr) => {
-        impl<$($generics)*, F: Nested> Way<$pointer, F> for Shared
+        impl<$($generics)*, F: Nested> Adapter<$pointer, F> for SharedPointer
         where
             T: Walk<F::Content>,
         {
@@ -63,7 +63,7 @@ macro_rules! one {
 /// A pointer to a slice. `$storage` lends it for unpacking.
 macro_rules! many {
     ([$($generics:tt)*] $pointer:ty, |$this:ident| $storage:expr) => {
-        impl<$($generics)*, F: Nested> Way<$pointer, F> for Shared
+        impl<$($generics)*, F: Nested> Adapter<$pointer, F> for SharedPointer
         where
             T: Walk<F::Element>,
         {
@@ -93,7 +93,7 @@ macro_rules! counted {
     ($($pointer:ident)*) => {$(
         one!([T] $pointer<T>, opaque: false, blank::boxed::<T, F::Content>().into(), |pointer| {
             if $pointer::get_mut(pointer).is_none() {
-                *pointer = <Self as Way<_, F>>::blank();
+                *pointer = <Self as Adapter<_, F>>::blank();
             }
             $pointer::get_mut(pointer).expect("it has no other owner")
         });
@@ -144,7 +144,7 @@ impl<T: Clone> VecLike<T> for Cow<'_, [T]> {
     }
 }
 
-impl<'a, F: Nested<Element = Plain>> Way<Cow<'a, str>, F> for Shared {
+impl<'a, F: Nested<Element = Plain>> Adapter<Cow<'a, str>, F> for SharedPointer {
     type Marker = ();
     const MAP: TypeMap = TypeMap::buffer::<Cow<'a, str>>(map_of::<u8, Plain>, F::COUNTED, true).shared();
 

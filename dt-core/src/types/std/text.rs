@@ -1,10 +1,10 @@
-//! Text and bytes that cannot be changed piece by piece, and so are staged.
+//! Text and bytes that cannot be changed piece by piece, and so are buffered.
 
 use super::indirect::map_of;
 use crate::error::{Result, error};
 use crate::type_map::TypeMap;
+use crate::types::adapter::Adapter;
 use crate::types::walk_by;
-use crate::types::way::Way;
 use crate::walk::{Arrival, Fidelity, Nested, Plain, Visit, VisitMut, Walked};
 use alloc::boxed::Box;
 use alloc::ffi::CString;
@@ -13,13 +13,13 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-/// The way of these types.
+/// The adapter of these types.
 #[derive(Debug)]
 pub struct Text;
 
 macro_rules! texts {
     ($($type:ty as $wire:ty, utf8: $utf8:literal, $bytes:expr, $make:expr;)*) => {$(
-        impl<F: Nested<Element = Plain>> Way<$type, F> for Text {
+        impl<F: Nested<Element = Plain>> Adapter<$type, F> for Text {
             type Marker = ();
             const MAP: TypeMap = TypeMap::buffer::<$type>(map_of::<u8, Plain>, F::COUNTED, $utf8).rebuilt();
 
@@ -36,7 +36,7 @@ macro_rules! texts {
             #[inline]
             fn walk_mut<V: VisitMut>(text: &mut $type, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
                 let make: fn($wire, u64) -> Result<$type> = $make;
-                v.staged::<$wire, F>(at, Arrival { fidelity: Fidelity::Exact, movable: true }, lens, |wire, _| {
+                v.buffered::<$wire, F>(at, Arrival { fidelity: Fidelity::Exact, movable: true }, lens, |wire, _| {
                     *text = make(wire, 8 * u64::from(F::COUNTED))?;
                     Ok(())
                 })

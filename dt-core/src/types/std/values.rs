@@ -4,26 +4,26 @@ use super::indirect::bad_tag;
 use super::inline::record;
 use crate::error::error;
 use crate::type_map::{Field, Note, Repr, TypeMap, Variant};
+use crate::types::adapter::Adapter;
 use crate::types::walk_by;
-use crate::types::way::Way;
 use crate::walk::memory::blank;
 use crate::walk::{Nested, Plain, Visit, VisitMut, Walk, Walked, reuse};
 use core::cell::Cell;
 use core::ops::{Bound, Range, RangeBounds, RangeInclusive};
 use core::time::Duration;
 
-/// The way of these types.
+/// The adapter of these types.
 #[derive(Debug)]
-pub struct Value;
+pub struct StdValue;
 
 walk_by! {
-    [T, E,] Result<T, E> => Value;
-    [T,] Cell<T> => Value;
-    [T,] RangeInclusive<T> => Value;
-    [] Duration => Value;
+    [T, E,] Result<T, E> => StdValue;
+    [T,] Cell<T> => StdValue;
+    [T,] RangeInclusive<T> => StdValue;
+    [] Duration => StdValue;
 }
 
-impl<T: Walk, E: Walk> Way<Result<T, E>> for Value {
+impl<T: Walk, E: Walk> Adapter<Result<T, E>> for StdValue {
     type Marker = (T::Marker, E::Marker);
     const MAP: TypeMap = TypeMap::enumeration::<Result<T, E>>(
         Repr::Rust,
@@ -65,7 +65,7 @@ impl<T: Walk, E: Walk> Way<Result<T, E>> for Value {
 }
 
 /// A shared borrow can change a cell, so it is read through a copy and never by its address.
-impl<T: Copy + Walk<F::Content>, F: Nested> Way<Cell<T>, F> for Value {
+impl<T: Copy + Walk<F::Content>, F: Nested> Adapter<Cell<T>, F> for StdValue {
     type Marker = T::Marker;
     const MAP: TypeMap = TypeMap::opaque::<Cell<T>>(T::MAP);
 
@@ -88,7 +88,7 @@ impl<T: Copy + Walk<F::Content>, F: Nested> Way<Cell<T>, F> for Value {
     }
 }
 
-impl<T: Walk> Way<RangeInclusive<T>> for Value {
+impl<T: Walk> Adapter<RangeInclusive<T>> for StdValue {
     type Marker = T::Marker;
     const MAP: TypeMap = TypeMap::opaque::<RangeInclusive<T>>(
         const { &<Range<T> as Walk>::MAP.__known_as::<RangeInclusive<T>>().noted(Note::Inclusive) },
@@ -136,7 +136,7 @@ struct Parts {
 
 record!(Parts { secs: u64, nanos: u32 });
 
-impl Way<Duration> for Value {
+impl Adapter<Duration> for StdValue {
     type Marker = ();
     const MAP: TypeMap = TypeMap::opaque::<Duration>(<Parts as Walk>::MAP);
 

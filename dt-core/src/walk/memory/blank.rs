@@ -4,12 +4,12 @@
 
 use super::bulk;
 use crate::type_map::{Field, Kind, Repr, TypeMap, Variant};
-use crate::walk::{Form, Plain, Walk};
+use crate::walk::{Attributes, Plain, Walk};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::alloc::Layout;
 
-pub(crate) fn boxed<T: Walk<F>, F: Form>() -> Box<T> {
+pub(crate) fn boxed<T: Walk<F>, F: Attributes>() -> Box<T> {
     let mut slot = Box::new_uninit();
     // SAFETY: the slot is aligned and writable, and `init` leaves a valid value in it.
     unsafe {
@@ -20,7 +20,7 @@ pub(crate) fn boxed<T: Walk<F>, F: Form>() -> Box<T> {
 
 /// Appends blanks until there are `len` elements, which the capacity must allow.
 #[inline(always)]
-pub(crate) fn extend<T: Walk<F>, F: Form>(vec: &mut Vec<T>, len: usize) {
+pub(crate) fn extend<T: Walk<F>, F: Attributes>(vec: &mut Vec<T>, len: usize) {
     assert!(len <= vec.capacity());
     for index in vec.len()..len {
         // SAFETY: `index` is the length and is below the capacity; `init` leaves a valid value.
@@ -32,7 +32,7 @@ pub(crate) fn extend<T: Walk<F>, F: Form>(vec: &mut Vec<T>, len: usize) {
 }
 
 /// `len` plain values in pages that nothing has touched, unless the allocator refuses.
-pub(crate) fn zeroed<T: Walk<F>, F: Form>(len: usize) -> Option<Vec<T>> {
+pub(crate) fn zeroed<T: Walk<F>, F: Attributes>(len: usize) -> Option<Vec<T>> {
     let layout = Layout::array::<T>(len).ok()?;
     assert!(T::MAP.is_plain() && layout.size() > 0);
     // SAFETY: the size is not zero.
@@ -42,7 +42,7 @@ pub(crate) fn zeroed<T: Walk<F>, F: Form>(len: usize) -> Option<Vec<T>> {
 }
 
 /// The type map of an enum whose discriminant travels as `Tag`.
-pub const fn enum_map<T: Walk<F>, F: Form, Tag: Walk<Plain>>(
+pub const fn enum_map<T: Walk<F>, F: Attributes, Tag: Walk<Plain>>(
     repr: Repr,
     variants: &'static [Variant],
 ) -> TypeMap {
@@ -52,7 +52,7 @@ pub const fn enum_map<T: Walk<F>, F: Form, Tag: Walk<Plain>>(
 
 /// The index of the variant that an enum's blank value has. Its fields must not recurse forever.
 #[inline(always)]
-pub fn variant<T: Walk<F>, F: Form>() -> usize {
+pub fn variant<T: Walk<F>, F: Attributes>() -> usize {
     match const { T::MAP.unboxed_variant() } {
         Some(index) => index,
         None => shallowest_variant(T::MAP),

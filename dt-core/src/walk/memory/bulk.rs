@@ -10,7 +10,7 @@ use super::unaligned::{self, OnStack};
 use crate::error::Result;
 use crate::simd::{self, Direction};
 use crate::type_map::Codec;
-use crate::walk::{Form, Plain, Walk, atom};
+use crate::walk::{Attributes, Plain, Walk, atom};
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -18,13 +18,13 @@ use alloc::vec::Vec;
 const FEW: usize = 4;
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn size<T: Walk<F>, F: Form>() -> usize {
+pub(crate) fn size<T: Walk<F>, F: Attributes>() -> usize {
     const { T::MAP.facts.least as usize }
 }
 
 /// Whether `count` values, for which one allocation has room, pack to `len` bytes.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn has_packed_size<T: Walk<F>, F: Form>(count: usize, len: usize) -> bool {
+fn has_packed_size<T: Walk<F>, F: Attributes>(count: usize, len: usize) -> bool {
     if const { T::MAP.facts.least <= T::MAP.extent as u64 } {
         // It is no more than the size of that allocation.
         len == count.wrapping_mul(size::<T, F>())
@@ -34,7 +34,7 @@ fn has_packed_size<T: Walk<F>, F: Form>(count: usize, len: usize) -> bool {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
+pub(crate) fn encode<T: Walk<F>, F: Attributes, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
     assert!(has_packed_size::<T, F>(items.len(), out.len()));
     if const { T::MAP.facts.least == 0 } {
         Ok(())
@@ -50,7 +50,7 @@ pub(crate) fn encode<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &m
 }
 
 /// A loop that may stop at any number is not vectorised. So this casts many, and then asks whether all were right.
-fn encode_casts<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], mut out: &mut Out) -> Result<()> {
+fn encode_casts<T: Walk<F>, F: Attributes, const SWAP: bool>(items: &[T], mut out: &mut Out) -> Result<()> {
     const BATCH: usize = 512;
     for (nth, batch) in items.chunks(BATCH).enumerate() {
         let (head, rest) = out.split(batch.len() * size::<T, F>());
@@ -79,20 +79,20 @@ fn encode_casts<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], mut out: &mu
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn width<T: Walk<F>, F: Form, const SWAP: bool>() -> usize {
+fn width<T: Walk<F>, F: Attributes, const SWAP: bool>() -> usize {
     const { if let Some(width) = T::MAP.run_width(SWAP) { width } else { 1 } }
 }
 
 /// Asks for the lines of a later value. Small values go without, so that their loop can vectorise.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn prefetch<T: Walk<F>, F: Form>(item: *const T, packed: *const u8) {
+fn prefetch<T: Walk<F>, F: Attributes>(item: *const T, packed: *const u8) {
     if const { T::MAP.facts.least >= 32 && size_of::<T>() <= 1024 } {
         simd::prefetch::ahead(item.cast(), size_of::<T>());
         simd::prefetch::ahead(packed, size::<T, F>());
     }
 }
 
-fn encode_records<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
+fn encode_records<T: Walk<F>, F: Attributes, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
     let (size, mut done) = (size::<T, F>(), 0);
     if const { T::MAP.facts.permutes } && items.len() >= FEW {
         let src = items.as_ptr().cast();
@@ -115,7 +115,7 @@ fn encode_records<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut 
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn encode_each<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
+fn encode_each<T: Walk<F>, F: Attributes, const SWAP: bool>(items: &[T], out: &mut Out) -> Result<()> {
     let size = size::<T, F>();
     for (index, item) in items.iter().enumerate() {
         // SAFETY: `out` has the packed size of the items.
@@ -129,7 +129,7 @@ fn encode_each<T: Walk<F>, F: Form, const SWAP: bool>(items: &[T], out: &mut Out
 }
 
 /// Fills `out` with the atoms that `item` gives for 0, 1 and so on.
-pub(crate) fn encode_scattered<'a, T: Walk<F> + 'a, F: Form, const SWAP: bool>(
+pub(crate) fn encode_scattered<'a, T: Walk<F> + 'a, F: Attributes, const SWAP: bool>(
     item: impl Fn(usize) -> &'a T,
     out: &mut Out,
 ) -> Result<()> {
@@ -154,7 +154,10 @@ pub(crate) fn encode_scattered<'a, T: Walk<F> + 'a, F: Form, const SWAP: bool>(
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(items: &mut [T], bytes: &[u8]) -> Result<()> {
+pub(crate) fn decode<T: Walk<F>, F: Attributes, const SWAP: bool>(
+    items: &mut [T],
+    bytes: &[u8],
+) -> Result<()> {
     assert!(has_packed_size::<T, F>(items.len(), bytes.len()));
     // SAFETY: the items are valid values, and the sizes agree.
     unsafe { decode_to::<T, F, SWAP>(items.as_mut_ptr(), items.len(), bytes) }
@@ -162,7 +165,7 @@ pub(crate) fn decode<T: Walk<F>, F: Form, const SWAP: bool>(items: &mut [T], byt
 
 /// Unpacks `count` more elements into the spare capacity, which must hold them.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn append<T: Walk<F>, F: Form, const SWAP: bool>(
+pub(crate) fn append<T: Walk<F>, F: Attributes, const SWAP: bool>(
     vec: &mut Vec<T>,
     count: usize,
     bytes: &[u8],
@@ -193,7 +196,7 @@ pub(crate) fn append<T: Walk<F>, F: Form, const SWAP: bool>(
 /// `items` must be valid for writing `count` values, whose packed size `bytes` has. They must be
 /// valid values, unless the type is plain.
 #[cfg_attr(not(debug_assertions), inline(always))]
-unsafe fn decode_to<T: Walk<F>, F: Form, const SWAP: bool>(
+unsafe fn decode_to<T: Walk<F>, F: Attributes, const SWAP: bool>(
     items: *mut T,
     count: usize,
     bytes: &[u8],
@@ -213,7 +216,7 @@ unsafe fn decode_to<T: Walk<F>, F: Form, const SWAP: bool>(
 /// # Safety
 ///
 /// That of [`decode_to`].
-unsafe fn decode_records<T: Walk<F>, F: Form, const SWAP: bool>(
+unsafe fn decode_records<T: Walk<F>, F: Attributes, const SWAP: bool>(
     items: *mut T,
     count: usize,
     bytes: &[u8],
@@ -243,7 +246,7 @@ unsafe fn decode_records<T: Walk<F>, F: Form, const SWAP: bool>(
 ///
 /// The slots must hold valid values unless the type is plain, and `bytes` have their packed size.
 #[cfg_attr(not(debug_assertions), inline(always))]
-unsafe fn decode_each<T: Walk<F>, F: Form, const SWAP: bool>(
+unsafe fn decode_each<T: Walk<F>, F: Attributes, const SWAP: bool>(
     slots: &mut [core::mem::MaybeUninit<T>],
     bytes: &[u8],
 ) -> Result<()> {
@@ -265,7 +268,7 @@ unsafe fn decode_each<T: Walk<F>, F: Form, const SWAP: bool>(
 }
 
 /// The memory of dense values, which takes any bytes.
-pub(crate) fn dense_bytes<T: Walk<F>, F: Form>(items: &mut [T]) -> &mut [u8] {
+pub(crate) fn dense_bytes<T: Walk<F>, F: Attributes>(items: &mut [T]) -> &mut [u8] {
     assert!(T::MAP.facts.dense);
     // SAFETY: a dense type is nothing but initialised numbers, which are valid whatever their bytes.
     unsafe { core::slice::from_raw_parts_mut(items.as_mut_ptr().cast(), size_of_val(items)) }
@@ -295,7 +298,7 @@ pub(crate) fn text(bytes: &[u8]) -> Option<&str> {
 }
 
 /// The conversion of `T` with its type erased, for layouts.
-pub(crate) const fn codec<T: Walk<F>, F: Form>() -> Codec {
+pub(crate) const fn codec<T: Walk<F>, F: Attributes>() -> Codec {
     Codec {
         encode: |address, out, swap| {
             // SAFETY: a `Codec` is called on a valid `T`, and on room for its packed bytes. An unaligned

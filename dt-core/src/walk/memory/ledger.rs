@@ -5,7 +5,7 @@
 //! pointers or lengths say, and no error or panic, can free a block twice or lose one.
 
 use crate::error::{Result, error};
-use crate::walk::{Form, Growth, Storage, Walk};
+use crate::walk::{Attributes, Growth, Storage, Walk};
 use alloc::collections::BTreeMap;
 use core::alloc::Layout;
 use core::any::TypeId;
@@ -174,7 +174,7 @@ impl Heap {
     /// Makes `pointer` lead to a new block with no values.
     pub(crate) fn allocate_empty<T>(self, pointer: &mut *mut T) -> Result<()> {
         let block = Some(Block::new::<T>(Memory::new::<T>(self.ledger().allocator, 0)?));
-        drop(Lease::<T, ()> { heap: self, pointer, block, form: PhantomData });
+        drop(Lease::<T, ()> { heap: self, pointer, block, attributes: PhantomData });
         Ok(())
     }
 
@@ -185,7 +185,7 @@ impl Heap {
         let mut blocks = self.ledger().blocks.borrow_mut();
         let is_ours = blocks.get(&pointer.addr()).is_some_and(|block| block.element == typeid::of::<T>());
         let block = if is_ours { blocks.remove(&pointer.addr()) } else { None };
-        Lease { heap: self, pointer, block, form: PhantomData }
+        Lease { heap: self, pointer, block, attributes: PhantomData }
     }
 }
 
@@ -194,10 +194,10 @@ pub(crate) struct Lease<'a, T, F> {
     heap: Heap,
     pointer: &'a mut *mut T,
     block: Option<Block>,
-    form: PhantomData<F>,
+    attributes: PhantomData<F>,
 }
 
-impl<T: Walk<F>, F: Form> Lease<'_, T, F> {
+impl<T: Walk<F>, F: Attributes> Lease<'_, T, F> {
     /// Moves the values to a new block of `len`, and drops those that it has no room for or adds blanks.
     pub(crate) fn reallocate(&mut self, len: usize) -> Result<()> {
         let new = Block::new::<T>(Memory::new::<T>(self.heap.ledger().allocator, len)?);
@@ -224,7 +224,7 @@ impl<T: Walk<F>, F: Form> Lease<'_, T, F> {
     }
 }
 
-impl<T: Walk<F>, F: Form> Storage<T> for Lease<'_, T, F> {
+impl<T: Walk<F>, F: Attributes> Storage<T> for Lease<'_, T, F> {
     fn items(&mut self) -> &mut [T] {
         // SAFETY: the values are valid and of this type, and the block is ours alone.
         self.block.as_ref().map_or(&mut [], |block| unsafe { &mut *block.memory.items(block.len) })

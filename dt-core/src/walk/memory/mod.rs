@@ -5,7 +5,7 @@
 pub(crate) mod blank;
 pub(crate) mod bulk;
 pub(crate) mod ledger;
-pub(crate) mod nest;
 pub(crate) mod numbers;
 pub(crate) mod out;
+pub(crate) mod strided;
 pub(crate) mod unaligned;

@@ -2,21 +2,21 @@
 //!
 //! Invariant: that of [`Numbers`].
 
-use super::nest::Nest;
+use super::strided::StridedRun;
 use crate::simd::{self, Gather, Paired, Scatter};
 use crate::type_map::{Kind, TypeMap};
 use crate::walk::Walk;
 use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
 
-/// A nest at its origin, or at each of some offsets from there.
+/// A strided run at its origin, or at each of some offsets from there.
 ///
 /// It lies on initialised numbers that are borrowed for `'a`. If `WRITES`, the borrow is exclusive, no two runs
 /// overlap, and any bytes are valid.
 #[derive(Debug)]
 pub struct Numbers<'a, const WRITES: bool> {
     origin: *mut u8,
-    nest: Nest,
+    strided: StridedRun,
     offsets: Option<&'a [i64]>,
     /// The struct whose fields name the numbers, if any does.
     named_by: Option<&'static TypeMap>,
@@ -26,10 +26,10 @@ pub struct Numbers<'a, const WRITES: bool> {
 impl<'a, const WRITES: bool> Numbers<'a, WRITES> {
     /// # Safety
     ///
-    /// The type's invariant must hold, and a nest with `offsets` must be a run.
+    /// The type's invariant must hold, and a strided run with `offsets` must be a run.
     #[inline(always)]
-    pub(crate) unsafe fn new(origin: *mut u8, nest: Nest, offsets: Option<&'a [i64]>) -> Self {
-        Self { origin, nest, offsets, named_by: None, borrow: PhantomData }
+    pub(crate) unsafe fn new(origin: *mut u8, strided: StridedRun, offsets: Option<&'a [i64]>) -> Self {
+        Self { origin, strided, offsets, named_by: None, borrow: PhantomData }
     }
 
     /// The same numbers, as those of some `T`s.
@@ -40,7 +40,7 @@ impl<'a, const WRITES: bool> Numbers<'a, WRITES> {
 
     #[inline(always)]
     fn size(&self) -> Option<usize> {
-        self.nest.size.checked_mul(self.offsets.map_or(1, <[i64]>::len))
+        self.strided.size.checked_mul(self.offsets.map_or(1, <[i64]>::len))
     }
 }
 
@@ -54,26 +54,28 @@ const fn naming_struct(map: &'static TypeMap) -> Option<&'static TypeMap> {
 }
 
 #[inline(always)]
-fn nest_of<T: Walk>(count: usize) -> Option<Nest> {
-    const { Nest::of_type(T::MAP) }?.repeated(count, size_of::<T>() as isize)
+fn strided_of<T: Walk>(count: usize) -> Option<StridedRun> {
+    const { StridedRun::of_type(T::MAP) }?.repeated(count, size_of::<T>() as isize)
 }
 
 impl<'a> Numbers<'a, false> {
     #[inline(always)]
     pub(crate) fn of_value<T: Walk>(value: &'a impl Deref<Target = T>) -> Option<Self> {
-        // SAFETY: a type with a nest is dense, so the value is that one run. `deref` lends it for `'a`.
+        // SAFETY: a type with a strided run is dense, so the value is that one run. `deref` lends it for `'a`.
         Some(
-            unsafe { Self::new(core::ptr::from_ref::<T>(value).cast_mut().cast(), nest_of::<T>(1)?, None) }
-                .of::<T>(),
+            unsafe {
+                Self::new(core::ptr::from_ref::<T>(value).cast_mut().cast(), strided_of::<T>(1)?, None)
+            }
+            .of::<T>(),
         )
     }
 
     #[inline(always)]
     pub(crate) fn of_items<T: Walk>(items: &'a impl Deref<Target = [T]>) -> Option<Self> {
         let items: &[T] = items;
-        // SAFETY: a type with a nest is dense, so the slice is that one run. `deref` lends it for `'a`.
+        // SAFETY: a type with a strided run is dense, so the slice is that one run. `deref` lends it for `'a`.
         Some(
-            unsafe { Self::new(items.as_ptr().cast_mut().cast(), nest_of::<T>(items.len())?, None) }
+            unsafe { Self::new(items.as_ptr().cast_mut().cast(), strided_of::<T>(items.len())?, None) }
                 .of::<T>(),
         )
     }
@@ -82,21 +84,23 @@ impl<'a> Numbers<'a, false> {
 impl<'a> Numbers<'a, true> {
     #[inline(always)]
     pub(crate) fn of_value_mut<T: Walk>(value: &'a mut impl DerefMut<Target = T>) -> Option<Self> {
-        // SAFETY: a type with a nest is dense, so the value is that one run and takes any bytes. It is ours for `'a`.
-        Some(unsafe { Self::new(core::ptr::from_mut::<T>(value).cast(), nest_of::<T>(1)?, None) }.of::<T>())
+        // SAFETY: a type with a strided run is dense, so the value is that one run and takes any bytes. It is ours for `'a`.
+        Some(
+            unsafe { Self::new(core::ptr::from_mut::<T>(value).cast(), strided_of::<T>(1)?, None) }.of::<T>(),
+        )
     }
 
     #[inline(always)]
     pub(crate) fn of_items_mut<T: Walk>(items: &'a mut impl DerefMut<Target = [T]>) -> Option<Self> {
         let items: &mut [T] = items;
-        // SAFETY: a type with a nest is dense, so the slice is that one run and takes any bytes. It is ours for `'a`.
-        Some(unsafe { Self::new(items.as_mut_ptr().cast(), nest_of::<T>(items.len())?, None) }.of::<T>())
+        // SAFETY: a type with a strided run is dense, so the slice is that one run and takes any bytes. It is ours for `'a`.
+        Some(unsafe { Self::new(items.as_mut_ptr().cast(), strided_of::<T>(items.len())?, None) }.of::<T>())
     }
 
     /// Tells whether it could: the two must have the same numbers, in runs that pair up.
     #[inline(always)]
     pub(crate) fn copy_from(self, from: Numbers<'_, false>) -> bool {
-        if from.nest.scalar != self.nest.scalar || from.size().is_none() || from.size() != self.size() {
+        if from.strided.scalar != self.strided.scalar || from.size().is_none() || from.size() != self.size() {
             return false;
         }
         // Two different structs may have other names for the same numbers.
@@ -109,8 +113,8 @@ impl<'a> Numbers<'a, true> {
         }
         let src = from.origin.cast_const();
         let dst = self.origin;
-        let theirs = &from.nest;
-        let ours = &self.nest;
+        let theirs = &from.strided;
+        let ours = &self.strided;
         // SAFETY: both sides have the same size. In each arm they have the same runs, or one is a single run, which
         // is cut as the other is. They do not overlap, since our borrow is exclusive.
         unsafe {

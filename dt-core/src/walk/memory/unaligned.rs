@@ -4,7 +4,7 @@
 
 use super::blank;
 use crate::type_map::TypeMap;
-use crate::walk::{Form, Walk};
+use crate::walk::{Attributes, Walk};
 use alloc::boxed::Box;
 use core::borrow::{Borrow, BorrowMut};
 use core::marker::PhantomData;
@@ -23,7 +23,7 @@ pub fn apart<R>(work: impl FnOnce() -> R) -> R {
 }
 
 /// Where an aligned copy is kept: [`OnStack`] or [`OnHeap`].
-pub trait Room {
+pub trait Scratch {
     /// Uninitialised room for a `T`.
     type Slot<T>: BorrowMut<MaybeUninit<T>>;
     /// Whether making a slot costs nothing.
@@ -41,7 +41,7 @@ pub struct OnStack;
 #[derive(Debug)]
 pub struct OnHeap;
 
-impl Room for OnStack {
+impl Scratch for OnStack {
     type Slot<T> = MaybeUninit<T>;
     const IS_FREE: bool = true;
 
@@ -51,7 +51,7 @@ impl Room for OnStack {
     }
 }
 
-impl Room for OnHeap {
+impl Scratch for OnHeap {
     type Slot<T> = Box<MaybeUninit<T>>;
     const IS_FREE: bool = false;
 
@@ -62,7 +62,7 @@ impl Room for OnHeap {
 
 /// An aligned copy of a value. With `WRITE`, it goes back when dropped, also in a panic.
 #[allow(missing_debug_implementations, reason = "only generated code has one")]
-pub struct Lent<T, R: Room, const WRITE: bool> {
+pub struct Lent<T, R: Scratch, const WRITE: bool> {
     home: *mut T,
     /// Initialised, and never dropped as a `T`. `None` when the value is aligned where it is.
     copy: Option<R::Slot<T>>,
@@ -75,7 +75,7 @@ pub struct Lent<T, R: Room, const WRITE: bool> {
 /// `home` must hold a valid `T` that stays borrowed while the result lives. If it is unaligned,
 /// `T` must pass [`lendable`], so that nothing changes the copy behind a shared reference.
 #[inline(always)]
-pub unsafe fn read<T, R: Room>(home: *const T) -> Lent<T, R, false> {
+pub unsafe fn read<T, R: Scratch>(home: *const T) -> Lent<T, R, false> {
     // SAFETY: `home` holds a valid `T`, and a `Lent` without `WRITE` never writes to it.
     unsafe { Lent::new(home.cast_mut()) }
 }
@@ -86,12 +86,12 @@ pub unsafe fn read<T, R: Room>(home: *const T) -> Lent<T, R, false> {
 ///
 /// `home` must hold a valid `T` that nothing else uses until the result is dropped, as it must be.
 #[inline(always)]
-pub unsafe fn edit<T, R: Room>(home: *mut T) -> Lent<T, R, true> {
+pub unsafe fn edit<T, R: Scratch>(home: *mut T) -> Lent<T, R, true> {
     // SAFETY: `home` holds a valid `T`.
     unsafe { Lent::new(home) }
 }
 
-impl<T, R: Room, const WRITE: bool> Lent<T, R, WRITE> {
+impl<T, R: Scratch, const WRITE: bool> Lent<T, R, WRITE> {
     /// # Safety
     ///
     /// `home` must hold a valid `T`.
@@ -118,7 +118,7 @@ unsafe fn move_bytes<T>(from: *const T, to: *mut T) {
     unsafe { to.cast::<u8>().copy_from_nonoverlapping(from.cast(), size_of::<T>()) }
 }
 
-impl<T, R: Room, const WRITE: bool> Deref for Lent<T, R, WRITE> {
+impl<T, R: Scratch, const WRITE: bool> Deref for Lent<T, R, WRITE> {
     type Target = T;
 
     #[inline(always)]
@@ -132,7 +132,7 @@ impl<T, R: Room, const WRITE: bool> Deref for Lent<T, R, WRITE> {
     }
 }
 
-impl<T, R: Room> DerefMut for Lent<T, R, true> {
+impl<T, R: Scratch> DerefMut for Lent<T, R, true> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         match &mut self.copy {
@@ -144,7 +144,7 @@ impl<T, R: Room> DerefMut for Lent<T, R, true> {
     }
 }
 
-impl<T, R: Room, const WRITE: bool> Drop for Lent<T, R, WRITE> {
+impl<T, R: Scratch, const WRITE: bool> Drop for Lent<T, R, WRITE> {
     #[inline(always)]
     fn drop(&mut self) {
         if WRITE && let Some(slot) = &self.copy {
@@ -160,7 +160,7 @@ impl<T, R: Room, const WRITE: bool> Drop for Lent<T, R, WRITE> {
 ///
 /// `slot` must be valid for writes.
 #[inline(always)]
-pub unsafe fn init_unaligned<T: Walk<F>, F: Form>(slot: *mut T) {
+pub unsafe fn init_unaligned<T: Walk<F>, F: Attributes>(slot: *mut T) {
     if const { fits_stack::<T>() } {
         // SAFETY: the slot is writable.
         apart(|| unsafe { slot.write_unaligned(T::blank()) });
@@ -180,7 +180,7 @@ pub unsafe fn init_unaligned<T: Walk<F>, F: Form>(slot: *mut T) {
 ///
 /// `home` must hold a valid `T` that nothing else uses during the call.
 #[inline]
-pub unsafe fn renew_unaligned<T: Walk<F>, F: Form>(home: *mut T) {
+pub unsafe fn renew_unaligned<T: Walk<F>, F: Attributes>(home: *mut T) {
     if const { !T::MAP.facts.lingers } {
     } else if const { fits_stack::<T>() } {
         // SAFETY: the caller's promise covers the loan, which ends here.

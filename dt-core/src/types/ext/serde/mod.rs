@@ -8,18 +8,18 @@ mod write;
 use crate::config::Encoding;
 use crate::error::Result;
 use crate::type_map::{Note, TypeMap};
+use crate::types::adapter::Adapter;
 use crate::types::std::indirect::map_of;
-use crate::types::way::Way;
 use crate::walk::{Arrival, Context, Fidelity, Plain, Visit, VisitMut, Walked};
 use alloc::vec::Vec;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// The way of `#[datatype(serde)]`.
+/// The adapter of `#[datatype(serde)]`.
 #[derive(Debug)]
 pub struct Serialized;
 
-impl<T: Serialize + DeserializeOwned> Way<T> for Serialized {
+impl<T: Serialize + DeserializeOwned> Adapter<T> for Serialized {
     type Marker = ();
     const MAP: TypeMap =
         TypeMap::buffer::<T>(map_of::<u8, Plain>, true, false).unknown_inside().rebuilt().noted(Note::Serde);
@@ -38,7 +38,7 @@ impl<T: Serialize + DeserializeOwned> Way<T> for Serialized {
 
     fn walk_mut<V: VisitMut>(value: &mut T, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         let arrival = Arrival { fidelity: Fidelity::Loose, movable: true };
-        v.staged::<Vec<u8>, Plain>(at, arrival, (), |bytes, allowance| {
+        v.buffered::<Vec<u8>, Plain>(at, arrival, (), |bytes, allowance| {
             *value = from_bytes(&bytes, allowance.depth().levels())?;
             Ok(())
         })

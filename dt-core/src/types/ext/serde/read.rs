@@ -1,6 +1,6 @@
 //! Reads serde's data from tokens, which may be any bytes.
 
-use super::token::{END, F32, F64, Fault, LIST, MAP, NONE, SOME, TEXT, UNIT, most_nesting, scalars};
+use super::token::{END, F32, F64, LIST, MAP, NONE, SOME, SerdeFault, TEXT, UNIT, most_nesting, scalars};
 use crate::walk::depth::with_stack;
 use crate::walk::{Depth, too_deep};
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
@@ -8,7 +8,7 @@ use serde::de::{
     Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor,
 };
 
-type Result<T> = core::result::Result<T, Fault>;
+type Result<T> = core::result::Result<T, SerdeFault>;
 
 /// For `flatten` and `untagged`, serde keeps what it has read and goes through that by itself, with about this much
 /// stack for each level.
@@ -16,7 +16,7 @@ const STACK_PER_LEVEL: usize = 8 << 10;
 /// So many levels fit any stack.
 const FEW_LEVELS: u32 = 8;
 
-struct Reader<'de> {
+struct TokenReader<'de> {
     bytes: &'de [u8],
     depth: Depth,
 }
@@ -28,7 +28,7 @@ pub(super) fn from_bytes<T: DeserializeOwned>(bytes: &[u8], levels: u32) -> crat
     if nesting > most_nesting(levels) || nesting as usize > bytes.len() {
         return Err(too_deep());
     }
-    let mut reader = Reader { bytes, depth: Depth::new(nesting) };
+    let mut reader = TokenReader { bytes, depth: Depth::new(nesting) };
     let mut read = || T::deserialize(&mut reader);
     let value = if nesting > FEW_LEVELS {
         with_stack(STACK_PER_LEVEL.saturating_mul(nesting as usize), read)
@@ -36,18 +36,18 @@ pub(super) fn from_bytes<T: DeserializeOwned>(bytes: &[u8], levels: u32) -> crat
         read()
     };
     let whole = value.and_then(|value| if reader.bytes.is_empty() { Ok(value) } else { Err(left_over()) });
-    whole.map_err(|Fault(error)| error)
+    whole.map_err(|SerdeFault(error)| error)
 }
 
-fn cut_short() -> Fault {
-    Fault::custom("the bytes end too early")
+fn cut_short() -> SerdeFault {
+    SerdeFault::custom("the bytes end too early")
 }
 
-fn left_over() -> Fault {
-    Fault::custom("there is more than its type takes")
+fn left_over() -> SerdeFault {
+    SerdeFault::custom("there is more than its type takes")
 }
 
-impl<'de> Reader<'de> {
+impl<'de> TokenReader<'de> {
     fn kind(&mut self) -> Result<u8> {
         self.bytes.split_off_first().copied().ok_or_else(cut_short)
     }
@@ -58,7 +58,7 @@ impl<'de> Reader<'de> {
 
     fn scalar<T: Deserialize<'de>>(&mut self) -> Result<T> {
         let scalar;
-        (scalar, self.bytes) = postcard::take_from_bytes(self.bytes).map_err(Fault::custom)?;
+        (scalar, self.bytes) = postcard::take_from_bytes(self.bytes).map_err(SerdeFault::custom)?;
         Ok(scalar)
     }
 
@@ -70,7 +70,7 @@ impl<'de> Reader<'de> {
             read.take().map_or_else(|| Err(cut_short()), |read| read(self))
         });
         self.depth = outer;
-        value.map_err(Fault)?
+        value.map_err(SerdeFault)?
     }
 
     /// Reads what a list or a map holds, and its end.
@@ -82,14 +82,14 @@ impl<'de> Reader<'de> {
     /// Serde would round any other number to a float without a word.
     fn float<V: Visitor<'de>>(&mut self, exact: &[u8], visitor: V) -> Result<V::Value> {
         if !exact.iter().any(|&kind| self.is_at(kind)) {
-            return Err(Fault::custom("a float is asked for, and what is there may not fit it exactly"));
+            return Err(SerdeFault::custom("a float is asked for, and what is there may not fit it exactly"));
         }
         self.deserialize_any(visitor)
     }
 }
 
-impl<'de> Deserializer<'de> for &mut Reader<'de> {
-    type Error = Fault;
+impl<'de> Deserializer<'de> for &mut TokenReader<'de> {
+    type Error = SerdeFault;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         macro_rules! read_token {
@@ -101,7 +101,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
                     LIST => self.compound(|reader| visitor.visit_seq(reader)),
                     MAP => self.compound(|reader| visitor.visit_map(reader)),
                     $($kind => visitor.$visit(self.scalar::<$type>()?),)*
-                    kind => Err(Fault::custom(format_args!("no value starts with the byte {kind}"))),
+                    kind => Err(SerdeFault::custom(format_args!("no value starts with the byte {kind}"))),
                 }
             };
         }
@@ -124,7 +124,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         match self.kind()? {
             TEXT => visitor.visit_enum(BorrowedStrDeserializer::new(self.scalar()?)),
             MAP => self.compound(|reader| visitor.visit_enum(MapAccessDeserializer::new(reader))),
-            _ => Err(Fault::custom("an enum is asked for, and what is there is no variant")),
+            _ => Err(SerdeFault::custom("an enum is asked for, and what is there is no variant")),
         }
     }
 
@@ -134,16 +134,16 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     }
 }
 
-impl<'de> SeqAccess<'de> for Reader<'de> {
-    type Error = Fault;
+impl<'de> SeqAccess<'de> for TokenReader<'de> {
+    type Error = SerdeFault;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         if self.is_at(END) { Ok(None) } else { seed.deserialize(self).map(Some) }
     }
 }
 
-impl<'de> MapAccess<'de> for Reader<'de> {
-    type Error = Fault;
+impl<'de> MapAccess<'de> for TokenReader<'de> {
+    type Error = SerdeFault;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         self.next_element_seed(seed)

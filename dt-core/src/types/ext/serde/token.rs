@@ -55,23 +55,23 @@ pub(super) fn most_nesting(levels: u32) -> u32 {
 
 /// Our error, as serde's traits need it.
 #[derive(Debug)]
-pub(super) struct Fault(pub(super) Error);
+pub(super) struct SerdeFault(pub(super) Error);
 
-impl fmt::Display for Fault {
+impl fmt::Display for SerdeFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl core::error::Error for Fault {}
+impl core::error::Error for SerdeFault {}
 
-impl serde::ser::Error for Fault {
+impl serde::ser::Error for SerdeFault {
     fn custom<T: fmt::Display>(why: T) -> Self {
         Self(error!(InvalidValue, "serde cannot write this: {why}"))
     }
 }
 
-impl serde::de::Error for Fault {
+impl serde::de::Error for SerdeFault {
     fn custom<T: fmt::Display>(why: T) -> Self {
         Self(error!(InvalidValue, "serde cannot read this: {why}"))
     }

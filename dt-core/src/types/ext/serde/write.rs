@@ -1,13 +1,13 @@
 //! Writes serde's data as tokens. A struct is a map by name. A variant is its name, or a map from that to its data.
 
-use super::token::{END, Fault, LIST, MAP, MARK, NONE, SOME, UNIT, most_nesting, scalars};
+use super::token::{END, LIST, MAP, MARK, NONE, SOME, SerdeFault, UNIT, most_nesting, scalars};
 use crate::walk::{Depth, too_deep};
 use alloc::vec::Vec;
 use serde::ser::{self, Error, Serialize, Serializer};
 
-type Result<T = ()> = core::result::Result<T, Fault>;
+type Result<T = ()> = core::result::Result<T, SerdeFault>;
 
-struct Writer {
+struct TokenWriter {
     bytes: Vec<u8>,
     /// It only gives stack. The limit is on `nesting`.
     depth: Depth,
@@ -18,17 +18,22 @@ struct Writer {
 
 pub(super) fn to_bytes(value: &impl Serialize, levels: u32) -> crate::error::Result<Vec<u8>> {
     let bytes = [&MARK[..], &[0; 4]].concat();
-    let mut writer =
-        Writer { bytes, depth: Depth::new(u32::MAX), nesting: 0, deepest: 0, most: most_nesting(levels) };
-    writer.value(value).map_err(|Fault(error)| error)?;
+    let mut writer = TokenWriter {
+        bytes,
+        depth: Depth::new(u32::MAX),
+        nesting: 0,
+        deepest: 0,
+        most: most_nesting(levels),
+    };
+    writer.value(value).map_err(|SerdeFault(error)| error)?;
     writer.bytes[MARK.len()..][..4].copy_from_slice(&writer.deepest.to_be_bytes());
     Ok(writer.bytes)
 }
 
 /// A list or a map that has begun, and how many ends it needs: two for the data of a variant.
-struct Open<'a>(&'a mut Writer, u32);
+struct Open<'a>(&'a mut TokenWriter, u32);
 
-impl Writer {
+impl TokenWriter {
     fn value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
         let outer = self.depth;
         let written = outer.deeper(|depth| {
@@ -36,14 +41,14 @@ impl Writer {
             value.serialize(&mut *self)
         });
         self.depth = outer;
-        written.map_err(Fault)?
+        written.map_err(SerdeFault)?
     }
 
     fn enter(&mut self, kind: u8) -> Result {
         self.bytes.push(kind);
         self.nesting += 1;
         self.deepest = self.deepest.max(self.nesting);
-        if self.nesting > self.most { Err(Fault(too_deep())) } else { Ok(()) }
+        if self.nesting > self.most { Err(SerdeFault(too_deep())) } else { Ok(()) }
     }
 
     fn open(&mut self, kind: u8) -> Result<Open<'_>> {
@@ -73,15 +78,15 @@ macro_rules! write_scalars {
     ($($kind:literal, $type:ty, $serialize:ident, $visit:ident;)*) => {$(
         fn $serialize(self, scalar: $type) -> Result {
             self.bytes.push($kind);
-            self.bytes = postcard::to_extend(&scalar, core::mem::take(&mut self.bytes)).map_err(Fault::custom)?;
+            self.bytes = postcard::to_extend(&scalar, core::mem::take(&mut self.bytes)).map_err(SerdeFault::custom)?;
             Ok(())
         }
     )*};
 }
 
-impl<'a> Serializer for &'a mut Writer {
+impl<'a> Serializer for &'a mut TokenWriter {
     type Ok = ();
-    type Error = Fault;
+    type Error = SerdeFault;
     type SerializeSeq = Open<'a>;
     type SerializeTuple = Open<'a>;
     type SerializeTupleStruct = Open<'a>;
@@ -163,7 +168,7 @@ macro_rules! compounds {
     ($($trait:ident: $($method:ident($($name:ident)?))*;)*) => {$(
         impl ser::$trait for Open<'_> {
             type Ok = ();
-            type Error = Fault;
+            type Error = SerdeFault;
 
             $(fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> Result {
                 $(self.0.serialize_str($name)?;)?

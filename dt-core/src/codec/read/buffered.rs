@@ -1,4 +1,4 @@
-//! Unpacks staged values. One that a pause cuts waits in a slot until the rest of it comes.
+//! Unpacks buffered values. One that a pause cuts waits in a slot until the rest of it comes.
 #![allow(unsafe_code)]
 
 use super::Reader;
@@ -8,7 +8,7 @@ use crate::config::Encoding;
 use crate::error::{Result, error};
 use crate::type_map::Step;
 use crate::walk::{
-    Allowance, Arrival, Depth, Fidelity, Form, Progress, Refusal, Stance, Visitor, Walk, Walked,
+    Allowance, Arrival, Attributes, Depth, Fidelity, Progress, Refusal, Stance, Visitor, Walk, Walked,
 };
 use alloc::boxed::Box;
 use core::any::TypeId;
@@ -26,7 +26,7 @@ pub(crate) struct Slot {
     drop: unsafe fn(NonNull<()>),
 }
 
-// SAFETY: only an unpacker with a journal can change threads, and `begin_stage` refuses it what is not movable.
+// SAFETY: only an unpacker with a journal can change threads, and `begin_buffered` refuses it what is not movable.
 unsafe impl Send for Slot {}
 // SAFETY: nothing reaches the value through `&Slot`.
 unsafe impl Sync for Slot {}
@@ -59,15 +59,15 @@ impl Drop for Slot {
     }
 }
 
-/// A staged value that is being read.
-pub(crate) struct Stage {
+/// A buffered value that is being read.
+pub(crate) struct Buffered {
     start: u64,
     arrival: Arrival,
     /// That of the walk around it. The value itself is always new.
     outer: Stance,
 }
 
-/// The last step of a staged value.
+/// The last step of a buffered value.
 struct Accepting<'a> {
     account: Account<'a>,
     depth: Depth,
@@ -90,8 +90,8 @@ impl Allowance for Accepting<'_> {
 
 impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     #[inline]
-    pub(crate) fn begin_stage(&mut self, at: &Rest, arrival: Arrival) -> Walked<Stage> {
-        let (start, is_outermost) = (self.position(at), self.stages == 0);
+    pub(crate) fn begin_buffered(&mut self, at: &Rest, arrival: Arrival) -> Walked<Buffered> {
+        let (start, is_outermost) = (self.position(at), self.buffered_depth == 0);
         if let Some(journal) = self.journal() {
             // An unpacker with no journal is a transport's, whose hidden target type keeps it from being `Send`.
             if !arrival.movable {
@@ -102,65 +102,65 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
                 return Err(self.context.fail(start, bound));
             }
             if is_outermost {
-                journal.begin_stage(start);
+                journal.begin_buffered(start);
             }
         }
-        Ok(self.enter_stage(start, arrival))
+        Ok(self.enter_buffered(start, arrival))
     }
 
     /// Goes back into one that has begun at `start`, and gives what has come of it.
-    pub(crate) fn reenter_stage<W>(&mut self, start: u64, arrival: Arrival) -> Option<(Stage, W)> {
+    pub(crate) fn reenter_buffered<W>(&mut self, start: u64, arrival: Arrival) -> Option<(Buffered, W)> {
         let wire = self.options.memo.as_mut()?.slots.pop()?.take()?;
-        Some((self.enter_stage(start, arrival), wire))
+        Some((self.enter_buffered(start, arrival), wire))
     }
 
     #[inline]
-    fn enter_stage(&mut self, start: u64, arrival: Arrival) -> Stage {
-        self.stages += 1;
-        Stage { start, arrival, outer: core::mem::replace(&mut self.options.stance, Stance::Arriving) }
+    fn enter_buffered(&mut self, start: u64, arrival: Arrival) -> Buffered {
+        self.buffered_depth += 1;
+        Buffered { start, arrival, outer: core::mem::replace(&mut self.options.stance, Stance::Arriving) }
     }
 
-    /// Keeps for a checkpoint what the window has brought of the staged value that the walk is in, if it is in one.
-    pub(super) fn record_stage(&mut self, at: &Rest) {
+    /// Keeps for a checkpoint what the window has brought of the buffered value that the walk is in, if it is in one.
+    pub(super) fn record_buffered(&mut self, at: &Rest) {
         let position = self.position(at);
         if let Some(recorded) = self.journal().and_then(|journal| journal.recorded_until()) {
             let bytes = self.input.before(at, (position - recorded) as usize);
-            self.journal().into_iter().for_each(|journal| journal.extend_stage(bytes));
+            self.journal().into_iter().for_each(|journal| journal.extend_buffered(bytes));
         }
     }
 
     /// Has `accept` take the value if it is whole, and else keeps it.
     #[inline]
-    pub(crate) fn end_stage<W: Walk<F>, F: Form>(
+    pub(crate) fn end_buffered<W: Walk<F>, F: Attributes>(
         &mut self,
-        stage: Stage,
+        begun: Buffered,
         walked: Walked<Rest>,
         wire: W,
         accept: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>,
     ) -> Walked<Rest> {
-        self.stages -= 1;
-        self.options.stance = stage.outer;
+        self.buffered_depth -= 1;
+        self.options.stance = begun.outer;
         let Ok(rest) = walked else {
             if let (true, Some(memo)) = (IS_FLEXIBLE, &mut self.options.memo) {
                 memo.slots.push(Slot::new(wire));
             }
-            return Err(self.context.unwind(Step::Stage(stage.start)));
+            return Err(self.context.unwind(Step::Buffered(begun.start)));
         };
-        let mut accepting = self.accepting(&stage, &rest, W::MAP.facts.least);
+        let mut accepting = self.accepting(&begun, &rest, W::MAP.facts.least);
         let Err(Refusal { error, index }) = accept(wire, &mut accepting) else { return Ok(rest) };
-        let stopped = self.context.fail(stage.start, error);
+        let stopped = self.context.fail(begun.start, error);
         Err(index.map_or(stopped, |index| self.context.unwind_element(Progress::new(0).at(index as u64))))
     }
 
-    fn accepting(&mut self, stage: &Stage, rest: &Rest, least: u64) -> Accepting<'_> {
-        if self.stages == 0 && self.journal().is_some() {
-            if stage.arrival.fidelity == Fidelity::Loose {
-                self.record_stage(rest);
+    fn accepting(&mut self, begun: &Buffered, rest: &Rest, least: u64) -> Accepting<'_> {
+        if self.buffered_depth == 0 && self.journal().is_some() {
+            if begun.arrival.fidelity == Fidelity::Loose {
+                self.record_buffered(rest);
             }
-            self.journal().into_iter().for_each(|journal| journal.end_stage(stage.arrival.fidelity));
+            self.journal().into_iter().for_each(|journal| journal.end_buffered(begun.arrival.fidelity));
         }
         // Its count is the same in both encodings, if anything is.
-        let is_old = self.options.memo.as_ref().is_some_and(|memo| stage.start + least < memo.old_until);
+        let is_old = self.options.memo.as_ref().is_some_and(|memo| begun.start + least < memo.old_until);
         let encoding = if is_old { Encoding::First } else { Encoding::Current };
         Accepting { depth: self.context.depth, encoding, account: self.account() }
     }

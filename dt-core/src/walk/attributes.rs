@@ -1,13 +1,13 @@
 //! A field's attributes, as a type that travels down through its containers.
 //!
-//! `#[datatype(len = n, wire = i32)]` on a `Vec<c_long>` is the form `Len<Wire<i32>>`: the `Vec`
-//! takes the length, and its elements have the form `Wire<i32>`.
+//! `#[datatype(len = n, wire = i32)]` on a `Vec<c_long>` is the type `Len<Wire<i32>>`: the `Vec`
+//! takes the length, and its elements have the attributes `Wire<i32>`.
 
-use super::{Count, Length, Rule, Walk};
+use super::{Count, LenValue, Rule, Walk};
 use core::marker::PhantomData;
 
 /// How a field is sent.
-pub trait Form {
+pub trait Attributes {
     /// The lengths that the enclosing struct supplies.
     type Lens: Copy + Default;
     /// Whether any of them may be that of a raw pointer.
@@ -16,20 +16,20 @@ pub trait Form {
     const IS_LATE: bool = false;
 }
 
-/// A form that containers hand on to their contents.
-pub trait Nested: Form {
-    /// The form inside an array, an `Option` or a `Box`.
-    type Content: Form<Lens = Self::Lens>;
-    /// The form of a sub-buffer's elements.
-    type Element: Form;
+/// Attributes that containers hand on to their contents.
+pub trait Nested: Attributes {
+    /// The attributes inside an array, an `Option` or a `Box`.
+    type Content: Attributes<Lens = Self::Lens>;
+    /// The attributes of a sub-buffer's elements.
+    type Element: Attributes;
     /// Whether a sub-buffer's count is on the wire.
     const COUNTED: bool;
 
     /// A sub-buffer's rule, and the lengths left for its elements.
-    fn split(lens: Self::Lens, holder: &'static str) -> (Rule, <Self::Element as Form>::Lens);
+    fn split(lens: Self::Lens, holder: &'static str) -> (Rule, <Self::Element as Attributes>::Lens);
 }
 
-/// A form that gives a length which unpacking cannot change, as a raw pointer needs.
+/// Attributes that give a length which unpacking cannot change, as a raw pointer needs.
 pub trait Pinned: Nested {}
 
 /// No attribute.
@@ -48,30 +48,30 @@ pub struct With<P, G = Movable>(PhantomData<(P, G)>);
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Movable(pub bool);
 
-/// A type that is walked in the way `K`, with the attributes `F`.
+/// A type that is walked by the adapter `K`, with the attributes `F`.
 #[derive(Debug)]
 pub struct By<K, F = Plain>(PhantomData<(K, F)>);
 
-/// An entry of a map, whose value has the form `F`.
+/// An entry of a map, whose value has the attributes `F`.
 #[derive(Debug)]
 pub struct Second<F>(PhantomData<F>);
 
-/// `<Pick<B> as Either<X, Y>>::Form` is `X` if `B`, and else `Y`.
+/// `<Pick<B> as Either<X, Y>>::Attributes` is `X` if `B`, and else `Y`.
 #[derive(Debug)]
 pub struct Pick<const FIRST: bool>;
 
 /// See [`Pick`].
 pub trait Either<X, Y> {
     /// The one that is picked.
-    type Form;
+    type Attributes;
 }
 
 impl<X, Y> Either<X, Y> for Pick<true> {
-    type Form = X;
+    type Attributes = X;
 }
 
 impl<X, Y> Either<X, Y> for Pick<false> {
-    type Form = Y;
+    type Attributes = Y;
 }
 
 /// Passes through one container, to reach the values that a proxy carries.
@@ -94,7 +94,7 @@ pub struct Filled<F>(PhantomData<F>);
 #[derive(Debug)]
 pub struct Nullable<F>(PhantomData<F>);
 
-/// `one`: the next pointer leads to one value, of the form `F`.
+/// `one`: the next pointer leads to one value, of the attributes `F`.
 #[derive(Debug)]
 pub struct One<F>(PhantomData<F>);
 
@@ -106,26 +106,26 @@ pub struct CText;
 #[derive(Debug)]
 pub struct Max<F>(PhantomData<F>);
 
-impl Form for Plain {
+impl Attributes for Plain {
     type Lens = ();
 }
 
-impl<W> Form for Wire<W> {
+impl<W> Attributes for Wire<W> {
     type Lens = ();
 }
 
-impl Form for CText {
+impl Attributes for CText {
     type Lens = ();
 }
 
-impl Form for Movable {
+impl Attributes for Movable {
     type Lens = Self;
 }
 
-/// Forms around a form `F`, each with its own lengths, whether it pins one, and whether one is late.
+/// Attributes around others, `F`, each with its own lengths, whether it pins one, and whether one is late.
 macro_rules! wrappers {
-    ($([$($generics:tt)*] $form:ty => $lens:ty, $pins:expr, $is_late:expr;)*) => {$(
-        impl<F: Form, $($generics)*> Form for $form {
+    ($([$($generics:tt)*] $attributes:ty => $lens:ty, $pins:expr, $is_late:expr;)*) => {$(
+        impl<F: Attributes, $($generics)*> Attributes for $attributes {
             type Lens = $lens;
             const PINS: bool = $pins || F::PINS;
             const IS_LATE: bool = $is_late || F::IS_LATE;
@@ -142,13 +142,13 @@ wrappers! {
     [] Nullable<F> => F::Lens, false, false;
     [] One<F> => F::Lens, false, false;
     [] Max<F> => (u64, F::Lens), false, false;
-    [const PINNED: bool] Len<F, PINNED> => (Length, F::Lens), PINNED, false;
-    [const PINNED: bool] Late<F, PINNED> => (Length, F::Lens), PINNED, true;
+    [const PINNED: bool] Len<F, PINNED> => (LenValue, F::Lens), PINNED, false;
+    [const PINNED: bool] Late<F, PINNED> => (LenValue, F::Lens), PINNED, true;
 }
 
 macro_rules! counted {
-    ($([$($generics:tt)*] $form:ty => $inner:ty;)*) => {$(
-        impl<$($generics)*> Nested for $form {
+    ($([$($generics:tt)*] $attributes:ty => $inner:ty;)*) => {$(
+        impl<$($generics)*> Nested for $attributes {
             type Content = $inner;
             type Element = $inner;
             const COUNTED: bool = true;
@@ -165,14 +165,14 @@ counted! {
     [] Plain => Self;
     [W] Wire<W> => Self;
     [] CText => Self;
-    [F: Form] Each<F> => F;
-    [F: Form] Nullable<F> => Self;
-    [F: Form] One<F> => Self;
+    [F: Attributes] Each<F> => F;
+    [F: Attributes] Nullable<F> => Self;
+    [F: Attributes] One<F> => Self;
 }
 
 macro_rules! lengths {
-    ($($form:ident => $count:ident, counted: $counted:literal;)*) => {$(
-        impl<F: Form, const PINNED: bool> Nested for $form<F, PINNED> {
+    ($($attributes:ident => $count:ident, counted: $counted:literal;)*) => {$(
+        impl<F: Attributes, const PINNED: bool> Nested for $attributes<F, PINNED> {
             type Content = Self;
             type Element = F;
             const COUNTED: bool = $counted;
@@ -183,7 +183,7 @@ macro_rules! lengths {
             }
         }
 
-        impl<F: Form> Pinned for $form<F, true> {}
+        impl<F: Attributes> Pinned for $attributes<F, true> {}
     )*};
 }
 
@@ -198,7 +198,7 @@ impl<F: Nested> Nested for Max<F> {
     const COUNTED: bool = F::COUNTED;
 
     #[inline(always)]
-    fn split((max, lens): Self::Lens, holder: &'static str) -> (Rule, <F::Element as Form>::Lens) {
+    fn split((max, lens): Self::Lens, holder: &'static str) -> (Rule, <F::Element as Attributes>::Lens) {
         let (rule, rest) = F::split(lens, holder);
         (Rule { max, ..rule }, rest)
     }
@@ -206,11 +206,11 @@ impl<F: Nested> Nested for Max<F> {
 
 impl<F: Pinned> Pinned for Max<F> {}
 
-/// `Walks::<T, F>::IS_SO` finds the inherent constant if `T` has the form `F`, and else that of `NotSo`.
+/// `Walks::<T, F>::IS_SO` finds the inherent constant if `T` has the attributes `F`, and else that of `NotSo`.
 #[derive(Debug)]
 pub struct Walks<T, F>(PhantomData<(T, F)>);
 
-impl<T: Walk<F>, F: Form> Walks<T, F> {
+impl<T: Walk<F>, F: Attributes> Walks<T, F> {
     /// It has.
     pub const IS_SO: bool = true;
 }

@@ -1,4 +1,4 @@
-//! A field's attributes as a type; see `dt-core`'s `walk/form.rs`.
+//! A field's attributes as a type; see `dt-core`'s `walk/attributes.rs`.
 
 use crate::attr::{FieldAttrs, Pointee, Reach};
 use crate::len::Len;
@@ -21,21 +21,25 @@ struct Level {
 }
 
 impl Level {
-    fn around(self, form: &TokenStream) -> TokenStream {
+    fn around(self, attribute_type: &TokenStream) -> TokenStream {
         let pinned = self.is_pinned;
-        if self.is_late { quote!(__dt::Late<#form, #pinned>) } else { quote!(__dt::Len<#form, #pinned>) }
+        if self.is_late {
+            quote!(__dt::Late<#attribute_type, #pinned>)
+        } else {
+            quote!(__dt::Len<#attribute_type, #pinned>)
+        }
     }
 }
 
-fn with_levels(form: TokenStream, levels: &[Level]) -> TokenStream {
-    levels.iter().rev().fold(form, |form, level| level.around(&form))
+fn with_levels(attribute_type: TokenStream, levels: &[Level]) -> TokenStream {
+    levels.iter().rev().fold(attribute_type, |attribute_type, level| level.around(&attribute_type))
 }
 
-fn with_max(form: TokenStream, has_max: bool) -> TokenStream {
-    if has_max { quote!(__dt::Max<#form>) } else { form }
+fn with_max(attribute_type: TokenStream, has_max: bool) -> TokenStream {
+    if has_max { quote!(__dt::Max<#attribute_type>) } else { attribute_type }
 }
 
-/// The form of a field of type `ty`. Its lengths are early unless `lens` says otherwise, and in a `raw`
+/// The attribute type of a field of type `ty`. Its lengths are early unless `lens` says otherwise, and in a `raw`
 /// struct they are pinned.
 pub fn of(ty: &Type, attrs: &FieldAttrs, lens: &[Len], generics: &Generics, raw: bool) -> TokenStream {
     if attrs.serde.is_some() {
@@ -52,15 +56,15 @@ pub fn of(ty: &Type, attrs: &FieldAttrs, lens: &[Len], generics: &Generics, raw:
             let element = if let Type::Array(array) = bare(ty) { &array.elem } else { &unnamed };
             former.filled(element, first, rest, has_max)
         }
-        _ => former.form(ty, &levels, has_max),
+        _ => former.attribute_type(ty, &levels, has_max),
     }
 }
 
-/// A form that a constant picks. `probe` is a type with an `IS_SO`, which names no parameter but lifetimes.
+/// An attribute type that a constant picks. `probe` is a type with an `IS_SO`, which names no parameter but lifetimes.
 fn pick(probe: TokenStream, generics: &Generics, if_so: &TokenStream, if_not: &TokenStream) -> TokenStream {
     let lifetimes: Vec<_> = generics.lifetimes().map(|param| &param.lifetime.ident).collect();
     let probe = tokens::with_static(probe, &lifetimes);
-    quote!(<__dt::Pick<{ use __dt::NotSo as _; #probe::IS_SO }> as __dt::Either<#if_so, #if_not>>::Form)
+    quote!(<__dt::Pick<{ use __dt::NotSo as _; #probe::IS_SO }> as __dt::Either<#if_so, #if_not>>::Attributes)
 }
 
 fn is_generic(code: &TokenStream, generics: &Generics) -> bool {
@@ -101,7 +105,7 @@ struct Former<'a> {
 
 impl Former<'_> {
     /// An array takes a length itself only if its elements cannot.
-    fn form(&self, ty: &Type, levels: &[Level], has_max: bool) -> TokenStream {
+    fn attribute_type(&self, ty: &Type, levels: &[Level], has_max: bool) -> TokenStream {
         let handed = self.handed(ty, levels, has_max);
         let (Some(element), [first, rest @ ..]) = (filling(ty, levels.len(), self.attrs), levels) else {
             return handed;
@@ -116,12 +120,13 @@ impl Former<'_> {
     }
 
     fn filled(&self, element: &Type, first: Level, rest: &[Level], has_max: bool) -> TokenStream {
-        let form = Level { is_pinned: false, ..first }.around(&self.form(element, rest, false));
-        let form = with_max(form, has_max);
-        quote!(__dt::Filled<#form>)
+        let attribute_type =
+            Level { is_pinned: false, ..first }.around(&self.attribute_type(element, rest, false));
+        let attribute_type = with_max(attribute_type, has_max);
+        quote!(__dt::Filled<#attribute_type>)
     }
 
-    /// The form in which every array hands its length down.
+    /// The attribute type in which every array hands its length down.
     fn handed(&self, ty: &Type, levels: &[Level], has_max: bool) -> TokenStream {
         if self.attrs.nullable.is_some() || self.attrs.pointee.is_some() {
             return self.pointers(ty, levels, has_max);
@@ -134,7 +139,7 @@ impl Former<'_> {
         let unnamed = parse_quote!(__Unknown);
         let (holder, content) = next_buffer(ty).unwrap_or((&unnamed, &unnamed));
         let is_pointer = matches!(bare(holder), Type::Ptr(_)) || layer(holder).is_none();
-        let form = match (levels, self.attrs.pointee.as_ref().map(|(_, pointee)| *pointee)) {
+        let attribute_type = match (levels, self.attrs.pointee.as_ref().map(|(_, pointee)| *pointee)) {
             ([first, rest @ ..], _) => first.around(&self.pointers(content, rest, false)),
             ([], None) => return self.leaves(ty, &[], false),
             ([], Some(Pointee::CString)) if next_buffer(ty).is_none() && is_char(layers(ty).1) => {
@@ -147,17 +152,21 @@ impl Former<'_> {
                 quote!(__dt::One<#inner>)
             }
         };
-        let form = with_max(form, has_max);
-        if is_pointer && self.attrs.nullable.is_some() { quote!(__dt::Nullable<#form>) } else { form }
+        let attribute_type = with_max(attribute_type, has_max);
+        if is_pointer && self.attrs.nullable.is_some() {
+            quote!(__dt::Nullable<#attribute_type>)
+        } else {
+            attribute_type
+        }
     }
 
-    /// The form of plain lengths, and of the values at their end.
+    /// The attribute type of plain lengths, and of the values at their end.
     fn leaves(&self, ty: &Type, levels: &[Level], has_max: bool) -> TokenStream {
         match (&self.attrs.wire, &self.attrs.with) {
             (Some(wire), _) => with_levels(quote!(__dt::Wire<#wire>), levels),
             (_, Some(proxy)) => {
                 let reach = self.attrs.reach.as_ref().map(|(_, reach)| *reach);
-                Proxied { proxy, generics: self.generics, reach }.form(ty, levels, has_max)
+                Proxied { proxy, generics: self.generics, reach }.attribute_type(ty, levels, has_max)
             }
             _ => with_levels(quote!(__dt::Plain), levels),
         }
@@ -178,7 +187,7 @@ struct Proxied<'a> {
 
 impl Proxied<'_> {
     /// `lens`, and a `max_len` if `has_max`, have yet to find their sub-buffers.
-    fn form(&self, ty: &Type, lens: &[Level], has_max: bool) -> TokenStream {
+    fn attribute_type(&self, ty: &Type, lens: &[Level], has_max: bool) -> TokenStream {
         let proxy = self.proxy;
         let handed = with_levels(quote!(__dt::Movable), lens);
         let whole = quote!(__dt::With<#proxy, #handed>);
@@ -214,13 +223,14 @@ impl Proxied<'_> {
 
     fn through(&self, (holds, content): (Holds, &Type), lens: &[Level], has_max: bool) -> TokenStream {
         if holds == Holds::Directly {
-            let form = self.form(content, lens, has_max);
-            return quote!(__dt::Each<#form>);
+            let attribute_type = self.attribute_type(content, lens, has_max);
+            return quote!(__dt::Each<#attribute_type>);
         }
-        let mut form = self.form(content, lens.get(1..).unwrap_or_default(), false);
+        let mut attribute_type = self.attribute_type(content, lens.get(1..).unwrap_or_default(), false);
         if holds == Holds::Values {
-            form = quote!(__dt::Second<#form>);
+            attribute_type = quote!(__dt::Second<#attribute_type>);
         }
-        lens.first().map_or_else(|| quote!(__dt::Each<#form>), |level| level.around(&form))
+        lens.first()
+            .map_or_else(|| quote!(__dt::Each<#attribute_type>), |level| level.around(&attribute_type))
     }
 }

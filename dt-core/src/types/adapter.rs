@@ -1,12 +1,12 @@
-//! Turns safe code into walks. A [`Way`] may be wrong about bytes, but never about memory.
+//! Turns safe code into walks. An [`Adapter`] may be wrong about bytes, but never about memory.
 #![allow(unsafe_code)]
 
 use super::proxy::{Proxied, Proxy};
 use crate::type_map::TypeMap;
-use crate::walk::{By, Form, Movable, Plain, Visit, VisitMut, Walk, Walked, With, codec};
+use crate::walk::{Attributes, By, Movable, Plain, Visit, VisitMut, Walk, Walked, With, codec};
 
-/// A way to walk a `T` that reaches its parts through references alone. Other crates cannot name it.
-pub trait Way<T, F: Form = Plain> {
+/// Walks a `T` that reaches its parts through references alone. Other crates cannot name it.
+pub trait Adapter<T, F: Attributes = Plain> {
     /// The markers of the parts that it walks, unless those are `Unpack`.
     type Marker;
     /// It must [claim nothing](TypeMap::claims_nothing), or the type fails to compile.
@@ -26,10 +26,10 @@ pub trait Way<T, F: Form = Plain> {
     fn walk_mut<V: VisitMut>(value: &mut T, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
 }
 
-// SAFETY: the map is checked to claim nothing, so the memory of `T` is only reached through the way's
+// SAFETY: the map is checked to claim nothing, so the memory of `T` is only reached through the adapter's
 // safe methods. A fixed-size `T` is one leaf to a layout, converted by those methods too.
 #[diagnostic::do_not_recommend]
-unsafe impl<T, F: Form, K: Way<T, F>> Walk<By<K, F>> for T {
+unsafe impl<T, F: Attributes, K: Adapter<T, F>> Walk<By<K, F>> for T {
     type Marker = K::Marker;
     const MAP: &'static TypeMap = &{
         assert!(K::MAP.claims_nothing());
@@ -57,43 +57,43 @@ unsafe impl<T, F: Form, K: Way<T, F>> Walk<By<K, F>> for T {
     }
 }
 
-/// Makes each type walk in a [`Way`], in every form that the way takes.
+/// Makes each type walk by an [`Adapter`], with all attributes that the adapter takes.
 macro_rules! walk_by {
-    ($([$($generics:tt)*] $type:ty => $way:ty;)*) => {$(
+    ($([$($generics:tt)*] $type:ty => $adapter:ty;)*) => {$(
         const _: () = {
-            use $crate::types::way::Way;
-            use $crate::walk::form::{By, Form, Nested};
+            use $crate::types::adapter::Adapter;
+            use $crate::walk::attributes::{By, Attributes, Nested};
             use $crate::walk::traits::Walk;
             use $crate::walk::visit::{Visit, VisitMut, Walked};
 
-            // SAFETY: every item is that of the same type's walk in the form `By`.
+            // SAFETY: every item is that of the same type's walk with the attributes `By`.
             #[allow(unsafe_code)]
             #[diagnostic::do_not_recommend]
             unsafe impl<$($generics)* F: Nested> Walk<F> for $type
             where
-                $way: Way<Self, F>,
+                $adapter: Adapter<Self, F>,
             {
-                type Marker = <$way as Way<Self, F>>::Marker;
-                const MAP: &'static $crate::type_map::TypeMap = <Self as Walk<By<$way, F>>>::MAP;
+                type Marker = <$adapter as Adapter<Self, F>>::Marker;
+                const MAP: &'static $crate::type_map::TypeMap = <Self as Walk<By<$adapter, F>>>::MAP;
 
                 #[inline]
                 fn blank() -> Self {
-                    <$way as Way<Self, F>>::blank()
+                    <$adapter as Adapter<Self, F>>::blank()
                 }
 
                 #[inline]
                 fn renew(&mut self) {
-                    <$way as Way<Self, F>>::renew(self);
+                    <$adapter as Adapter<Self, F>>::renew(self);
                 }
 
                 #[inline(always)]
-                fn walk<Any: Visit>(&self, v: &mut Any, at: Any::At, lens: <F as Form>::Lens) -> Walked<Any::At> {
-                    <$way as Way<Self, F>>::walk(self, v, at, lens)
+                fn walk<Any: Visit>(&self, v: &mut Any, at: Any::At, lens: <F as Attributes>::Lens) -> Walked<Any::At> {
+                    <$adapter as Adapter<Self, F>>::walk(self, v, at, lens)
                 }
 
                 #[inline(always)]
-                fn walk_mut<Any: VisitMut>(&mut self, v: &mut Any, at: Any::At, lens: <F as Form>::Lens) -> Walked<Any::At> {
-                    <$way as Way<Self, F>>::walk_mut(self, v, at, lens)
+                fn walk_mut<Any: VisitMut>(&mut self, v: &mut Any, at: Any::At, lens: <F as Attributes>::Lens) -> Walked<Any::At> {
+                    <$adapter as Adapter<Self, F>>::walk_mut(self, v, at, lens)
                 }
             }
         };
@@ -105,52 +105,52 @@ pub(crate) use walk_by;
 ///
 /// # Safety
 ///
-/// `lens` must hand on what it is given, and `Form` may follow raw pointers by it only if `G` is pinned.
-pub unsafe trait Via<T, G: Form = Movable> {
-    /// The form in which `T` is walked.
-    type Form: Form;
+/// `lens` must hand on what it is given, and `Attributes` may follow raw pointers by it only if `G` is pinned.
+pub unsafe trait Via<T, G: Attributes = Movable> {
+    /// The attributes with which `T` is walked.
+    type Attributes: Attributes;
 
     /// Its lengths.
-    fn lens(lens: G::Lens) -> <Self::Form as Form>::Lens;
+    fn lens(lens: G::Lens) -> <Self::Attributes as Attributes>::Lens;
 }
 
-// SAFETY: every item is that of the same type's walk in another form.
+// SAFETY: every item is that of the same type's walk with other attributes.
 #[diagnostic::do_not_recommend]
-unsafe impl<T: Walk<P::Form>, G: Form, P: Via<T, G>> Walk<With<P, G>> for T {
-    type Marker = <T as Walk<P::Form>>::Marker;
-    const MAP: &'static TypeMap = <T as Walk<P::Form>>::MAP;
+unsafe impl<T: Walk<P::Attributes>, G: Attributes, P: Via<T, G>> Walk<With<P, G>> for T {
+    type Marker = <T as Walk<P::Attributes>>::Marker;
+    const MAP: &'static TypeMap = <T as Walk<P::Attributes>>::MAP;
 
     #[inline]
     fn blank() -> Self {
-        <T as Walk<P::Form>>::blank()
+        <T as Walk<P::Attributes>>::blank()
     }
 
     #[inline]
     unsafe fn init(slot: *mut Self) {
         // SAFETY: it asks the same of the slot as this function does.
-        unsafe { <T as Walk<P::Form>>::init(slot) }
+        unsafe { <T as Walk<P::Attributes>>::init(slot) }
     }
 
     #[inline]
     fn renew(&mut self) {
-        <T as Walk<P::Form>>::renew(self);
+        <T as Walk<P::Attributes>>::renew(self);
     }
 
     #[inline(always)]
     fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: G::Lens) -> Walked<V::At> {
-        <T as Walk<P::Form>>::walk(self, v, at, P::lens(lens))
+        <T as Walk<P::Attributes>>::walk(self, v, at, P::lens(lens))
     }
 
     #[inline(always)]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: G::Lens) -> Walked<V::At> {
-        <T as Walk<P::Form>>::walk_mut(self, v, at, P::lens(lens))
+        <T as Walk<P::Attributes>>::walk_mut(self, v, at, P::lens(lens))
     }
 }
 
 // SAFETY: a proxy is `Unpack`, so it has no raw pointer.
 #[diagnostic::do_not_recommend]
 unsafe impl<T, P: Proxy<T>> Via<T> for P {
-    type Form = By<Proxied<P>, Movable>;
+    type Attributes = By<Proxied<P>, Movable>;
 
     #[inline(always)]
     fn lens(movable: Movable) -> Movable {

@@ -3,7 +3,7 @@
 //! Fixed-size data is crossed by division. Ragged data is measured once, which leaves marks for later seeks to start from.
 
 use super::reentry::{Place, Reentry};
-use crate::codec::{Count, Erased, Subject, Writer, overflows};
+use crate::codec::{Counter, Erased, Subject, Writer, overflows};
 use crate::config::Config;
 use crate::error::{Result, error};
 use crate::walk::{Context, Trail, Visitor};
@@ -15,7 +15,7 @@ const STRIDE: u64 = 2048;
 /// Marks that save computing a slow `len` again may double their number, and add so many more.
 const FREE_MARKS: u64 = 64;
 
-pub(super) type Seekable<'m> = &'m dyn for<'r> Erased<Reentry<'r, Writer<Count>>>;
+pub(super) type Seekable<'m> = &'m dyn for<'r> Erased<Reentry<'r, Writer<Counter>>>;
 
 /// Which place stands for an offset inside a leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub(super) enum Goal {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Index {
+pub(super) struct Marks {
     /// In the order of the walk.
     marks: Vec<Place>,
     /// Where the last seek ended, since the next is often just after it.
@@ -37,7 +37,7 @@ pub(super) struct Index {
     spare: Option<Box<Trail>>,
 }
 
-impl Index {
+impl Marks {
     /// The place of `offset`, unless that is the end of the message.
     pub(super) fn seek(
         &mut self,
@@ -57,7 +57,7 @@ impl Index {
         }
         loop {
             let end = if leaves_marks { offset.min(place.position.saturating_add(STRIDE)) } else { offset };
-            let mut sink = Count::until(end);
+            let mut sink = Counter::until(end);
             sink.reserve = offset - end;
             sink.rounds_up = goal == Goal::NextLeaf;
             sink.ends_after_lens =

@@ -1,7 +1,7 @@
-//! What a *staged* value tells a visitor. Such a value cannot be found again by index, as an entry of
+//! What a *buffered* value tells a visitor. Such a value cannot be found again by index, as an entry of
 //! a map cannot, or is converted as a whole. So when a window cuts it, the engine holds on to it.
 
-use super::{Depth, Form, Plain, Second, Visit, Walk, Walked};
+use super::{Attributes, Depth, Plain, Second, Visit, Walk, Walked};
 use crate::config::Encoding;
 use crate::error::{Error, Result};
 use crate::type_map::Step;
@@ -24,7 +24,7 @@ pub struct Arrival {
     pub(crate) movable: bool,
 }
 
-/// What is left of the limits, for the last step of a staged value.
+/// What is left of the limits, for the last step of a buffered value.
 pub trait Allowance {
     /// Pays for `count` things of `size` bytes.
     fn charge(&mut self, count: usize, size: usize) -> Result<()>;
@@ -52,7 +52,7 @@ impl From<Error> for Refusal {
 
 /// Walks any value, an atom too, with no step of its own in an error's path.
 #[inline(always)]
-pub(crate) fn walk_value<T: Walk<F>, F: Form, V: Visit>(
+pub(crate) fn walk_value<T: Walk<F>, F: Attributes, V: Visit>(
     value: &T,
     v: &mut V,
     at: V::At,
@@ -70,14 +70,14 @@ pub(crate) fn walk_value<T: Walk<F>, F: Form, V: Visit>(
     message = "iterating over a collection of `{T}` cannot yield `{Self}`",
     note = "it must yield the item, a reference to it, or `(&K, &V)` for the item `(K, V)`"
 )]
-pub trait Entry<T, F: Form> {
+pub trait Entry<T, F: Attributes> {
     /// The part that no two entries share.
-    type Key: Walk<Self::KeyForm>;
-    /// Its form.
-    type KeyForm: Form;
+    type Key: Walk<Self::KeyAttributes>;
+    /// Its attributes.
+    type KeyAttributes: Attributes;
 
     /// That part, and its lengths.
-    fn key(&self, lens: F::Lens) -> (&Self::Key, <Self::KeyForm as Form>::Lens);
+    fn key(&self, lens: F::Lens) -> (&Self::Key, <Self::KeyAttributes as Attributes>::Lens);
 
     /// Walks it as the `T` that it stands for.
     fn walk_entry<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At>;
@@ -85,9 +85,9 @@ pub trait Entry<T, F: Form> {
 
 macro_rules! items {
     ($($item:ty),*) => {$(
-        impl<T: Walk<F>, F: Form> Entry<T, F> for $item {
+        impl<T: Walk<F>, F: Attributes> Entry<T, F> for $item {
             type Key = T;
-            type KeyForm = F;
+            type KeyAttributes = F;
 
             #[inline(always)]
             fn key(&self, lens: F::Lens) -> (&T, F::Lens) {
@@ -105,20 +105,20 @@ macro_rules! items {
 items!(T, &T);
 
 macro_rules! pairs {
-    ($([$($generics:tt)*] $form:ty => $value_form:ty;)*) => {$(
-        impl<K: Walk, T: Walk<$value_form>, $($generics)*> Entry<(K, T), $form> for (&K, &T) {
+    ($([$($generics:tt)*] $attributes:ty => $value_attributes:ty;)*) => {$(
+        impl<K: Walk, T: Walk<$value_attributes>, $($generics)*> Entry<(K, T), $attributes> for (&K, &T) {
             type Key = K;
-            type KeyForm = Plain;
+            type KeyAttributes = Plain;
 
             #[inline(always)]
-            fn key(&self, _: <$form as Form>::Lens) -> (&K, ()) {
+            fn key(&self, _: <$attributes as Attributes>::Lens) -> (&K, ()) {
                 (self.0, ())
             }
 
             #[inline(always)]
-            fn walk_entry<V: Visit>(&self, v: &mut V, at: V::At, lens: <$form as Form>::Lens) -> Walked<V::At> {
+            fn walk_entry<V: Visit>(&self, v: &mut V, at: V::At, lens: <$attributes as Attributes>::Lens) -> Walked<V::At> {
                 let at = v.field::<K, Plain>(at, 0, self.0, ())?;
-                v.field::<T, $value_form>(at, 1, self.1, lens)
+                v.field::<T, $value_attributes>(at, 1, self.1, lens)
             }
         }
     )*};
@@ -126,11 +126,11 @@ macro_rules! pairs {
 
 pairs! {
     [] Plain => Plain;
-    [F: Form] Second<F> => F;
+    [F: Attributes] Second<F> => F;
 }
 
 /// The entries of a collection, which can be gone through more than once, though not by index.
-pub trait Listing<T, F: Form>: Copy {
+pub trait Listing<T, F: Attributes>: Copy {
     /// Whether they come in an order that equal collections share. If not, they are sorted.
     const ORDERED: bool;
 

@@ -13,7 +13,7 @@ pub(crate) struct Axis {
 
 /// It has at least one number.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Nest {
+pub(crate) struct StridedRun {
     pub(crate) scalar: Scalar,
     /// The bytes of each run.
     pub(crate) run: usize,
@@ -46,7 +46,7 @@ const fn sole_scalar(map: &TypeMap) -> Option<Scalar> {
     }
 }
 
-impl Nest {
+impl StridedRun {
     const NO_AXIS: Axis = Axis { count: 1, stride: 0 };
 
     #[inline(always)]
