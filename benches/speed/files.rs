@@ -1,7 +1,8 @@
 //! Files in memory, against `std::fs` with the same number of bytes.
 
-use crate::data::{Particle, records};
+use crate::data::{ByHand, Particle, records};
 use crate::race::{Group, Race, Session};
+use crate::small::Entry;
 use dt_core::Datatype;
 use fastrand::Rng;
 use std::hint::black_box;
@@ -47,6 +48,28 @@ pub fn run(session: &mut Session) {
         race.enter_unchecked(("dt-file, with a new field", Group::Changed), save, |_, _| {
             black_box(dt_file::open(path).unwrap().read::<Vec<Charged>>().unwrap());
         });
+        race.run(session);
+    }
+    let name = format!("{PREFIX}1 MiB of ragged records");
+    if session.wants(&name) {
+        let rng = &mut Rng::with_seed(1);
+        let entries = Vec::from_iter((0..17_500).map(|_| Entry::random(rng)));
+        let bytes = dt_core::pack(&entries).unwrap();
+        let (mut room, mut target) = (bytes.clone(), entries.clone());
+        let mut race = Race::new(&name, entries.clone(), entries, bytes, 0);
+        race.enter_unchecked(
+            ("a hand loop and std::fs", Group::Hand),
+            |value, _| {
+                value.pack(&mut room);
+                std::fs::write(path, &room).map(|()| 0).unwrap()
+            },
+            |_, _| _ = target.unpack(&std::fs::read(path).unwrap()),
+        );
+        race.enter_unchecked(
+            ("dt-file", Group::Dt),
+            |value, _| dt_file::save(value, path).map(|()| 0).unwrap(),
+            |target, _| dt_file::open(path).unwrap().read_into(target).unwrap(),
+        );
         race.run(session);
     }
 }

@@ -15,6 +15,7 @@ mod recipe;
 mod report;
 mod scaling;
 mod small;
+mod structured;
 mod sweep;
 mod values;
 mod verbs;
@@ -31,6 +32,7 @@ fn main() {
     println!("Kernels: {}.", kernels.as_deref().unwrap_or("the best that this processor has"));
     let mut session = Session { filters, rounds, libraries: mpi::libraries(), results: Vec::new() };
     values::run(&mut session);
+    structured::run(&mut session);
     containers::run(&mut session);
     layouts::run(&mut session);
     ddtbench::run(&mut session);

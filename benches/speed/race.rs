@@ -11,6 +11,8 @@ pub enum Group {
     Dt,
     /// dt's calls that allocate their result.
     DtNew,
+    /// It packs into a slice and unpacks a new value, as the serializers do.
+    DtNewValue,
     Windows64K,
     Windows1500,
     Memcpy,

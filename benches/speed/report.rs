@@ -1,7 +1,7 @@
 //! Prints the ratios.
 
 use crate::race::{Group, Outcome, Score};
-use crate::{containers, ddtbench, files, layouts, small, verbs};
+use crate::{containers, ddtbench, files, layouts, small, structured, verbs};
 
 /// Marks MPI's times with the tile's datatype made once. They are shown, and count for no ratio.
 pub const KEPT_DATATYPE: &str = ", datatype kept";
@@ -25,7 +25,15 @@ const WAYS: &[Column] = &[
 const HAND: &[Column] = &[("hand loop", Group::Dt, &[Group::Hand])];
 
 /// The tables of the workloads whose names have a prefix.
-const TABLES: [(&str, &[Column]); 7] = [
+const TABLES: [(&str, &[Column]); 8] = [
+    (
+        structured::PREFIX,
+        &[
+            ("wincode", Group::DtNewValue, &[Group::RustBig]),
+            ("the same, unpacking in place", Group::Dt, &[Group::RustBig]),
+            WAYS[1],
+        ],
+    ),
     (
         containers::PREFIX,
         &[

@@ -5,7 +5,7 @@ use crate::hand::{Record, get_all, put_all, record};
 use crate::race::{Group, Race, Session};
 use dt_core::{Datatype, Layout, Unpack};
 use fastrand::Rng;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut2, s};
 
 pub const PREFIX: &str = "irregular: ";
 
@@ -296,4 +296,33 @@ pub fn run(session: &mut Session) {
         |all| all.reversed_axes(),
         |all| all.reversed_axes(),
     );
+    let name = format!("{PREFIX}a transpose of 40 x 40 x 40");
+    if session.wants(&name) {
+        let (mut rng, side) = (Rng::with_seed(1), std::hint::black_box(40));
+        let cubes = [(); 2].map(|()| Array3::from_shape_simple_fn([side; 3], || rng.f64()));
+        let places = move || (0..side * side).map(move |line| line % side * side + line / side);
+        let mut race = with_hand(
+            &name,
+            cubes,
+            |cube, out| {
+                let cells = cube.as_slice().unwrap();
+                for (start, out) in places().zip(out.as_chunks_mut().0.chunks_exact_mut(side)) {
+                    (0..side).for_each(|i| out[i] = cells[start + i * side * side].to_be_bytes());
+                }
+                8 * cells.len()
+            },
+            |cube, bytes| {
+                let cells = cube.as_slice_mut().unwrap();
+                for (start, bytes) in places().zip(bytes.as_chunks().0.chunks_exact(side)) {
+                    (0..side).for_each(|i| cells[start + i * side * side] = f64::from_be_bytes(bytes[i]));
+                }
+            },
+        );
+        race.enter(
+            ("dt", Group::Dt),
+            |cube, out| dt_core::pack_into(cube.t(), out).unwrap(),
+            |cube, bytes| _ = dt_core::unpack_into(cube.view_mut().reversed_axes(), bytes).unwrap(),
+        );
+        race.run(session);
+    }
 }

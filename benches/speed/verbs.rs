@@ -52,6 +52,25 @@ fn copies(session: &mut Session) {
             (1..=side).for_each(|i| grid.copy_within(at(i, side, 1)..at(i, side, side + 1), at(i, 0, 1)));
         });
     }
+    let name = format!("{PREFIX}`copy` of a face of 8 x 8, with origins");
+    if session.wants(&name) {
+        let (side, blank) = (black_box(8), records::<f64>(&mut Rng::with_seed(1), 1000));
+        let at = |i: usize, j: usize, k: usize| (i * (side + 2) + j) * (side + 2) + k;
+        let by_hand = |grid: &mut [f64]| {
+            (1..=side).for_each(|i| (1..=side).for_each(|j| grid[at(i, j, 0)] = grid[at(i, j, side)]))
+        };
+        let face = Layout::subarray(&[side + 2; 3], &[side, side, 1], &[0; 3], Order::C, &cell).unwrap();
+        let mut value = blank.clone();
+        by_hand(&mut value);
+        let mut race = Race::new(&name, value, blank, vec![0; 512], 0);
+        race.enter_step(HAND, |_, grid| by_hand(grid));
+        race.enter_step(DT, |_, grid| {
+            let (source, target) =
+                Layout::view_pair_at(grid, (&face, at(1, 1, side)), (&face, at(1, 1, 0))).unwrap();
+            dt_core::copy(source, target).unwrap();
+        });
+        race.run(session);
+    }
     let mut indices: Vec<usize> = (0..10_000).collect();
     Rng::with_seed(1).shuffle(&mut indices);
     let lists = [&indices[..1000], &indices[1000..2000]];
@@ -101,6 +120,61 @@ fn stream(session: &mut Session) {
     }
 }
 
+/// By hand, a record has its size in front.
+fn stream_record(session: &mut Session) {
+    let name = format!("{PREFIX}`write` / `read` of one record");
+    if session.wants(&name) {
+        let [value, blank] = [1, 2].map(|seed| Entry::random(&mut Rng::with_seed(seed)));
+        let mut race = Race::new(&name, value.clone(), blank, dt_core::pack(&value).unwrap(), 0);
+        race.enter_unchecked(
+            HAND,
+            |value, mut out| {
+                let mut bytes = [0; 128];
+                let len = value.pack(&mut bytes[1..]);
+                bytes[0] = len as u8;
+                out.write_all(&bytes[..=len]).map(|()| len + 1).unwrap()
+            },
+            |target, mut stream| {
+                let (mut len, mut bytes) = ([0], [0; 128]);
+                stream.read_exact(&mut len).unwrap();
+                stream.read_exact(&mut bytes[..len[0].into()]).unwrap();
+                target.unpack(&bytes);
+            },
+        );
+        race.enter(
+            DT,
+            |value, out| dt_core::write(value, out).unwrap() as usize,
+            |target, stream| _ = dt_core::read_into(target, stream).unwrap(),
+        );
+        race.run(session);
+    }
+}
+
+/// Both sides allocate their result, and touch its pages for the first time.
+fn new_memory(session: &mut Session) {
+    let name = format!("{PREFIX}`pack` / `unpack` of 64 MiB into new memory");
+    if session.wants(&name) {
+        let value: Vec<f64> = records(&mut Rng::with_seed(1), 8 << 20);
+        let bytes = dt_core::pack(&value).unwrap();
+        let mut race = Race::new(&name, value, Vec::new(), bytes.clone(), 0);
+        race.enter_unchecked(
+            HAND,
+            |value, _| black_box(Vec::from_iter(value.iter().map(|number| number.to_be_bytes()))).len(),
+            |_, _| {
+                _ = black_box(Vec::from_iter(
+                    bytes[8..].as_chunks().0.iter().map(|&word| f64::from_be_bytes(word)),
+                ))
+            },
+        );
+        race.enter_unchecked(
+            DT,
+            |value, _| black_box(dt_core::pack(value).unwrap()).len(),
+            |_, _| _ = black_box(dt_core::unpack::<Vec<f64>>(&bytes).unwrap()),
+        );
+        race.run(session);
+    }
+}
+
 /// By hand, the fragments are gathered in a buffer, which is then unpacked.
 fn assemble<T: Unpack + ByHand + Clone + PartialEq + Default>(session: &mut Session, name: &str, value: T) {
     let (bytes, shape) = (dt_core::pack(&value).unwrap(), dt_core::shape(&value).unwrap());
@@ -130,6 +204,8 @@ fn assemble<T: Unpack + ByHand + Clone + PartialEq + Default>(session: &mut Sess
 pub fn run(session: &mut Session) {
     copies(session);
     stream(session);
+    stream_record(session);
+    new_memory(session);
     let rng = &mut Rng::with_seed(1);
     assemble(session, "doubles", records::<f64>(rng, 1 << 17));
     assemble(session, "particles", records::<Particle>(rng, 18_000));
