@@ -71,6 +71,11 @@ pub(crate) trait Guide {
         true
     }
 
+    /// Passes up to `most` values of one type that are so small that it need not hear of them, and tells how many.
+    fn hurry(&self, _node: usize, _most: u64, at: Place) -> (u64, Place) {
+        (0, at)
+    }
+
     /// The next child that varies, with the fixed bytes before it, reaches from `from` to `to`.
     fn passed(&mut self, _holder: &Open, _from: Place, _to: Place) {}
 
@@ -194,6 +199,11 @@ impl<'a, G: Guide> Walker<'a, G> {
             if let Some(from) = level.child.take() {
                 self.guide.passed(&level.value, from, at);
                 level.value.done += 1;
+            }
+            if let &Form::Sequence(_, Element::Varying(element)) = self.types.form(level.value.node) {
+                let count;
+                (count, at) = self.guide.hurry(element, level.until.saturating_sub(level.value.done), at);
+                level.value.done += count;
             }
             let value = level.value;
             if value.done >= level.until {

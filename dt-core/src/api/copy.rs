@@ -1,5 +1,6 @@
 //! Copies from a source to a target: directly if both are plain numbers, and else through a small window.
 
+use crate::codec::from_slice;
 use crate::codec::split::split;
 use crate::codec::{
     Extent, Need, Options, Segment, Splitter, fetch, interleave, slices, stack_window, trailing,
@@ -57,7 +58,7 @@ fn compare_definitions(from: MessageType, to: MessageType) -> Result<()> {
 
 /// Gives a target each window of a source, with the segments that lie in it.
 struct Relay<'a, 'm> {
-    target: ResumableTarget<'a>,
+    target: &'a mut dyn ResumableTarget,
     config: &'a Config,
     /// There is none for as long as the first window lasts.
     inflow: Option<Inflow>,
@@ -93,7 +94,9 @@ impl Config {
     #[inline]
     pub fn copy(&self, source: impl Source, target: impl Target) -> Result<()> {
         let (from, mut to) = (source.into_message(), target.into_message());
-        if from.numbers().zip(to.numbers_mut()).is_some_and(|(from, to)| to.copy_from(from)) {
+        if from.numbers().zip(to.numbers_mut()).is_some_and(|(from, to)| to.copy_from(from))
+            || from.as_list().is_some_and(|list| to.set_list(list))
+        {
             return Ok(());
         }
         let outcome = self.copy_by_window(&from, &mut to);
@@ -102,7 +105,8 @@ impl Config {
 
     #[inline(never)]
     fn copy_by_window(&self, from: &impl Message, to: &mut impl MessageMut) -> Result<()> {
-        check_types(from.message_type(), to.message_type())?;
+        let message_type = to.message_type();
+        check_types(from.message_type(), message_type)?;
         // The source is in memory, so only a limit that has been set could refuse a copy of it.
         let config = self.byte_order(ByteOrder::NATIVE).max_memory(self.memory_limit().unwrap_or(u64::MAX));
         let (mut window, mut buffer) = (stack_window::<WINDOW>(), Vec::new());
@@ -110,13 +114,21 @@ impl Config {
         let Some(bytes) =
             split(from, &config, DIRECT, (Out::wrap(&mut window), &mut buffer), &mut relay)?.flatten()
         else {
-            let message_type = relay.target.describe();
             return relay.pass_on(&buffer)?.lack(message_type).map_or(Ok(()), Err);
         };
         let segments = relay.segments;
         let size = segments.iter().fold(bytes.len(), |size, segment| size + segment.bytes.len()) as u64;
-        let mut inlet = slices(interleave(0, bytes, &segments));
-        match fetch(to, &config, Extent::Exactly(size), &mut inlet, Options::new(false))? {
+        let used = match segments[..] {
+            [] => from_slice::<_, true>(to, &config, bytes)? as u64,
+            _ => fetch(
+                to,
+                &config,
+                Extent::Exactly(size),
+                &mut slices(interleave(0, bytes, &segments)),
+                Options::new(false),
+            )?,
+        };
+        match used {
             used if used < size => Err(trailing(used, size)),
             _ => Ok(()),
         }

@@ -79,14 +79,14 @@ impl Outlet for Writing<'_> {
 pub(crate) struct Reading<'a> {
     reader: &'a mut dyn Read,
     position: u64,
-    small: [u8; 256],
+    small: [u8; 128],
     large: Vec<u8>,
 }
 
 impl<'a> Reading<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(reader: &'a mut dyn Read, position: u64) -> Self {
-        Self { reader, position, small: [0; 256], large: Vec::new() }
+        Self { reader, position, small: [0; 128], large: Vec::new() }
     }
 }
 

@@ -17,6 +17,7 @@ const MAPPED: u64 = 32 << 20;
 pub const EMPTY_ELEMENT: u64 = 16;
 
 /// The memory that the default limit gives to so many bytes of input.
+#[inline]
 fn allowed(input: u64) -> u64 {
     BASE.saturating_add(input.saturating_mul(PER_INPUT_BYTE))
 }
@@ -55,6 +56,8 @@ pub(crate) enum Extent {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
     limit: MemoryLimit,
+    /// What that allows for the input so far.
+    most: u64,
     /// That of the message, if it is known or claimed.
     size: Option<u64>,
     /// How many bytes of input are known to exist.
@@ -87,7 +90,8 @@ impl Budget {
             #[cfg(feature = "std")]
             Extent::Claimed(size) => (0, Some(size)),
         };
-        Self { limit: config.max_memory, size, input, spent: 0, for_visits: 0, zeroed: 0, byteless: 0 }
+        let most = config.memory_limit().unwrap_or(allowed(input));
+        Self { limit: config.max_memory, most, size, input, spent: 0, for_visits: 0, zeroed: 0, byteless: 0 }
     }
 
     #[inline(always)]
@@ -112,6 +116,9 @@ impl Budget {
     #[inline(always)]
     pub(crate) fn count_input(&mut self, bytes: u64) {
         self.input = self.input.max(bytes);
+        if !matches!(self.limit, MemoryLimit::Fixed(_)) {
+            self.most = allowed(self.input);
+        }
     }
 
     #[inline(always)]
@@ -131,8 +138,14 @@ impl Budget {
 
     #[inline]
     fn left(&self) -> u64 {
-        let limit = if let MemoryLimit::Fixed(limit) = self.limit { limit } else { allowed(self.input) };
-        limit.saturating_sub(self.spent)
+        self.most.saturating_sub(self.spent)
+    }
+
+    /// Charges for so many bytes if they are plainly within the limit, and tells whether they were.
+    #[inline(always)]
+    pub(crate) fn try_charge(&mut self, bytes: u64) -> bool {
+        let spent = self.spent.checked_add(bytes).filter(|&spent| spent <= self.most);
+        spent.map(|spent| self.spent = spent).is_some()
     }
 }
 
@@ -160,6 +173,14 @@ impl Account<'_> {
 
     #[inline]
     pub(crate) fn charge(&mut self, count: u64, size: u64) -> Result<()> {
+        if count.checked_mul(size).is_some_and(|bytes| self.budget.try_charge(bytes)) {
+            return Ok(());
+        }
+        self.charge_beyond(count, size)
+    }
+
+    #[cold]
+    fn charge_beyond(&mut self, count: u64, size: u64) -> Result<()> {
         self.budget.spent = self.budget.spent.saturating_add(self.afford(count, size)?);
         Ok(())
     }
@@ -202,6 +223,15 @@ impl Account<'_> {
     #[inline]
     pub(crate) fn reserve<T>(&mut self, vec: &mut Vec<T>, len: u64) -> Result<()> {
         if len <= vec.capacity() as u64 {
+            return Ok(());
+        }
+        if vec.is_empty() {
+            self.charge(len - vec.capacity() as u64, size_of::<T>() as u64)?;
+            *vec = Vec::new();
+            *vec = usize::try_from(len)
+                .ok()
+                .and_then(blank::with_capacity)
+                .ok_or_else(|| refused(len, size_of::<T>()))?;
             return Ok(());
         }
         self.charge(len - vec.capacity() as u64, size_of::<T>() as u64)?;

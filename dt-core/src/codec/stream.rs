@@ -147,6 +147,7 @@ pub(crate) fn stream(
 pub(crate) type AnyTarget<'m> = &'m mut dyn for<'a> ErasedMut<Reader<'a, true>>;
 
 /// Fills a target with what an inlet gives, and tells the size of the message.
+#[inline]
 pub(crate) fn fetch(
     message: AnyTarget<'_>,
     config: &Config,

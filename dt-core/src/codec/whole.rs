@@ -230,9 +230,10 @@ fn walk_from_slice<M: MessageMut, const IS_FLEXIBLE: bool>(
     let budget = Budget::new(config, Extent::Exactly(bytes.len() as u64));
     let options = read::Options::new(if IS_FLEXIBLE { config.swaps() } else { EXTERNAL32 });
     let mut reader = Reader::<IS_FLEXIBLE>::new(Context::new(config), budget, input, options);
-    match message.take(&mut reader, rest) {
+    let walked = message.take(&mut reader, rest);
+    match reader.context.end(walked) {
         Ok(rest) => Ok(bytes.len() - rest.len()),
-        Err(_) => Err(message.message_type().explain(reader.context.trail, truncated)),
+        Err(trail) => Err(message.message_type().explain(trail, truncated)),
     }
 }
 

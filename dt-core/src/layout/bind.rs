@@ -19,8 +19,8 @@ pub(super) struct Findings {
     fits: AtomicPtr<TypeMap>,
     /// A number that no other layout has ever had, or 0.
     name: AtomicUsize,
-    /// The name of the last layout that it shared no byte with, from the same origin, or 0.
-    apart_from: AtomicUsize,
+    /// The [pairs](pair) of some layouts and distances at which it shares no byte with them, or 0.
+    apart_from: [AtomicUsize; 8],
 }
 
 impl Findings {
@@ -41,6 +41,22 @@ impl Findings {
         }
         self.name.load(Relaxed)
     }
+}
+
+/// A layout's name and the distance of its origin in bytes as one number, if they fit, and where that is kept.
+#[inline]
+fn pair(name: usize, distance: i128) -> Option<(usize, usize)> {
+    const NAME_BITS: u32 = usize::BITS / 8 * 3;
+    let distance =
+        isize::try_from(distance << NAME_BITS).ok().filter(|_| (1..1 << NAME_BITS).contains(&name))?;
+    let pair = distance as usize | name;
+    Some((pair, pair.wrapping_mul(0x9e37_79b9_7f4a_7c15_u64 as usize) >> (usize::BITS - 3)))
+}
+
+/// How many bytes one origin is after another.
+#[inline]
+fn distance(element: &TypeMap, from: usize, to: usize) -> i128 {
+    (to as i128 - from as i128).saturating_mul(element.extent as i128).clamp(i64::MIN.into(), i64::MAX.into())
 }
 
 #[cold]
@@ -89,9 +105,8 @@ impl Layout {
         target: (&Self, usize),
     ) -> Result<(Bound, Bound)> {
         let name = source.0.0.findings.name.load(Relaxed);
-        if name > 0
-            && source.1 == target.1
-            && target.0.0.findings.apart_from.load(Relaxed) == name
+        if let Some((pair, slot)) = pair(name, distance(element, source.1, target.1))
+            && target.0.0.findings.apart_from[slot].load(Relaxed) == pair
             && let Some(from) = source.0.known_disjoint(element, len, 1, source.1)
             && let Some(to) = target.0.known_disjoint(element, len, 1, target.1)
         {
@@ -206,17 +221,14 @@ impl Layout {
     ) -> Result<(Option<Placed>, Option<Placed>)> {
         let from = source.checked_disjoint(element, len, 1, source_origin)?;
         let to = target.checked_disjoint(element, len, 1, target_origin)?;
-        let apart_from = &target.0.findings.apart_from;
-        let name = source.0.findings.name();
-        let can_remember = source_origin == target_origin && name > 0;
-        if let (Some(from), Some(to)) = (&from, &to)
-            && !(can_remember && apart_from.load(Relaxed) == name)
-        {
+        if let (Some(from), Some(to)) = (&from, &to) {
             if !overlap::are_apart(from, to)? {
                 return Err(error!(Layout, "the source and the target overlap"));
             }
-            if can_remember {
-                apart_from.store(name, Relaxed);
+            if let Some((pair, slot)) =
+                pair(source.0.findings.name(), distance(element, source_origin, target_origin))
+            {
+                target.0.findings.apart_from[slot].store(pair, Relaxed);
             }
         }
         Ok((from, to))

@@ -293,7 +293,7 @@ impl<const PACK: bool> Transfer<PACK> {
                 }
                 (Part::Repeat(.., of) | Part::Gather(_, of), _) => {
                     if let Some(strided) = node.strided() {
-                        self.nests(&strided, copies);
+                        self.strided_runs(&strided, copies);
                         return Ok(());
                     }
                     (0..copies.count).try_for_each(|index| {
@@ -335,7 +335,7 @@ impl<const PACK: bool> Transfer<PACK> {
     ///
     /// That of [`range`](Self::range), for a strided run at each copy.
     #[inline(always)]
-    unsafe fn nests(&self, strided: &StridedRun, copies: Copies<'_>) {
+    unsafe fn strided_runs(&self, strided: &StridedRun, copies: Copies<'_>) {
         let all = match copies.spread {
             Spread::Every(step) if copies.count == 1 || copies.wire_step == strided.size => {
                 strided.repeated(copies.count, step)

@@ -3,6 +3,7 @@
 //! The straight writer and reader do all of the converting. What is here only keeps their place, and leads them back.
 
 mod reentry;
+mod run;
 
 pub(crate) mod inflow;
 mod marks;

@@ -4,16 +4,24 @@
 //! windows start. That may be the rest of a buffered value, which is then converted or sorted once.
 
 use super::reentry::{Place, Reentry};
+use super::run::{Giving, InRun};
 use crate::codec::write::output::write;
 use crate::codec::{Drain, Erased, Growing, Need, Output, Overflow, Setup, Writer, overflows};
 use crate::config::Config;
 use crate::error::Result;
+use crate::walk::{Message, bulk};
 use crate::walk::{Out, Reason, Trail, changed};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-pub(crate) type ResumableSource<'m> = &'m dyn for<'r, 'a> Erased<Reentry<'r, Writer<Output<'a, true>>>>;
+/// A source that can be packed from any place.
+pub(crate) trait ResumableSource:
+    for<'r, 'a> Erased<Reentry<'r, Writer<Output<'a, true>>>> + for<'a> Erased<InRun<'a, Giving<'a>>>
+{
+}
+
+impl<M: Message> ResumableSource for M {}
 
 /// Gives the writer one window in the spill, and more only to finish a buffered value.
 struct Spilling {
@@ -89,7 +97,7 @@ impl Outflow {
     /// Fills `window`, unless the message ends first. After an error, `self` must not be used again.
     pub(super) fn fill(
         &mut self,
-        message: ResumableSource<'_>,
+        message: &dyn ResumableSource,
         config: &Config,
         mut window: &mut [u8],
     ) -> Result<()> {
@@ -99,6 +107,10 @@ impl Outflow {
         self.pour(&mut window);
         if !self.is_walked && self.position == self.place.position {
             let wanted = window.len();
+            if self.place.give(message, config, Giving { window, spill: &mut self.spill }) {
+                (self.position, self.has_grown) = (self.position + wanted as u64, false);
+                return Ok(());
+            }
             let len = self.walk(message, config, window, wanted)?;
             self.position += len as u64;
             self.pour(&mut &mut window[len..]);
@@ -109,7 +121,7 @@ impl Outflow {
     /// The next bytes, which are about `wanted` or else few. There are none only at the end.
     pub(crate) fn peek(
         &mut self,
-        message: ResumableSource<'_>,
+        message: &dyn ResumableSource,
         config: &Config,
         wanted: usize,
     ) -> Result<&[u8]> {
@@ -119,21 +131,23 @@ impl Outflow {
         Ok(self.unsent())
     }
 
+    #[inline(always)]
     fn pour(&mut self, window: &mut &mut [u8]) {
         let unsent = self.unsent();
         let len = unsent.len().min(window.len());
-        window.split_off_mut(..len).unwrap_or_default().copy_from_slice(&unsent[..len]);
+        bulk::copy(&unsent[..len], Out::new(window.split_off_mut(..len).unwrap_or_default()));
         self.position += len as u64;
     }
 
     /// Writes into `window` and then into a new spill, until they have `wanted` bytes. It tells how many the window has.
     fn walk(
         &mut self,
-        message: ResumableSource<'_>,
+        message: &dyn ResumableSource,
         config: &Config,
         window: &mut [u8],
         wanted: usize,
     ) -> Result<usize> {
+        let message: &dyn for<'r, 'a> Erased<Reentry<'r, Writer<Output<'a, true>>>> = message;
         self.spill.clear();
         let mut spilling = Spilling { wanted, has_grown: false };
         let overflow = Some(Overflow { buffer: &mut self.spill, drain: &mut spilling });

@@ -21,7 +21,7 @@ pub(super) struct Sum {
 
 impl Sum {
     /// The CRC-32 of the first `end` bytes. After an error, `self` must not be used again.
-    pub(super) fn up_to(&mut self, message: ResumableSource<'_>, config: &Config, end: u64) -> Result<u32> {
+    pub(super) fn up_to(&mut self, message: &dyn ResumableSource, config: &Config, end: u64) -> Result<u32> {
         let mark = self.marks[..self.marks.partition_point(|(place, _)| place.position <= end)].last();
         let (place, crc) = mark.cloned().unwrap_or_default();
         if !(place.position..=end).contains(&self.outflow.position()) {

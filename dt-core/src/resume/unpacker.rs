@@ -103,9 +103,15 @@ impl<T: Target, R> Unpacker<T, R> {
             return Ok(0);
         }
         let start = self.inflow.position();
-        let options = Options { lengths: lengths.map(|it| it as _), ..Options::new(self.config.swaps()) };
-        self.state
-            .advance(start, || self.inflow.feed(&mut self.message, &self.config, window, inlet, options))?;
+        self.state.advance(start, || {
+            if inlet.is_none()
+                && self.inflow.feed_run(&mut self.message, &self.config, &[window], 0).is_some()
+            {
+                return Ok(());
+            }
+            let options = Options { lengths: lengths.map(|it| it as _), ..Options::new(self.config.swaps()) };
+            self.inflow.feed(&mut self.message, &self.config, window, inlet, options)
+        })?;
         Ok((self.inflow.position() - start) as usize)
     }
 

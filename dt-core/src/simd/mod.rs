@@ -25,6 +25,7 @@ mod places;
 mod plan;
 mod portable;
 pub(crate) mod prefetch;
+pub(crate) mod short;
 #[cfg(all(test, unix))]
 mod tests;
 

@@ -356,6 +356,10 @@ impl TypeMap {
         self.facts.permutes && !self.facts.opaque
     }
 
+    pub(crate) const fn is_bool(&self) -> bool {
+        matches!(self.kind, Kind::Scalar(Scalar::Bool)) && self.facts.permutes
+    }
+
     /// Whether it travels as a proxy of the user's.
     const fn is_proxy(&self) -> bool {
         matches!(self.kind, Kind::Converted(_))

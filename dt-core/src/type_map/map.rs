@@ -159,6 +159,7 @@ impl TypeMap {
         self.note
     }
 
+    #[inline]
     pub(crate) fn id(&self) -> TypeId {
         (self.identity)().1
     }

@@ -65,6 +65,19 @@ impl Context {
         Self { trail: None, ..*self }
     }
 
+    /// Gives the trail of a walk that has stopped. To drop the context instead would cost each small message a call.
+    #[inline(always)]
+    pub(crate) fn end<T>(self, walked: Walked<T>) -> Result<T, Option<Box<Trail>>> {
+        match (walked, self.trail) {
+            (Ok(rest), None) => Ok(rest),
+            (Ok(rest), Some(spare)) => {
+                drop(spare);
+                Ok(rest)
+            }
+            (Err(_), trail) => Err(trail),
+        }
+    }
+
     fn stop(&mut self, reason: Reason, position: u64, within: Option<u64>) -> Stopped {
         let trail = self.trail.get_or_insert_default();
         trail.steps.clear();
@@ -179,9 +192,10 @@ pub(crate) fn nested<V: Visitor>(
     if v.context().depth.needs_room() {
         return with_stack(v, at, &mut |v, at| nested(v, at, walk));
     }
+    let level = v.context().depth.level();
     let at = enter(v, at)?;
     let rest = walk(v, at)?;
-    v.context().depth.leave();
+    v.context().depth.leave(level);
     Ok(rest)
 }
 

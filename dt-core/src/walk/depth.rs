@@ -19,6 +19,10 @@ pub struct Depth {
     widest: usize,
 }
 
+/// A depth to go back to.
+#[derive(Clone, Copy)]
+pub(crate) struct Level(u32);
+
 /// About where the stack ends now. It grows down. A sanitiser moves locals off the stack, so where there are
 /// sanitisers it reads the register.
 #[inline(always)]
@@ -71,9 +75,16 @@ impl Depth {
         self.levels.checked_sub(1).map(|levels| self.levels = levels).is_some()
     }
 
+    /// Goes back. To count back would make each level wait for the last one's store.
     #[inline(always)]
-    pub(crate) fn leave(&mut self) {
-        self.levels += 1;
+    pub(crate) fn leave(&mut self, Level(outer): Level) {
+        self.levels = outer;
+    }
+
+    /// The level that it is on.
+    #[inline(always)]
+    pub(crate) fn level(&self) -> Level {
+        Level(self.levels)
     }
 
     /// Whether the next level must run [with room](Self::with_room).

@@ -1,5 +1,6 @@
 //! What the visitors need of anything that is packed or unpacked.
 
+use super::memory::numbers::List;
 use super::{Numbers, Out, Prefix, Reason, Sealed, Stance, Trail, Visit, VisitMut, Walk, Walked};
 use crate::error::{Error, Result};
 use crate::type_map::{Makeup, Signature, Step, TypeMap, Upkeep, field_path};
@@ -153,6 +154,12 @@ pub trait Message: Sealed {
         None
     }
 
+    /// That of [`Walk::as_list`].
+    #[inline(always)]
+    fn as_list(&self) -> Option<List<'_>> {
+        None
+    }
+
     /// How many scalars its first `bytes` packed bytes hold, if that is a whole, known number.
     fn scalars_in(&self, bytes: u64) -> Option<u64> {
         self.message_type().map()?.scalars_in(bytes)
@@ -211,6 +218,12 @@ pub trait MessageMut: Message {
     #[inline(always)]
     fn numbers_mut(&mut self) -> Option<Numbers<'_, true>> {
         None
+    }
+
+    /// That of [`Walk::set_list`].
+    #[inline(always)]
+    fn set_list(&mut self, _: List<'_>) -> bool {
+        false
     }
 
     /// Unpacks it by its shortcut, if its bytes are there and valid.

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::capability::Safe;
+use super::memory::numbers::List;
 use super::{Attributes, Out, Owned, Plain, Visit, VisitMut, Walked, Writable};
 use crate::type_map::TypeMap;
 
@@ -75,6 +76,18 @@ pub unsafe trait Walk<F: Attributes = Plain>: Sized {
     /// Fills `out` with no branch, and tells whether the walk is sure to give the same.
     #[inline(always)]
     fn cast_to_wire<const SWAP: bool>(&self, _out: &mut Out) -> bool {
+        false
+    }
+
+    /// Its elements and their memory, if it is a plain list of dense ones.
+    #[inline(always)]
+    fn as_list(&self) -> Option<List<'_>> {
+        None
+    }
+
+    /// Takes those elements, and tells whether it could. It must be such a list, of that very type.
+    #[inline(always)]
+    fn set_list(&mut self, _: List<'_>) -> bool {
         false
     }
 

@@ -1,5 +1,6 @@
 //! The messages that values and slices make.
 
+use super::memory::numbers::List;
 use super::{
     Message, MessageMut, MessageType, Numbers, Out, Plain, Prefix, Rule, Sealed, Verdict, Visit, VisitMut,
     Walk, Walked, atom, bulk, walk_value,
@@ -47,6 +48,11 @@ impl<T: Walk, P: Deref<Target = T>> Message for Value<P> {
     fn numbers(&self) -> Option<Numbers<'_, false>> {
         Numbers::of_value(&self.0)
     }
+
+    #[inline(always)]
+    fn as_list(&self) -> Option<List<'_>> {
+        List::of_value(&self.0)
+    }
 }
 
 impl<T: Walk, P: DerefMut<Target = T>> MessageMut for Value<P> {
@@ -71,6 +77,11 @@ impl<T: Walk, P: DerefMut<Target = T>> MessageMut for Value<P> {
     #[inline(always)]
     fn numbers_mut(&mut self) -> Option<Numbers<'_, true>> {
         Numbers::of_value_mut(&mut self.0)
+    }
+
+    #[inline(always)]
+    fn set_list(&mut self, list: List<'_>) -> bool {
+        T::set_list(&mut self.0, list)
     }
 }
 

@@ -2,7 +2,9 @@
 //!
 //! A value's walk calls one method for each of its parts, in the order of the message. Every visitor meets fields, tags
 //! and arrays. Only the visitors of an atom meet scalars, and only the others meet what is behind a pointer.
+//! By default, a visitor stops at a part that it has no method for.
 
+use super::changed;
 use super::{
     Allowance, Arrival, Attributes, Context, Fidelity, Flat, FlatMut, LenValue, Listing, Refusal, Rule, Runs,
     Storage, Walk,
@@ -148,7 +150,7 @@ pub trait Visit: Visitor {
 
     /// A scalar, as its bytes in native order.
     fn scalar<const N: usize>(&mut self, _at: Self::At, _bytes: [u8; N]) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// The elements of a sub-buffer.
@@ -159,7 +161,7 @@ pub trait Visit: Visitor {
         _rule: Rule,
         _lens: F::Lens,
     ) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// The content of a `Box`.
@@ -169,7 +171,7 @@ pub trait Visit: Visitor {
         _value: &T,
         _lens: F::Lens,
     ) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// A buffered value, as the `W` that `convert` gives.
@@ -180,7 +182,7 @@ pub trait Visit: Visitor {
         _lens: F::Lens,
         _convert: impl Fn() -> Result<W>,
     ) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// A buffered value, as a sub-buffer of its entries.
@@ -191,12 +193,12 @@ pub trait Visit: Visitor {
         _rule: Rule,
         _lens: F::Lens,
     ) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// A view.
     fn flat(&mut self, _at: Self::At, _flat: &dyn Flat) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// Hears how many elements the dimensions just walked multiply to.
@@ -269,7 +271,7 @@ pub trait VisitMut: Visitor {
 
     /// A scalar, as its bytes in native order.
     fn scalar<const N: usize>(&mut self, _at: Self::At) -> Walked<(Self::At, [u8; N])> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// The elements of a sub-buffer.
@@ -280,12 +282,12 @@ pub trait VisitMut: Visitor {
         _rule: Rule,
         _lens: F::Lens,
     ) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// Text.
     fn text(&mut self, _at: Self::At, _text: &mut String, _rule: Rule) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// The content of a `Box`.
@@ -295,7 +297,7 @@ pub trait VisitMut: Visitor {
         _value: &mut T,
         _lens: F::Lens,
     ) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// A buffered value. It arrives as a new `W`, which `accept` takes once it is whole.
@@ -306,12 +308,12 @@ pub trait VisitMut: Visitor {
         _lens: F::Lens,
         _accept: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>,
     ) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// A view.
     fn flat(&mut self, _at: Self::At, _flat: &mut dyn FlatMut) -> Walked<Self::At> {
-        never_met()
+        Err(Stopped(()))
     }
 
     /// Checks how many elements the dimensions just walked multiply to.
@@ -321,11 +323,11 @@ pub trait VisitMut: Visitor {
 
     /// Allocates `count` blank elements at once, under the limits.
     fn blanks<T: Walk>(&mut self, _at: &Self::At, _count: u64) -> Result<Vec<T>> {
-        never_met()
+        Err(changed())
     }
 
     /// Pays for `size` bytes that are about to be allocated.
     fn pay(&mut self, _size: usize) -> Result<()> {
-        never_met()
+        Ok(())
     }
 }

@@ -106,6 +106,11 @@ impl<G: Guide> Guide for Marker<'_, G> {
     }
 
     #[inline]
+    fn hurry(&self, node: usize, most: u64, at: Place) -> (u64, Place) {
+        self.inner.hurry(node, most, at)
+    }
+
+    #[inline]
     fn is_ready(&self, node: usize, at: Place) -> bool {
         self.inner.is_ready(node, at)
     }

@@ -3,9 +3,9 @@
 
 use super::output::{Output, WriteAt};
 use crate::index::CHUNK;
-use crate::index::marks::Marker;
+use crate::index::marks::{Marker, reach};
 use crate::number;
-use crate::types::{Count, Form, Types};
+use crate::types::{Count, Element, Form, Types};
 use crate::walk::{Guide, Level, Open, Place, Walker};
 use dt_core::transport::Outlet;
 use dt_core::{ByteOrder, Error, Result};
@@ -35,9 +35,62 @@ impl Passing<'_> {
     fn bits(&self, at: Place, width: usize) -> Result<u128> {
         self.bytes_at(at, width).map(|bytes| number::bits(bytes, self.order)).ok_or_else(unfit)
     }
+
+    /// What follows the value at the start of `bytes`, if that is all in them, has no `len`, and is not deep.
+    #[inline(always)]
+    fn after<'b>(&self, node: usize, bytes: &'b [u8], levels: u32) -> Option<&'b [u8]> {
+        match *self.types.form(node) {
+            Form::Sequence(Count::Counted, Element::Fixed(size)) => {
+                let (count, rest) = bytes.split_first_chunk::<8>()?;
+                rest.get(usize::try_from((number::bits(count, self.order) as u64).checked_mul(size)?).ok()?..)
+            }
+            _ => self.after_holder(node, bytes, levels.checked_sub(1)?),
+        }
+    }
+
+    fn after_holder<'b>(&self, node: usize, mut bytes: &'b [u8], levels: u32) -> Option<&'b [u8]> {
+        let skip = |bytes: &'b [u8], len: u64| bytes.get(usize::try_from(len).ok()?..);
+        match *self.types.form(node) {
+            Form::Fixed(size) => skip(bytes, size),
+            Form::Struct(ref fields) => {
+                for &(gap, field) in &fields.varying {
+                    bytes = self.after(field, skip(bytes, gap)?, levels)?;
+                }
+                skip(bytes, fields.tail)
+            }
+            Form::Enum(tag, ref cases) => {
+                let case = *cases.get(&number::bits(bytes.split_off(..tag.width())?, self.order))?;
+                self.after(self.types.cases(node)[case].node, bytes, levels)
+            }
+            Form::Sequence(Count::Counted, Element::Varying(element)) => {
+                let count = number::bits(bytes.split_off(..8)?, self.order);
+                (0..count).try_fold(bytes, |bytes, _| self.after(element, bytes, levels))
+            }
+            Form::Sequence(..) => None,
+        }
+    }
 }
 
 impl Guide for Passing<'_> {
+    /// A value that ends in the chunk where it starts has no marks.
+    #[inline]
+    fn hurry(&self, node: usize, most: u64, at: Place) -> (u64, Place) {
+        const LEVELS: u32 = 8;
+        let here = at
+            .offset
+            .checked_sub(self.offset)
+            .and_then(|start| self.bytes.get(start as usize..))
+            .unwrap_or_default();
+        let here = &here[..here.len().min((reach(at).offset - at.offset) as usize)];
+        let (mut count, mut rest) = (0, here);
+        while count < most
+            && let Some(after) = self.after(node, rest, LEVELS)
+        {
+            (count, rest) = (count + 1, after);
+        }
+        (count, Place { offset: at.offset + (here.len() - rest.len()) as u64, ..at })
+    }
+
     #[inline]
     fn is_ready(&self, node: usize, at: Place) -> bool {
         match self.types.form(node) {

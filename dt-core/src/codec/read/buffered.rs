@@ -121,6 +121,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     }
 
     /// Keeps for a checkpoint what the window has brought of the buffered value that the walk is in, if it is in one.
+    #[cold]
     pub(super) fn record_buffered(&mut self, at: &Rest) {
         let position = self.position(at);
         if let Some(recorded) = self.journal().and_then(|journal| journal.recorded_until()) {

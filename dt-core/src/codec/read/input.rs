@@ -8,6 +8,7 @@
 use super::{NO_STEP, Reader};
 use crate::error::Result;
 use crate::walk::Walked;
+use crate::walk::bulk;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
@@ -125,13 +126,14 @@ impl<'a> Input<'a> {
 
     /// Takes the rest back, and gives a window that starts with it and has `least` bytes. If there are not so many,
     /// it tells how many there are. The message is sure to go on until offset `sure`.
+    #[inline(always)]
     pub(super) fn more(&mut self, rest: Rest, least: usize, sure: u64) -> Result<Result<Rest, usize>> {
         let Some(sequel) = &mut self.sequel else { return Ok(Err(rest.len())) };
         if core::mem::take(&mut sequel.is_in_carry) {
             sequel.carry.drain(..sequel.carry.len() - rest.len());
         } else {
             sequel.carry.clear();
-            sequel.carry.extend_from_slice(rest.bytes());
+            bulk::extend(sequel.carry, rest.bytes());
         }
         let window = loop {
             let lacking = least - sequel.carry.len();
@@ -150,7 +152,7 @@ impl<'a> Input<'a> {
                 break next;
             }
             let len = lacking.min(next.len());
-            sequel.carry.extend_from_slice(&next.bytes()[..len]);
+            bulk::extend(sequel.carry, &next.bytes()[..len]);
             self.end += len as u64;
             if len == lacking {
                 sequel.pending = Some(next.after(len));

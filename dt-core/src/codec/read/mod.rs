@@ -130,11 +130,28 @@ impl<'a, const IS_FLEXIBLE: bool> Reader<'a, IS_FLEXIBLE> {
         outcome.map_err(|error| self.context.fail(self.position(at).saturating_sub(back), error))
     }
 
+    #[inline(always)]
+    fn charge(&mut self, at: &Rest, bytes: usize) -> Walked<()> {
+        if self.budget.try_charge(bytes as u64) {
+            Ok(())
+        } else {
+            self.charge_beyond(self.position(at), bytes)
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn charge_beyond(&mut self, position: u64, bytes: usize) -> Walked<()> {
+        self.account().charge(1, bytes as u64).map_err(|error| self.context.fail(position, error))
+    }
+
     /// Gets a window with `least` bytes, or stops before them. They start a run of `wanted`.
     #[inline(never)]
     fn refill(&mut self, at: Rest, least: usize, wanted: u64) -> Walked<Rest> {
         let position = self.position(&at);
-        self.record_buffered(&at);
+        if self.buffered_depth > 0 {
+            self.record_buffered(&at);
+        }
         let more = self.input.more(at, least, self.options.sure.max(position.saturating_add(wanted)));
         self.budget.count_input(self.input.end);
         match more {
@@ -308,15 +325,15 @@ impl<const IS_FLEXIBLE: bool> VisitMut for Reader<'_, IS_FLEXIBLE> {
         if const { !T::MAP.facts.fixed } && self.context.depth.needs_room() {
             return with_stack(self, at, &mut move |v, at| v.boxed::<T, F>(at, value, lens));
         }
+        let level = self.context.depth.level();
         let at = enter(self, at)?;
         if !self.keeps_shape() {
             // The box came with a blank value, which nothing has paid for.
-            let charged = self.account().charge_visits(1, size_of::<T>() as u64);
-            self.check(&at, 0, charged)?;
+            self.charge(&at, size_of::<T>())?;
             self.promise(1, T::MAP.facts.least);
         }
         let rest = self.field::<T, F>(at, 0, value, lens)?;
-        self.context.depth.leave();
+        self.context.depth.leave(level);
         Ok(rest)
     }
 

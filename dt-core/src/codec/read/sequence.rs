@@ -336,6 +336,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             });
         }
         let nests = const { !T::MAP.is_atom() } && is_buffer;
+        let level = self.context.depth.level();
         if nests {
             at = enter(self, at)?;
         }
@@ -348,7 +349,16 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             if !(index + 1..=progress.count).contains(&(items.len() as u64)) {
                 return Err(self.lost(&at));
             }
-            for item in &mut items[index as usize..] {
+            let mut items = &mut items[index as usize..];
+            if const { T::MAP.is_small() } && !self.keeps_shape() {
+                let (count, len) =
+                    in_order!(IS_FLEXIBLE, self.swaps(), bulk::decode_small < T, F > (items, at.bytes()));
+                (at, index) = (at.after(len), index + count as u64);
+                // The next is too near the window's end, or is refused.
+                let end = items.len().min(count + 1);
+                items = &mut items[count..end];
+            }
+            for item in items {
                 match self.element::<T, F>(at, item, S::GROWS, lens) {
                     Ok(rest) => at = rest,
                     Err(_) => return Err(self.context.unwind_element(progress.at(index))),
@@ -356,9 +366,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
                 index += 1;
             }
         }
-        if nests {
-            self.context.depth.leave();
-        }
+        self.context.depth.leave(level);
         Ok(at)
     }
 

@@ -4,6 +4,7 @@ use super::Reader;
 use super::input::Rest;
 use super::sequence::Takes;
 use crate::error::error;
+use crate::walk::memory::blank;
 use crate::walk::{Progress, Rule, Stance, VisitMut, Visitor, Walked, bulk, changed};
 use alloc::string::String;
 
@@ -39,21 +40,29 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     pub(super) fn take_text(&mut self, at: Rest, text: &mut String, rule: Rule) -> Walked<Rest> {
         if let Some((count, bytes)) = self.whole(&at, &rule, 1)
             && !self.expects_length(&rule)
-            && (!self.keeps_shape() || count == text.len())
-            && let Some(whole) = bulk::text(bytes)
+            && self.set_whole_text(text, bytes)
         {
-            text.clear();
-            if count > text.capacity() {
-                self.reserve_text(&at, text, count as u64)?;
-            }
-            bulk::push_text(text, whole);
             self.promise(1, count as u64);
             return Ok(at.after(rule.head() as usize + count));
         }
         self.text_apart(at, text, &rule.copied())
     }
 
-    #[inline]
+    /// Gives a text all of its bytes, and tells whether it could with no more ado. If not, it may have lost its old ones.
+    #[inline(always)]
+    fn set_whole_text(&mut self, text: &mut String, bytes: &[u8]) -> bool {
+        let len = bytes.len();
+        if self.keeps_shape() && (len != text.len() || !bytes.is_ascii()) {
+            return false;
+        }
+        if len > text.capacity() {
+            let is_paid = self.budget.try_charge((len - text.capacity()) as u64);
+            let Some(room) = is_paid.then(|| blank::text_with_capacity(len)).flatten() else { return false };
+            *text = room;
+        }
+        bulk::set_text(text, bytes)
+    }
+
     fn reserve_text(&mut self, at: &Rest, text: &mut String, len: u64) -> Walked<()> {
         let reserved = self.account().reserve_text(text, len);
         self.check(at, 0, reserved)
@@ -109,6 +118,9 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
                     .refill(at, least, progress.left())
                     .map_err(|_| self.context.unwind_element(progress))?;
                 continue;
+            }
+            if progress.index == 0 && len as u64 == progress.count && self.set_whole_text(text, here) {
+                return Ok(at.after(len));
             }
             let piece = core::str::from_utf8(&here[..len]);
             let piece = piece

@@ -78,6 +78,7 @@ impl<S: Sink> Writer<S> {
             return Ok(S::put(self, at, size, NO_STEP, |_, _| Ok(()))?.0);
         }
         let nests = const { !T::MAP.is_atom() };
+        let level = self.context.depth.level();
         if nests {
             at = enter(self, at)?;
         }
@@ -93,9 +94,7 @@ impl<S: Sink> Writer<S> {
         if entries.next().is_some() {
             return Err(self.fail(at, 0, miscounted(count)));
         }
-        if nests {
-            self.context.depth.leave();
-        }
+        self.context.depth.leave(level);
         Ok(at)
     }
 }

@@ -57,6 +57,12 @@ pub(crate) trait Sink: Sized {
         fill: impl FnOnce(&mut Out, bool) -> Result<()>,
     ) -> Walked<(Self::Room, Result<()>)>;
 
+    /// Writes the first of some small values with one check of the room for each, and tells how many.
+    #[inline(always)]
+    fn put_small<T: Walk<F>, F: Attributes>(&self, room: Self::Room, _: &[T]) -> (Self::Room, usize) {
+        (room, 0)
+    }
+
     /// Runs `walk` on a buffered value of at least `least` bytes.
     fn buffered(
         writer: &mut Writer<Self>,
@@ -332,12 +338,13 @@ impl<S: Sink> Visit for Writer<S> {
         if const { !T::MAP.facts.fixed } && self.context.depth.needs_room() {
             return with_stack(self, at, &mut move |v, at| v.boxed::<T, F>(at, value, lens));
         }
+        let level = self.context.depth.level();
         let at = enter(self, at)?;
         if const { S::SCANS } && self.within == Within::Message {
             self.report(|scan| scan.note(T::MAP, core::ptr::from_ref(value).cast(), 1));
         }
         let rest = self.field::<T, F>(at, 0, value, lens)?;
-        self.context.depth.leave();
+        self.context.depth.leave(level);
         Ok(rest)
     }
 

@@ -11,6 +11,8 @@ use crate::codec::{EXTERNAL32, in_order};
 use crate::config::Config;
 use crate::error::{Result, error};
 use crate::type_map::TypeMap;
+use crate::walk::memory::blank;
+use crate::walk::{Attributes, Walk, bulk};
 use crate::walk::{Context, Fidelity, Message, Out, Plain, Rule, Trail, Visitor, Walked};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -119,7 +121,7 @@ pub(crate) fn write<'f, 'a, const IS_FLEXIBLE: bool>(
     let end = walked.map(|rest| writer.sink.close(rest)).map(|_| writer.sink.end);
     // SAFETY: the first window is borrowed for `'f`, and by the invariant so much of it is written.
     let first = unsafe { core::slice::from_raw_parts(start.as_ptr(), writer.sink.first_len.unwrap_or(0)) };
-    Written { first, has_overflowed, end: end.map_err(|_| writer.context.trail) }
+    Written { first, has_overflowed, end: writer.context.end(end) }
 }
 
 /// Only [`write`] makes one, and its first window lasts as long as it does.
@@ -206,6 +208,16 @@ impl<const IS_FLEXIBLE: bool> Sink for Output<'_, IS_FLEXIBLE> {
         Ok((Room { at: rest, ..room }, fill(out, writer.sink.swaps())))
     }
 
+    #[inline(always)]
+    fn put_small<T: Walk<F>, F: Attributes>(&self, room: Room, items: &[T]) -> (Room, usize) {
+        // SAFETY: by the invariant, the room is writable and nothing else uses it. So much of it is then written.
+        unsafe {
+            let out = Out::from_raw(room.at.as_ptr(), room.len());
+            let (count, len) = in_order!(IS_FLEXIBLE, self.swaps(), bulk::encode_small < T, F > (items, out));
+            (Room { at: room.at.add(len), ..room }, count)
+        }
+    }
+
     #[inline]
     fn buffered(
         writer: &mut Writer<Self>,
@@ -248,10 +260,14 @@ impl<const IS_FLEXIBLE: bool> Sink for Output<'_, IS_FLEXIBLE> {
 }
 
 /// A buffer's spare capacity, which has at least `len` bytes.
+#[inline]
 pub(crate) fn reserve(buffer: &mut Vec<u8>, len: usize) -> Result<&mut [MaybeUninit<u8>]> {
-    buffer
-        .try_reserve_exact(len)
-        .map_err(|_| error!(OutOfMemory, "cannot allocate {len} bytes for the packed message"))?;
+    let refused = || error!(OutOfMemory, "cannot allocate {len} bytes for the packed message");
+    if buffer.capacity() == 0 {
+        *buffer = blank::with_capacity(len).ok_or_else(refused)?;
+    } else if len > buffer.capacity() - buffer.len() {
+        buffer.try_reserve_exact(len).map_err(|_| refused())?;
+    }
     Ok(buffer.spare_capacity_mut())
 }
 
@@ -317,6 +333,7 @@ pub(crate) fn at_once<M: Message, const IS_FLEXIBLE: bool>(
 }
 
 /// The same, and it gives the bytes.
+#[cfg(feature = "std")]
 #[inline(always)]
 pub(crate) fn bytes_at_once<'a, M: Message, const IS_FLEXIBLE: bool>(
     message: &M,

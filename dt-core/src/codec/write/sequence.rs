@@ -251,6 +251,7 @@ impl<S: Sink> Writer<S> {
             });
         }
         let nests = const { !T::MAP.is_atom() } && is_buffer;
+        let level = self.context.depth.level();
         if nests {
             at = enter(self, at)?;
         }
@@ -258,6 +259,14 @@ impl<S: Sink> Writer<S> {
             (at, index) = self.pass_fixed(at, index, items.count(), T::MAP.facts.least)?;
         }
         while let run @ [_, ..] = items.run(index) {
+            let mut run = run;
+            if const { S::WRITES && T::MAP.is_small() } {
+                let count;
+                (at, count) = self.sink.put_small::<T, F>(at, run);
+                index += count;
+                // The next is too near the window's end, or is refused.
+                run = &run[count..run.len().min(count + 1)];
+            }
             for item in run {
                 self.report(|scan| scan.enter(Step::Element { index: index as u64, count: 0, first: 0 }));
                 match self.element::<T, F>(
@@ -277,9 +286,7 @@ impl<S: Sink> Writer<S> {
                 index += 1;
             }
         }
-        if nests {
-            self.context.depth.leave();
-        }
+        self.context.depth.leave(level);
         Ok(at)
     }
 

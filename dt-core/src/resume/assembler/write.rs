@@ -92,6 +92,14 @@ impl<T: Target> Assembler<T> {
     pub(super) fn write(&mut self, offset: u64, joined: Neighbours<'_>) -> Result<Range<usize>> {
         let Self { message, config, marks, inflow, .. } = self;
         let len: usize = joined.iter().map(|bytes| bytes.len()).sum();
+        inflow.carry.clear();
+        if let Some(position) = self.paused_at.filter(|_| offset > 0)
+            && let Some(skipped) =
+                inflow.feed_run(message, config, &joined, offset.wrapping_sub(position) as i64)
+        {
+            self.paused_at = Some(inflow.place.position);
+            return Ok(skipped..len - inflow.carry.len());
+        }
         if offset == 0 {
             // A seek would pass the values with no bytes that lead the message.
             inflow.place.copy_from(&Place::default());
@@ -104,7 +112,6 @@ impl<T: Target> Assembler<T> {
         }
         let start = (inflow.place.position - offset) as usize;
         (self.paused_at, inflow.memo.orphans) = (None, 0);
-        inflow.carry.clear();
         let [before, bytes, after] = part_of(joined, start..len);
         inflow.carry.extend_from_slice(before);
         let options = Options { stance: Stance::Shaped, ..Options::new(config.swaps()) };

@@ -4,9 +4,11 @@
 use crate::error::error;
 use crate::type_map::{Field, Repr, TypeMap, Variant};
 use crate::walk::memory::blank;
+use crate::walk::memory::numbers::List;
 use crate::walk::{
     AsVec, Attributes, BorrowMark, Nested, Plain, SharedMark, Visit, VisitMut, Visitor, Walk, Walked, reuse,
 };
+use crate::walk::{Growth, Storage};
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -20,7 +22,12 @@ pub(crate) fn map_of<T: Walk<F>, F: Attributes>() -> &'static TypeMap {
 /// Stops at a tag that has just been read and is no variant's.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn bad_tag<V: Visitor, Tag: Display + Walk>(v: &mut V, at: V::At, tag: Tag, of: &str) -> Walked<V::At> {
-    Err(v.fail(at, Tag::MAP.facts.least as usize, error!(InvalidValue, "{tag} is not a tag of {of}")))
+    #[cold]
+    #[inline(never)]
+    fn unknown(tag: impl Display, of: &str) -> crate::error::Error {
+        error!(InvalidValue, "{tag} is not a tag of {of}")
+    }
+    Err(v.fail(at, Tag::MAP.facts.least as usize, unknown(tag, of)))
 }
 
 macro_rules! buffers {
@@ -50,6 +57,11 @@ macro_rules! buffers {
                 v.sequence::<T, F::Element>(at, &self[..], rule, lens)
             }
 
+            #[inline(always)]
+            fn as_list(&self) -> Option<List<'_>> {
+                List::of::<T, F::Element>(&self[..])
+            }
+
             buffers!(@walk_mut $holder $(|$this| $storage)?);
         }
     )*};
@@ -59,6 +71,12 @@ macro_rules! buffers {
             let (rule, lens) = F::split(lens, $holder);
             let $this = self;
             v.sequence::<T, F::Element>(at, $storage, rule, lens)
+        }
+
+        #[inline(always)]
+        fn set_list(&mut self, list: List<'_>) -> bool {
+            let $this = self;
+            if let Growth::Vec(vec) = Storage::growth($storage) { list.copy_to::<T, F::Element>(vec) } else { false }
         }
     };
     (@walk_mut $holder:literal) => {
@@ -158,7 +176,7 @@ unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for Option<T> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         match v.tag(at, || u8::from(self.is_some()))? {
             (at, 0) => {

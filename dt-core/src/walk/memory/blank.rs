@@ -41,6 +41,49 @@ pub(crate) fn zeroed<T: Walk<F>, F: Attributes>(len: usize) -> Option<Vec<T>> {
     Some(unsafe { Vec::from_raw_parts(start.as_ptr().cast(), len, len) })
 }
 
+/// An empty `Vec` with room for just `len` elements, unless the allocator refuses. It is far quicker than to grow one.
+#[inline(always)]
+pub(crate) fn with_capacity<T>(len: usize) -> Option<Vec<T>> {
+    let layout = Layout::array::<T>(len).ok()?;
+    if layout.size() == 0 {
+        return Some(Vec::new());
+    }
+    // SAFETY: the size is not zero.
+    let start = core::ptr::NonNull::new(unsafe { alloc::alloc::alloc(layout) })?;
+    ask_for_huge_pages(start.as_ptr(), layout.size());
+    // SAFETY: the global allocator gave this for `len` elements.
+    Some(unsafe { Vec::from_raw_parts(start.as_ptr().cast(), 0, len) })
+}
+
+/// Most of the time of filling a large new buffer goes to faulting its pages in, and huge pages halve that.
+#[inline(always)]
+fn ask_for_huge_pages(start: *mut u8, len: usize) {
+    #[cfg(all(feature = "std", target_os = "linux", not(miri)))]
+    {
+        const PAGE: usize = 2 << 20;
+        // Allocators map one of this size by itself, so that the advice reaches no other memory and goes when it does.
+        if len >= 16 * PAGE {
+            let skipped = start.align_offset(PAGE);
+            // SAFETY: this advice changes no byte, and no right to any. If it is refused, all is as before.
+            unsafe {
+                libc::madvise(
+                    start.wrapping_add(skipped).cast(),
+                    (len - skipped) / PAGE * PAGE,
+                    libc::MADV_HUGEPAGE,
+                )
+            };
+        }
+    }
+    let _ = (start, len);
+}
+
+/// An empty text with room for `len` bytes.
+#[inline(always)]
+pub(crate) fn text_with_capacity(len: usize) -> Option<alloc::string::String> {
+    // SAFETY: it has no bytes.
+    with_capacity(len).map(|room| unsafe { alloc::string::String::from_utf8_unchecked(room) })
+}
+
 /// The type map of an enum whose discriminant travels as `Tag`.
 pub const fn enum_map<T: Walk<F>, F: Attributes, Tag: Walk<Plain>>(
     repr: Repr,

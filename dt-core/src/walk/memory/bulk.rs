@@ -40,7 +40,13 @@ pub(crate) fn encode<T: Walk<F>, F: Attributes, const SWAP: bool>(items: &[T], o
         Ok(())
     } else if const { T::MAP.run_width(SWAP).is_some() } {
         // SAFETY: the type is dense, so the items are `out.len()` initialised bytes.
-        unsafe { simd::reverse(items.as_ptr().cast(), out.as_mut_ptr(), out.len(), width::<T, F, SWAP>()) };
+        unsafe {
+            simd::short::reverse(items.as_ptr().cast(), out.as_mut_ptr(), out.len(), width::<T, F, SWAP>())
+        };
+        Ok(())
+    } else if const { T::MAP.is_bool() } {
+        // SAFETY: a `bool` is one initialised byte, which is its packed form.
+        unsafe { simd::short::copy(items.as_ptr().cast(), out.as_mut_ptr(), out.len(), 0) };
         Ok(())
     } else if const { T::CASTS_TO_WIRE } {
         encode_casts::<T, F, SWAP>(items, out)
@@ -205,7 +211,15 @@ unsafe fn decode_to<T: Walk<F>, F: Attributes, const SWAP: bool>(
         Ok(())
     } else if const { T::MAP.run_width(SWAP).is_some() } {
         // SAFETY: the type is dense, so the items are `bytes.len()` bytes, and any bytes are valid.
-        unsafe { simd::reverse(bytes.as_ptr(), items.cast(), bytes.len(), width::<T, F, SWAP>()) };
+        unsafe { simd::short::reverse(bytes.as_ptr(), items.cast(), bytes.len(), width::<T, F, SWAP>()) };
+        Ok(())
+    } else if const { T::MAP.is_bool() } && count <= 64 {
+        // SAFETY: each is one byte, and is 0 or 1 before anything can look at it.
+        unsafe {
+            if !simd::short::copy(bytes.as_ptr(), items.cast(), count, !1) {
+                mend_bools(core::slice::from_raw_parts_mut(items.cast(), count));
+            }
+        }
         Ok(())
     } else {
         // SAFETY: it asks the same of `items` as this function does.
@@ -267,6 +281,53 @@ unsafe fn decode_each<T: Walk<F>, F: Attributes, const SWAP: bool>(
     Ok(())
 }
 
+/// Packs small values for as long as the largest would fit, and tells how many and their size. It stops at a value that
+/// is refused, and leaves that to the careful walk.
+#[inline(never)]
+pub(crate) fn encode_small<T: Walk<F>, F: Attributes, const SWAP: bool>(
+    items: &[T],
+    out: &mut Out,
+) -> (usize, usize) {
+    let most = T::MAP.facts.most as usize;
+    let mut used = 0;
+    let Some(last) = out.len().checked_sub(most) else { return (0, 0) };
+    for (index, item) in items.iter().enumerate() {
+        // SAFETY: `most` bytes are left from `used` on.
+        let room = (used <= last).then(|| unsafe { Out::from_raw(out.as_mut_ptr().add(used), most) });
+        match room.and_then(|room| atom::encode_small::<T, F, SWAP>(item, room)) {
+            Some(len) => used += len,
+            None => return (index, used),
+        }
+    }
+    (items.len(), used)
+}
+
+/// The reverse of [`encode_small`].
+#[inline(never)]
+pub(crate) fn decode_small<T: Walk<F>, F: Attributes, const SWAP: bool>(
+    items: &mut [T],
+    bytes: &[u8],
+) -> (usize, usize) {
+    let most = T::MAP.facts.most as usize;
+    let mut used = 0;
+    let Some(last) = bytes.len().checked_sub(most) else { return (0, 0) };
+    for (index, item) in items.iter_mut().enumerate() {
+        // SAFETY: `most` bytes are left from `used` on.
+        let room = (used <= last).then(|| unsafe { bytes.get_unchecked(used..).get_unchecked(..most) });
+        match room.and_then(|room| atom::decode_small::<T, F, SWAP>(item, room)) {
+            Some(len) => used += len,
+            None => return (index, used),
+        }
+    }
+    (items.len(), used)
+}
+
+#[cold]
+#[inline(never)]
+fn mend_bools(bytes: &mut [u8]) {
+    bytes.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+}
+
 /// The memory of dense values, which takes any bytes.
 pub(crate) fn dense_bytes<T: Walk<F>, F: Attributes>(items: &mut [T]) -> &mut [u8] {
     assert!(T::MAP.facts.dense);
@@ -280,21 +341,26 @@ pub(crate) fn copy(bytes: &[u8], out: &mut Out) {
     let _ = encode::<u8, Plain, false>(bytes, out);
 }
 
-/// Appends to a text that has the room.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn push_text(text: &mut String, more: &str) {
-    // SAFETY: `append` adds all of the bytes or none, and they are UTF-8.
-    let _ = append::<u8, Plain, false>(unsafe { text.as_mut_vec() }, more.len(), more.as_bytes());
+/// Appends a few bytes.
+#[inline(always)]
+pub(crate) fn extend(vec: &mut Vec<u8>, bytes: &[u8]) {
+    vec.reserve(bytes.len());
+    let _ = append::<u8, Plain, false>(vec, bytes.len(), bytes);
 }
 
-/// The bytes as text, if they are UTF-8. Short ASCII is the usual case, and is decided inline.
+/// Gives a text these bytes, for which it must have the room, and tells whether they are UTF-8. If not, it is empty.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(crate) fn text(bytes: &[u8]) -> Option<&str> {
-    if bytes.len() <= 64 && bytes.is_ascii() {
-        // SAFETY: ASCII is UTF-8.
-        return Some(unsafe { core::str::from_utf8_unchecked(bytes) });
+pub(crate) fn set_text(text: &mut String, bytes: &[u8]) -> bool {
+    assert!(bytes.len() <= text.capacity());
+    // SAFETY: they fit its capacity, and only count once they are known to be UTF-8, as ASCII is.
+    unsafe {
+        let vec = text.as_mut_vec();
+        vec.set_len(0);
+        let is_text = simd::short::copy(bytes.as_ptr(), vec.as_mut_ptr(), bytes.len(), 0x80)
+            || str::from_utf8(bytes).is_ok();
+        vec.set_len(if is_text { bytes.len() } else { 0 });
+        is_text
     }
-    core::str::from_utf8(bytes).ok()
 }
 
 /// The conversion of `T` with its type erased, for layouts.

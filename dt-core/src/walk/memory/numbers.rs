@@ -2,10 +2,13 @@
 //!
 //! Invariant: that of [`Numbers`].
 
+use super::bulk;
 use super::strided::StridedRun;
 use crate::simd::{self, Gather, Paired, Scatter};
 use crate::type_map::{Kind, TypeMap};
+use crate::walk::Attributes;
 use crate::walk::Walk;
+use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
 
@@ -142,5 +145,40 @@ impl<'a> Numbers<'a, true> {
             }
         }
         true
+    }
+}
+
+/// The memory of dense elements, which are all that a message has besides their count.
+#[derive(Debug)]
+pub struct List<'a> {
+    element: &'static TypeMap,
+    bytes: &'a [u8],
+}
+
+impl<'a> List<'a> {
+    #[inline(always)]
+    pub(crate) fn of<T: Walk<F>, F: Attributes>(items: &'a [T]) -> Option<Self> {
+        // SAFETY: a dense type is nothing but initialised bytes.
+        let bytes = || unsafe { core::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) };
+        const { T::MAP.facts.dense && size_of::<T>() > 0 }.then(|| Self { element: T::MAP, bytes: bytes() })
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_value(value: &'a impl Deref<Target: Walk + Sized>) -> Option<Self> {
+        Walk::as_list(&**value)
+    }
+
+    /// Replaces the elements of a `Vec` that has the room, and tells whether it could.
+    #[inline(always)]
+    pub(crate) fn copy_to<T: Walk<F>, F: Attributes>(self, vec: &mut Vec<T>) -> bool {
+        let count = self.bytes.len() / size_of::<T>().max(1);
+        let fits = const { T::MAP.facts.dense && size_of::<T>() > 0 }
+            && self.element.id() == T::MAP.id()
+            && count <= vec.capacity();
+        if fits {
+            vec.clear();
+            let _ = bulk::append::<T, F, false>(vec, count, self.bytes);
+        }
+        fits
     }
 }
