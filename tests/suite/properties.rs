@@ -3,7 +3,8 @@
 use crate::common::naive::Naive;
 use crate::common::{ORDERS, config, cuts, pack_in_pieces};
 use crate::for_each_type;
-use dt_core::{ByteOrder, Checkpoint, ErrorKind, Shape, Unpack};
+use dt_core::transport::{Incoming, Outgoing, interleave};
+use dt_core::{ByteOrder, Checkpoint, ErrorKind, Shape, Target, Unpack, Unpacker};
 use fastrand::Rng;
 
 /// Random values with their naive bytes, in each byte order.
@@ -147,27 +148,91 @@ fn any_order<T: Naive + Unpack>(rng: &mut Rng) {
 }
 for_each_type!(any_order);
 
-/// Whatever the bytes, one call and many agree.
+/// A reader that gives its bytes in pieces of random sizes.
+struct Trickle<'a>(&'a [u8], Rng);
+
+impl std::io::Read for Trickle<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let len = buffer.len().min(self.1.usize(1..12));
+        self.0.read(&mut buffer[..len])
+    }
+}
+
+/// The value's bytes and how many were used, or the kind, the path and the offset of its error.
+type Outcome = Result<(Vec<u8>, u64), (ErrorKind, String, u64)>;
+
+fn outcome<T: Naive + Unpack>(
+    order: ByteOrder,
+    unpack: impl FnOnce(&mut T) -> dt_core::Result<u64>,
+) -> Outcome {
+    let mut target = dt_core::blank::<T>();
+    match unpack(&mut target) {
+        Ok(used) => Ok((target.encode(order), used)),
+        Err(error) => Err((error.kind(), error.path().into(), error.offset())),
+    }
+}
+
+fn in_windows(mut unpacker: Unpacker<impl Target>, bytes: &[u8], rng: &mut Rng) -> dt_core::Result<u64> {
+    let longest = [1, 9, 200][rng.usize(..3)];
+    cuts(rng, bytes.len(), longest)
+        .into_iter()
+        .try_for_each(|piece| unpacker.unpack(&bytes[piece]).map(drop))?;
+    let used = unpacker.position();
+    unpacker.finish().map(|()| used)
+}
+
+/// Whatever the bytes, one call and many agree, in the kind, the path and the offset of an error too. Only a call that
+/// knows the size of its input can refuse a count at once, so those are compared among themselves.
 fn damaged_input<T: Naive + Unpack>(rng: &mut Rng) {
     for (_, order, mut bytes) in samples::<T>(rng, 150) {
-        for _ in 0..rng.usize(1..4) {
+        let (config, is_cut) = (config(order), rng.u8(..4) == 0);
+        if is_cut {
+            bytes.truncate(rng.usize(..bytes.len()));
+        }
+        for _ in 0..if is_cut { 0 } else { rng.usize(1..4) } {
             let at = rng.usize(..bytes.len());
             bytes[at] = [0, 1, 2, 0x80, 0xff, rng.u8(..)][rng.usize(..6)];
         }
-        let mut target = dt_core::blank::<T>();
-        let at_once = config(order).unpack_into(&mut *target, &bytes).map(|_| target.encode(order));
-        let mut unpacker = config(order).unpacker::<T>();
-        let fed = cuts(rng, bytes.len(), 9)
-            .into_iter()
-            .try_for_each(|piece| unpacker.unpack(&bytes[piece]).map(drop));
-        match (at_once, fed.and_then(|()| unpacker.finish())) {
-            (Ok(expected), Ok(value)) => assert_eq!(value.encode(order), expected),
-            // Only the single call knows that a count is more than the input holds.
-            (Err(a), Err(b)) => {
-                assert!(a.kind() == ErrorKind::Truncated || a.to_string() == b.to_string(), "{a} / {b}")
-            }
-            (a, b) => panic!("{:?} at once, but {:?} in pieces", a.err(), b.err()),
-        }
+        let size = bytes.len() as u64;
+        let at_once =
+            outcome::<T>(order, |target| config.unpack_into(target, &bytes).map(|used| used as u64));
+        let sized = outcome::<T>(order, |target| {
+            in_windows(Incoming::new(target).unpacker(&config, size), &bytes, rng)
+        });
+        assert_eq!(at_once, sized);
+
+        let open = outcome::<T>(order, |target| in_windows(config.unpacker_into(target), &bytes, rng));
+        let streamed = outcome::<T>(order, |target| config.read_into(target, Trickle(&bytes, rng.fork())));
+        assert_eq!(open, streamed);
+        assert!(open == at_once || matches!((&open, &at_once), (Err(_), Err((ErrorKind::Truncated, ..)))));
+        assert!(
+            !is_cut || matches!(open, Err((ErrorKind::Truncated, _, offset)) if offset == size),
+            "{open:?}"
+        );
     }
 }
 for_each_type!(damaged_input);
+
+/// Every call that blocks gives the naive bytes, and takes them.
+fn streams_and_transports<T: Naive + Unpack>(rng: &mut Rng) {
+    for count in [0, 1, 7, 400] {
+        let value: Vec<T> = (0..count).map(|_| T::random(rng)).collect();
+        let (config, bytes) = (config(ByteOrder::NATIVE), value.encode(ByteOrder::NATIVE));
+        let mut stream = Vec::new();
+        config.write(&value, &mut stream).unwrap();
+        assert!(stream == bytes);
+        let mut reader = Trickle(&stream, rng.fork());
+        assert!(config.read::<Vec<T>>(&mut reader).unwrap().encode(ByteOrder::NATIVE) == bytes);
+
+        let (outgoing, mut rest) = (Outgoing::new(&value), Vec::new());
+        let segments = outgoing.split(&config, 12, u64::MAX, &mut rest).unwrap().unwrap();
+        assert!(interleave(0, &rest, &segments).flatten().eq(&bytes));
+        let lent = segments.iter().map(|segment| segment.bytes.len() as u64).sum();
+        assert_eq!(outgoing.measure(&config, 12).unwrap(), (bytes.len() as u64, lent));
+
+        let mut copy = vec![T::random(rng)];
+        dt_core::copy(&value, &mut copy).unwrap();
+        assert!(copy.encode(ByteOrder::NATIVE) == bytes);
+    }
+}
+for_each_type!(streams_and_transports);

@@ -33,7 +33,7 @@ fn in_registers<T: Unpack, const IS_FLEXIBLE: bool>(config: &Config, bytes: &[u8
 
 fn on_stack<T: Unpack, const IS_FLEXIBLE: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = T::blank();
-    match fill_exactly::<_, IS_FLEXIBLE>(&mut Value(&mut value), config, bytes) {
+    match fill_exactly::<IS_FLEXIBLE>(&mut Value(&mut value), config, bytes) {
         Ok(()) => Ok(value),
         Err(error) => Err(error),
     }
@@ -41,7 +41,7 @@ fn on_stack<T: Unpack, const IS_FLEXIBLE: bool>(config: &Config, bytes: &[u8]) -
 
 fn on_heap<T: Unpack, const IS_FLEXIBLE: bool>(config: &Config, bytes: &[u8]) -> Result<T> {
     let mut value = blank::<T>();
-    match fill_exactly::<_, IS_FLEXIBLE>(&mut Value(&mut *value), config, bytes) {
+    match fill_exactly::<IS_FLEXIBLE>(&mut Value(&mut *value), config, bytes) {
         Ok(()) => Ok(*value),
         Err(error) => Err(error),
     }
@@ -79,7 +79,7 @@ impl Config {
         allocator: Allocator,
     ) -> Result<Allocated<T>> {
         let mut value = Allocated::<T>::new(allocator);
-        fill_exactly::<_, true>(&mut (&mut value).into_message(), self, bytes)?;
+        fill_exactly::<true>(&mut (&mut value).into_message(), self, bytes)?;
         Ok(value)
     }
 

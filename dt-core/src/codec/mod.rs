@@ -40,10 +40,10 @@ pub(crate) use read::journal::Journal;
 pub(crate) use read::{Memo, Options, Reader};
 pub(crate) use reshape::Reshape;
 pub(crate) use split::{Segment, Splitter, append, around_numbers, interleave};
-pub(crate) use stream::{AnyTarget, Outlet, Totals, fetch};
+pub(crate) use stream::{Outlet, Totals, fetch};
 pub(crate) use whole::{
-    AnySource, Erased, ErasedMut, Growing, at_once, fill_exactly, from_slice, measure, measure_lent,
-    measure_target, overflows, prefix, scan, to_slice, to_vec, trailing, truncated,
+    AnySource, AnyTarget, Erased, ErasedMut, Growing, at_once, fill_exactly, from_slice, measure,
+    measure_lent, measure_target, overflows, prefix, scan, to_slice, to_vec, trailing, truncated,
 };
 pub(crate) use write::count::Counter;
 pub(crate) use write::output::{Drain, Output, Overflow, Setup, append_at_once, stack_window};

@@ -3,7 +3,7 @@
 use super::budget::{Budget, EMPTY_ELEMENT, Extent, byteless_limit, byteless_price, too_many_byteless};
 use super::read::input::{Inlet, Input};
 use super::read::{self, Reader};
-use super::whole::{AnySource, ErasedMut, truncated};
+use super::whole::{AnySource, AnyTarget, truncated};
 use super::write::output::{Drain, Overflow, Setup, stack_window, write};
 use super::write::{Need, Subject};
 use crate::config::Config;
@@ -142,9 +142,6 @@ pub(crate) fn stream(
     }
     Ok(streaming.totals)
 }
-
-/// A target that a flexible reader can fill from any window.
-pub(crate) type AnyTarget<'m> = &'m mut dyn for<'a> ErasedMut<Reader<'a, true>>;
 
 /// Fills a target with what an inlet gives, and tells the size of the message.
 #[inline]

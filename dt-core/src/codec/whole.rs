@@ -138,11 +138,13 @@ impl Drain for Growing {
 
 #[inline(always)]
 pub(crate) fn to_vec<M: Message, const IS_FLEXIBLE: bool>(message: &M, config: &Config) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if output::append_at_once::<M, IS_FLEXIBLE>(message, config.swaps(), &mut bytes, u64::MAX) {
-        return Ok(bytes);
+    if const { M::HAS_SHORTCUT } {
+        let mut bytes = Vec::new();
+        if output::append_at_once::<M, IS_FLEXIBLE>(message, config.swaps(), &mut bytes, u64::MAX) {
+            return Ok(bytes);
+        }
     }
-    walk_to_vec::<IS_FLEXIBLE>(message, config, bytes)
+    walk_to_vec::<IS_FLEXIBLE>(message, config)
 }
 
 /// A message that a writer can pack into any window.
@@ -154,8 +156,8 @@ pub(crate) type AnySource<'m, const IS_FLEXIBLE: bool> =
 fn walk_to_vec<const IS_FLEXIBLE: bool>(
     message: AnySource<'_, IS_FLEXIBLE>,
     config: &Config,
-    mut bytes: Vec<u8>,
 ) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
     let mut window = stack_window::<2048>();
     let size = message.describe().size();
     reserve(&mut bytes, usize::try_from(size.unwrap_or(0)).unwrap_or(usize::MAX))?;
@@ -216,13 +218,17 @@ pub(crate) fn from_slice<M: MessageMut, const IS_FLEXIBLE: bool>(
 ) -> Result<usize> {
     match at_once::<M, IS_FLEXIBLE>(message, config, bytes) {
         Some(len) => Ok(len),
-        None => walk_from_slice::<M, IS_FLEXIBLE>(message, config, bytes),
+        None => walk_from_slice::<IS_FLEXIBLE>(message, config, bytes),
     }
 }
 
+/// A target that a reader can fill from any window.
+pub(crate) type AnyTarget<'m, const IS_FLEXIBLE: bool = true> =
+    &'m mut dyn for<'a> ErasedMut<Reader<'a, IS_FLEXIBLE>>;
+
 #[inline]
-fn walk_from_slice<M: MessageMut, const IS_FLEXIBLE: bool>(
-    message: &mut M,
+fn walk_from_slice<const IS_FLEXIBLE: bool>(
+    message: AnyTarget<'_, IS_FLEXIBLE>,
     config: &Config,
     bytes: &[u8],
 ) -> Result<usize> {
@@ -230,23 +236,23 @@ fn walk_from_slice<M: MessageMut, const IS_FLEXIBLE: bool>(
     let budget = Budget::new(config, Extent::Exactly(bytes.len() as u64));
     let options = read::Options::new(if IS_FLEXIBLE { config.swaps() } else { EXTERNAL32 });
     let mut reader = Reader::<IS_FLEXIBLE>::new(Context::new(config), budget, input, options);
-    let walked = message.take(&mut reader, rest);
+    let walked = message.show(&mut reader, rest);
     match reader.context.end(walked) {
         Ok(rest) => Ok(bytes.len() - rest.len()),
-        Err(trail) => Err(message.message_type().explain(trail, truncated)),
+        Err(trail) => Err(message.describe().explain(trail, truncated)),
     }
 }
 
 /// Unpacks all of `bytes`.
-#[inline]
-pub(crate) fn fill_exactly<M: MessageMut, const IS_FLEXIBLE: bool>(
-    message: &mut M,
+#[inline(never)]
+pub(crate) fn fill_exactly<const IS_FLEXIBLE: bool>(
+    message: AnyTarget<'_, IS_FLEXIBLE>,
     config: &Config,
     bytes: &[u8],
 ) -> Result<()> {
-    match walk_from_slice::<M, IS_FLEXIBLE>(message, config, bytes) {
+    match walk_from_slice::<IS_FLEXIBLE>(message, config, bytes) {
         Ok(used) if used == bytes.len() => Ok(()),
-        outcome => Err(inexact(outcome, message.message_type(), bytes)),
+        outcome => Err(inexact(outcome, message.describe(), bytes)),
     }
 }
 

@@ -183,11 +183,11 @@ pub trait MessageMut: Message {
     /// Walks it, and keeps what has come if that was all of a message in order.
     #[inline(always)]
     fn take<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
-        let rest = self.walk_mut(v, at)?;
-        if v.stance() != Stance::Shaped {
+        let walked = self.walk_mut(v, at);
+        if walked.is_ok() && v.stance() != Stance::Shaped {
             self.conclude(Verdict::Received);
         }
-        Ok(rest)
+        walked
     }
 
     /// Writes the first scalars of an atom, given that it is fixed-size. An error's offset counts from the atom.

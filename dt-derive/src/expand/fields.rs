@@ -169,7 +169,11 @@ fn step(item: &Item<'_>, variant: &Variant<'_>, nth: usize, index: u32, access: 
         }
     };
     let lens = nested(field, field.lens.iter().zip(lengths).map(asking).collect());
-    quote!(let __lens_here = #lens; let __at = #step?;)
+    // A `?` would be two more calls to compile for each field.
+    quote! {
+        let __lens_here = #lens;
+        let __at = match #step { __dt::Ok(__at) => __at, __stopped => return __stopped };
+    }
 }
 
 /// The statements that check the earlier fields whose lengths have waited for field `nth`.

@@ -63,7 +63,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             if let Growth::Vec(vec) = storage.growth() {
                 vec.clear();
                 if count > vec.capacity() {
-                    self.make_room(&at, vec, count as u64)?;
+                    self.make_room(self.position(&at), vec, count as u64)?;
                 }
                 let _ = in_order!(IS_FLEXIBLE, self.swaps(), bulk::append < T, F > (vec, count, bytes));
             } else {
@@ -435,7 +435,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             if is_sure { progress.count } else { wanted.max(2 * progress.index).min(progress.count) };
         match storage.growth() {
             Growth::Vec(vec) if wanted <= vec.capacity() as u64 => Ok(()),
-            Growth::Vec(vec) => self.make_room(at, vec, doubled),
+            Growth::Vec(vec) => self.make_room(self.position(at), vec, doubled),
             _ => {
                 let resized = self.account().resize_storage::<T, F>(storage, doubled);
                 self.check(at, 0, resized)
@@ -444,9 +444,8 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
     }
 
     #[inline]
-    fn make_room<T>(&mut self, at: &Rest, vec: &mut Vec<T>, len: u64) -> Walked<()> {
-        let reserved = self.account().reserve(vec, len);
-        self.check(at, 0, reserved)
+    fn make_room<T>(&mut self, position: u64, vec: &mut Vec<T>, len: u64) -> Walked<()> {
+        self.account().reserve(vec, len).map_err(|error| self.context.fail(position, error))
     }
 
     /// Fills the spare capacity of a holder that would drop it, or every window would reallocate.

@@ -1,0 +1,1 @@
+//! The edges of the writer, the reader and the way back to them.
