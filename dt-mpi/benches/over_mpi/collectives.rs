@@ -2,6 +2,8 @@
 
 use crate::race::{Race, label};
 use dt_core::{items, items_mut};
+use mpi::collective::SystemOperation;
+use mpi::datatype::PartitionMut;
 use mpi::traits::*;
 
 pub fn run(race: &Race) {
@@ -43,6 +45,41 @@ pub fn run(race: &Race) {
                     .all_to_all_into(joined.chunks(len).map(items), all.chunks_mut(len).map(items_mut))
                     .unwrap()
             }],
+        );
+    }
+}
+
+pub fn of_arrays(race: &Race) {
+    let world = &race.world;
+    for size in [1 << 10, 64 << 10, 1 << 20] {
+        let len = size / 8;
+        let part = |rank: i32| (0..len).map(|nth| nth as f64 + f64::from(rank)).collect::<Vec<_>>();
+        let ours = part(race.rank);
+        // Both contestants give a new `Vec`, since its length is not known before.
+        let with_counts = &mut |all: &mut Vec<f64>| {
+            let mut counts = [0; 2];
+            world.all_gather_into(&(len as i32), &mut counts);
+            *all = vec![0.0; (counts[0] + counts[1]) as usize];
+            world.all_gather_varcount_into(&ours, &mut PartitionMut::new(all, counts, [0, counts[0]]));
+        };
+        race.row(
+            &format!("all_gather_flat, {}", label(size)),
+            &Vec::new(),
+            &[part(0), part(1)].concat(),
+            &mut [with_counts, &mut |all| *all = race.comm.all_gather_flat(&ours).unwrap().0],
+        );
+
+        // rsmpi has no `MPI_IN_PLACE`, so its two arrays take turns.
+        let mut spare = ours.clone();
+        let plain = &mut |array: &mut Vec<f64>| {
+            world.all_reduce_into(&*array, &mut spare, SystemOperation::sum());
+            std::mem::swap(array, &mut spare);
+        };
+        race.row(
+            &format!("all_reduce_each, {}", label(size)),
+            &ours,
+            &(0..len).map(|nth| (2 * nth + 1) as f64).collect(),
+            &mut [plain, &mut |array| race.comm.all_reduce_each(array, |a, b| a + b).unwrap()],
         );
     }
 }

@@ -106,6 +106,35 @@ pub fn by_sends(race: &Race) -> Result<()> {
             }
         };
         race.row(&name, &cube(side, race.rank), &expected, &mut [&mut plain, &mut with_dt]);
+
+        let mut buffers = [(); 6].map(|()| (sent.clone(), sent.clone()));
+        let mut plain = |cells: &mut Vec<f64>| {
+            mpi::request::multiple_scope(12, |scope, requests| {
+                for (tag, ((edge, _), (sent, received))) in (0..).zip(blocks.iter().zip(&mut buffers)) {
+                    requests.add(other.immediate_receive_into_with_tag(scope, &mut received[..], tag));
+                    edge.pack(cells, sent);
+                    requests.add(other.immediate_send_with_tag(scope, &sent[..], tag));
+                }
+                requests.wait_all(&mut Vec::with_capacity(12));
+            });
+            blocks
+                .iter()
+                .zip(&buffers)
+                .for_each(|((_, ghosts), (_, received))| ghosts.unpack(received, cells));
+        };
+        let mut with_dt = |cells: &mut Vec<f64>| {
+            let requests = [0, 1, 2, 3, 4, 5].map(|tag| {
+                let receive = race.comm.immediate_receive(race.other, tag).unwrap();
+                let edge = layouts[tag as usize].0.view(cells, 1).unwrap();
+                (receive, race.comm.immediate_send(edge, race.other, tag).unwrap())
+            });
+            for ((receive, send), (_, ghosts)) in requests.into_iter().zip(&layouts) {
+                receive.wait_into(ghosts.view_mut(cells, 1).unwrap()).unwrap();
+                send.wait().unwrap();
+            }
+        };
+        let name = format!("six faces of {side}³ by immediate calls");
+        race.row(&name, &cube(side, race.rank), &expected, &mut [&mut plain, &mut with_dt]);
     }
     Ok(())
 }

@@ -109,13 +109,9 @@ fn grid(race: &Race, path: &Path, plain: &Path, axis: &str, ranks: [usize; 3]) {
     );
 }
 
-pub fn run(race: &Race) {
-    let folder = (race.rank == 0).then(|| tempfile::tempdir_in("/dev/shm").unwrap());
-    let mut path = folder.as_ref().map(|folder| folder.path().to_owned()).unwrap_or_default();
-    race.comm.broadcast(&mut path, 0).unwrap();
+pub fn run(race: &Race, path: &Path) {
     let (ours, plain) = (path.join("state.dt"), path.join("plain"));
     particles(race, &ours, &plain);
     grid(race, &ours, &plain, "first", [2, 1, 1]);
     grid(race, &ours, &plain, "last", [1, 1, 2]);
-    race.world.barrier();
 }

@@ -2,7 +2,8 @@
 //!
 //! ```sh
 //! cargo bench -p dt-mpi            # everything
-//! cargo bench -p dt-mpi -- faces   # the rows with that word in their name
+//! cargo bench -p dt-mpi -- 'faces|file'   # the rows with such a word in their name
+//! DT_BENCH_RIVALS= cargo bench -p dt-mpi   # PETSc and HDF5 too, on Open MPI
 //! ```
 
 mod collectives;
@@ -10,6 +11,7 @@ mod faces;
 mod files;
 mod ping_pong;
 mod race;
+mod rivals;
 mod simulation;
 
 use std::process::Command;
@@ -75,6 +77,7 @@ fn main() -> dt_core::Result<()> {
             .args(["env", "OMPI_MCA_mpi_yield_when_idle=0", &mpirun, "-n", "2"])
             .args(std::env::args())
             .env(IN_RANK, "")
+            .envs(std::env::var_os(rivals::WANTED).map(|_| (rivals::WANTED, rivals::build())))
             .status();
         assert!(status.unwrap().success());
         return Ok(());
@@ -85,12 +88,21 @@ fn main() -> dt_core::Result<()> {
     ping_pong::with_plain_calls(&race);
     faces::by_sends(&race)?;
     collectives::run(&race);
+    collectives::of_arrays(&race);
     faces::by_a_plan(&race)?;
     simulation::run(&race);
-    files::run(&race);
+    let folder = (race.rank == 0).then(|| tempfile::tempdir_in("/dev/shm").unwrap());
+    let mut path = folder.as_ref().map(|folder| folder.path().to_owned()).unwrap_or_default();
+    race.comm.broadcast(&mut path, 0)?;
+    files::run(&race, &path);
+    if let Some(library) = std::env::var_os(rivals::WANTED) {
+        race.table(&["the rival", "`Comm`"]);
+        rivals::run(&race, library.as_ref(), &path)?;
+    }
     race.table(&["`Comm`", "rsmpi's derive", "bincode"]);
     ping_pong::with_other_crates(&race);
     race.table(&["packed", "no copy"]);
     ping_pong::with_no_copy(&race);
+    race.comm.barrier()?;
     Ok(())
 }

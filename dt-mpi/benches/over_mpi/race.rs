@@ -55,7 +55,7 @@ impl Race {
 
     /// Checks that each contestant turns `start` into `expected`, and then times them all on one state.
     pub fn row<S: Clone + PartialEq>(&self, name: &str, start: &S, expected: &S, steps: &mut [Step<'_, S>]) {
-        if !name.contains(&self.filter) {
+        if !self.filter.split('|').any(|word| name.contains(word)) {
             return;
         }
         for (nth, step) in steps.iter_mut().enumerate() {
@@ -71,7 +71,7 @@ impl Race {
             (0..times).for_each(|_| step(&mut state));
             start.elapsed().as_secs_f64() / f64::from(times)
         };
-        let mut times = ((TURN.as_secs_f64() / time(&mut steps[0], 20)) as u32).max(2);
+        let mut times = ((TURN.as_secs_f64() / time(&mut steps[0], 5)) as u32).max(2);
         self.world.process_at_rank(0).broadcast_into(&mut times);
         let rounds: Vec<Vec<f64>> =
             (0..self.rounds).map(|_| steps.iter_mut().map(|step| time(step, times)).collect()).collect();

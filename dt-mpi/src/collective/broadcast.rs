@@ -35,12 +35,7 @@ impl Turn<'_> {
     }
 
     fn broadcast_from_here(&mut self, parcels: Result<Parcels<'_>>) -> Result<()> {
-        let root = Some(self.seat.rank);
-        let Parcels { mut mail, loads } = match parcels {
-            Ok(parcels) => parcels,
-            Err(error) => return self.route(&mut Mail::new(), Some(&error), root),
-        };
-        self.route(&mut mail, None, root)?;
+        let Parcels { loads, .. } = self.post(parcels, Some(self.seat.rank))?;
         let Some((_, load)) = loads.first() else { return Ok(()) };
         // MPI's broadcast is only safe once all ranks are known to be in this call.
         self.route(&mut Mail::new(), None, None)?;

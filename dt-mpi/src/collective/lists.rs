@@ -93,7 +93,7 @@ impl Turn<'_> {
     }
 
     #[inline]
-    fn scatter(
+    pub(super) fn scatter(
         &mut self,
         sources: impl IntoIterator<Item: Source>,
         root: Rank,

@@ -37,7 +37,7 @@ pub(crate) struct Mail {
 
 pub(crate) struct Entry<'a> {
     pub(crate) from: Rank,
-    to: Rank,
+    pub(crate) to: Rank,
     pub(crate) first: &'a [u8],
 }
 

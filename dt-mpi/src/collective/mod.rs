@@ -14,5 +14,9 @@ mod broadcast;
 mod exchange;
 mod lists;
 mod reduce;
+mod split;
+
+mod flat;
+mod reduce_each;
 
 pub(crate) mod peers;

@@ -53,7 +53,7 @@ impl Turn<'_> {
         let first = self.catalogue_of(0, catalogue);
         let with_first = catalogue.compare(&self.agree(first)?);
         let odd = with_first.is_err().then_some(self.seat.rank);
-        let Some(odd) = self.all_reduce(odd, Option::or)? else { return Ok(()) };
+        let Some(odd) = self.all_reduce(Ok(odd), Option::or)? else { return Ok(()) };
         let other = self.catalogue_of(odd, catalogue);
         let blame =
             |rank, outcome: Result<()>| outcome.map_err(|why| error!(Mismatch, "rank {rank} differs: {why}"));

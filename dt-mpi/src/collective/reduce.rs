@@ -17,19 +17,26 @@ use mpi::Rank;
 use std::ops::Range;
 
 /// Two halves whose totals are combined. The lower has as many ranks as the upper, or one more.
-struct Merge {
-    lower: Range<Rank>,
-    upper: Range<Rank>,
+pub(super) struct Merge {
+    pub(super) lower: Range<Rank>,
+    pub(super) upper: Range<Rank>,
+}
+
+impl Merge {
+    #[inline]
+    pub(super) fn of(ranks: Range<Rank>) -> Self {
+        let middle = ranks.end - (ranks.end - ranks.start) / 2;
+        Self { lower: ranks.start..middle, upper: middle..ranks.end }
+    }
 }
 
 /// Those that a rank has a part in, from the bottom up.
 #[inline]
-fn merges(seat: Seat) -> impl Iterator<Item = Merge> {
+pub(super) fn merges(seat: Seat) -> impl Iterator<Item = Merge> {
     let (mut merges, mut range) = (smallvec::SmallVec::<[Merge; 8]>::new(), 0..seat.size);
     while range.len() > 1 {
-        let middle = range.end - (range.end - range.start) / 2;
-        let merge = Merge { lower: range.start..middle, upper: middle..range.end };
-        range = if seat.rank < middle { merge.lower.clone() } else { merge.upper.clone() };
+        let merge = Merge::of(range);
+        range = if merge.lower.contains(&seat.rank) { merge.lower.clone() } else { merge.upper.clone() };
         merges.push(merge);
     }
     merges.into_iter().rev()
@@ -128,8 +135,8 @@ impl<'r, 'a, F> Reduction<'r, 'a, F> {
 
     /// A rank's own value. With no other rank, it is the result too, and so must be as a receiver has it.
     #[inline]
-    fn first_total<T: Unpack>(&mut self, value: T) -> Result<T> {
-        if self.seat.size == 1 { self.as_received(Ok(value)) } else { Ok(value) }
+    fn first_total<T: Unpack>(&mut self, value: Result<T>) -> Result<T> {
+        if self.seat.size == 1 { self.as_received(value) } else { value }
     }
 
     /// Combines our half's total with the other's. Ours is taken as they have it, so that both get the same bits.
@@ -191,7 +198,11 @@ impl<'r, 'a, F> Reduction<'r, 'a, F> {
 
 impl Turn<'_> {
     #[inline]
-    pub(crate) fn all_reduce<T: Unpack>(&mut self, value: T, operation: impl FnMut(T, T) -> T) -> Result<T> {
+    pub(crate) fn all_reduce<T: Unpack>(
+        &mut self,
+        value: Result<T>,
+        operation: impl FnMut(T, T) -> T,
+    ) -> Result<T> {
         let mut reduction = Reduction::new(self, operation);
         let mut total = reduction.first_total(value);
         for merge in merges(reduction.seat) {
@@ -217,7 +228,7 @@ impl Comm {
     #[inline]
     #[track_caller]
     pub fn all_reduce<T: Unpack>(&self, value: T, operation: impl FnMut(T, T) -> T) -> Result<T> {
-        self.collective(Kind::AllReduce, None, |turn| turn.all_reduce(value, operation))
+        self.collective(Kind::AllReduce, None, |turn| turn.all_reduce(Ok(value), operation))
     }
 
     /// Like [`all_reduce`](Self::all_reduce), with the same bits, but only the root gets the result.
@@ -239,7 +250,7 @@ impl Comm {
         self.collective(Kind::Reduce, Some(root), |turn| {
             let mut reduction = Reduction::new(turn, operation);
             let holder = |range: &Range<Rank>| if range.contains(&root) { root } else { range.start };
-            let mut total = reduction.first_total(value);
+            let mut total = reduction.first_total(Ok(value));
             for merge in merges(reduction.seat) {
                 let next = holder(&(merge.lower.start..merge.upper.end));
                 if next != self.rank() {

@@ -112,6 +112,15 @@ impl<'a> Turn<'a> {
         Awaited::Collective(self.number, rank)
     }
 
+    /// Runs a step that may run the user's code.
+    #[inline]
+    pub(crate) fn run<R>(&mut self, step: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
+        let mut guard = std::mem::take(self.guard);
+        let outcome = guard.run(|| step(self));
+        *self.guard = guard;
+        outcome
+    }
+
     /// The error that it will end with, if it has met a letter of an earlier call.
     pub(crate) fn check_fresh(&self) -> Result<()> {
         self.stale.clone().map_or(Ok(()), Err)

@@ -7,9 +7,9 @@ use crate::protocol::body::{self, Body};
 use crate::protocol::deliver::Reception;
 use crate::protocol::head::Head;
 use crate::protocol::parcel::{self, Load, Use};
-use crate::protocol::sizes::POSTED;
+use crate::protocol::sizes::{POSTED, PREFIX};
 use crate::protocol::tags::COLLECTIVE_BODY;
-use crate::sys::{Envelope, Idle, Mode, Seat, lending};
+use crate::sys::{Envelope, Idle, Mode, Seat, Transfer, lending};
 use dt_core::transport::{Incoming, Outgoing};
 use dt_core::{Result, Source, Target};
 use mpi::Rank;
@@ -132,10 +132,7 @@ impl Turn<'_> {
         pack: impl FnOnce(&Self, &mut Parcels<'s>) -> Result<()>,
     ) -> Result<Parcels<'s>> {
         let mut parcels = Parcels::new();
-        let mut guard = std::mem::take(self.guard);
-        let packed = guard.run(|| pack(self, &mut parcels));
-        *self.guard = guard;
-        packed.map(|()| parcels)
+        self.run(|turn| pack(turn, &mut parcels)).map(|()| parcels)
     }
 
     /// Sends the parcels, and has `receive` take each value that comes. If any rank could make none, all get an error.
@@ -147,11 +144,32 @@ impl Turn<'_> {
         order: Order,
         receive: Receive<'_>,
     ) -> Result<()> {
-        let Parcels { mail, loads } = &mut match parcels {
-            Ok(parcels) => parcels,
-            Err(error) => return self.route(&mut Mail::new(), Some(&error), root),
-        };
-        self.route(mail, None, root)?;
+        let mut parcels = self.post(parcels, root)?;
+        self.deliver(&mut parcels, root, order, receive)
+    }
+
+    /// The first half of [`transfer`](Self::transfer). Their mail is then what has come.
+    #[inline]
+    pub(super) fn post<'s>(
+        &mut self,
+        parcels: Result<Parcels<'s>>,
+        root: Option<Rank>,
+    ) -> Result<Parcels<'s>> {
+        match parcels {
+            Ok(mut parcels) => self.route(&mut parcels.mail, None, root).map(|()| parcels),
+            Err(error) => self.route(&mut Mail::new(), Some(&error), root).and(Err(error)),
+        }
+    }
+
+    /// The second half.
+    #[inline]
+    pub(super) fn deliver(
+        &mut self,
+        Parcels { mail, loads }: &mut Parcels<'_>,
+        root: Option<Rank>,
+        order: Order,
+        receive: Receive<'_>,
+    ) -> Result<()> {
         if order == Order::Fastest && !mail.has_bodies {
             return self.hand_over_all(mail.entries(), receive);
         }
@@ -170,6 +188,41 @@ impl Turn<'_> {
             return self.transfer_bodies(&entries, loads, receive);
         }
         self.hand_over_all(entries.into_iter(), receive)
+    }
+
+    /// Sends one parcel to each partner and takes one from each, with no other rank's help. All are known to be in this
+    /// call. A rank must first take from the partner that first sends to it, so it sends in the reverse order.
+    pub(super) fn trade(
+        &mut self,
+        parcels: Result<Parcels<'_>>,
+        partners: &[Rank],
+        receive: Receive<'_>,
+    ) -> Result<()> {
+        for (nth, &partner) in partners.iter().enumerate() {
+            let mut letter = self.letter();
+            match &parcels {
+                Ok(parcels) => {
+                    letter.extend_from_slice(parcels.mail.entries().nth(nth).map_or(&[], |entry| entry.first))
+                }
+                Err(error) => Head::write_failure(error, &mut letter),
+            }
+            self.send(letter, partner)?;
+        }
+        let letters: Few<Transfer> =
+            partners.iter().map(|&from| self.take(from, u64::MAX)).collect::<Result<_>>()?;
+        self.flush()?;
+        let to = self.seat.rank;
+        let entries: Few<Entry<'_>> = partners
+            .iter()
+            .zip(&letters)
+            .map(|(&from, letter)| Entry { from, to, first: &letter.bytes()[PREFIX..] })
+            .collect();
+        let (packed, mut loads) = match parcels {
+            Ok(parcels) => (Ok(()), parcels.loads),
+            Err(error) => (Err(error), Vec::new()),
+        };
+        loads.reverse();
+        packed.and(self.transfer_bodies(&entries, &loads, receive))
     }
 
     #[inline]

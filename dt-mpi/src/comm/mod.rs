@@ -51,15 +51,21 @@ impl Comm {
     }
 
     pub(crate) fn new_in(call: &Call, communicator: &(impl Communicator + ?Sized)) -> Result<Self> {
+        Self::around(call, Settings::DEFAULT, || Duplicate::of(communicator, &mut || call.idle()))
+    }
+
+    /// One around the communicator that `make` gives. It is collective.
+    pub(crate) fn around(
+        call: &Call,
+        settings: Settings,
+        make: impl FnOnce() -> Result<Duplicate>,
+    ) -> Result<Self> {
         // MPI has only so many communicators, so those that close must keep up.
         chores::do_all(&call.entry);
-        let context = Arc::new(Context::new(Duplicate::of(communicator, &mut || call.idle())?)?);
+        let context = Arc::new(Context::new(make()?)?);
         let merged = context.seat.is_inter.then(|| context.roads.main.merged()).transpose()?;
         let membership = Membership::new(Owner::Comm(context.clone(), merged));
-        Ok(Self {
-            shared: Arc::new(Shared { context, _membership: membership }),
-            settings: Settings::DEFAULT,
-        })
+        Ok(Self { shared: Arc::new(Shared { context, _membership: membership }), settings })
     }
 
     /// The rank of this process.

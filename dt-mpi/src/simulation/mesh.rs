@@ -96,7 +96,7 @@ impl Halo {
 
     /// The first `owned` of the indices are this rank's.
     fn ask_registrars(turn: &mut Turn<'_>, indices: &[u64], owned: usize) -> Result<Self> {
-        let total = turn.all_reduce(owned as u64, u64::saturating_add);
+        let total = turn.all_reduce(Ok(owned as u64), u64::saturating_add);
         let total = turn.agree(total)?;
         let mut claims = BTreeMap::<Rank, Claims>::new();
         for (place, &index) in indices.iter().enumerate() {

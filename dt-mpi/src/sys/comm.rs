@@ -5,7 +5,8 @@ use super::{Counter, Filter, Idle, buffer, byte, call, enter, output, spin_until
 use dt_core::Result;
 use mpi::Rank;
 use mpi::ffi::{self, MPI_Comm};
-use mpi::traits::Communicator;
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, FromRaw};
 use std::mem::ManuallyDrop;
 
 /// This process in a communicator.
@@ -65,6 +66,21 @@ impl Duplicate {
     pub(crate) fn duplicate(&self) -> Result<Self> {
         // SAFETY: success writes the new handle.
         unsafe { Self::new(|new| call!(MPI_Comm_dup(self.handle, new))) }
+    }
+
+    /// The ranks of one colour. It is collective, and blocks.
+    pub(crate) fn split(&self, colour: i32, key: i32) -> Result<Self> {
+        assert!(colour >= 0);
+        // SAFETY: the colour is not `MPI_UNDEFINED`, so success writes a new handle.
+        unsafe { Self::new(|new| call!(MPI_Comm_split(self.handle, colour, key, new))) }
+    }
+
+    /// A duplicate for the user. It is collective, and blocks.
+    pub(crate) fn plain(&self) -> Result<SimpleCommunicator> {
+        assert!(!self.seat.is_inter);
+        let duplicate = ManuallyDrop::new(self.duplicate()?);
+        // SAFETY: it is a new intra-communicator, which nothing else uses or frees.
+        Ok(unsafe { SimpleCommunicator::from_raw(duplicate.handle) })
     }
 
     /// Both groups of an inter-communicator as one. It is collective, and blocks.

@@ -26,6 +26,10 @@ fn count_on(ranks: u32, neighbours: usize) {
         assert_eq!(most(comm, || comm.broadcast(&mut 1.5, 1))?, levels);
         assert_eq!(most(comm, || comm.all_gather::<f64>(&1.5))?, levels);
         assert_eq!(most(comm, || comm.all_to_all(&vec![1.5; ranks as usize]))?, levels);
+        assert_eq!(most(comm, || comm.all_gather_flat(&[1.5]))?, 2 * levels);
+        assert_eq!(most(comm, || comm.gather_flat(&[1.5], 0))?, 2 * levels);
+        assert_eq!(most(comm, || comm.scatter_flat::<f64>(&[], &vec![0; ranks as usize], 0))?, 2 * levels);
+        assert_eq!(most(comm, || comm.all_reduce_each(&mut [1.5], f64::max))?, 2 * levels);
 
         let partners = [1, 2, 3].map(|step| (comm.rank() + step) % comm.size());
         assert_eq!(most(comm, || comm.exchange::<f64>(partners.map(|rank| (rank, &1.5))))?, levels);

@@ -5,7 +5,7 @@ use dt_core::Datatype;
 use dt_mpi::Comm;
 
 /// The documented grouping: the lower half, which takes the odd one, and then the upper.
-fn grouped<T: Clone>(values: &[T], operation: fn(T, T) -> T) -> T {
+pub fn grouped<T: Clone>(values: &[T], operation: fn(T, T) -> T) -> T {
     let (lower, upper) = values.split_at(values.len().div_ceil(2));
     if upper.is_empty() {
         lower[0].clone()
