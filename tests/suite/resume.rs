@@ -330,3 +330,46 @@ fn a_packer_does_not_finish_one_value_with_another() {
         dt_core::packer(&late).restore(&checkpoint).unwrap();
     }
 }
+
+mod conversions {
+    use dt_core::{Datatype, Proxy};
+    use std::cell::Cell;
+
+    thread_local!(static COUNT: Cell<usize> = const { Cell::new(0) });
+
+    #[derive(Datatype)]
+    struct Counted(Vec<u8>);
+
+    impl Proxy<Vec<u8>> for Counted {
+        type Error = String;
+
+        fn from_value(value: &Vec<u8>) -> Result<Self, String> {
+            COUNT.set(COUNT.get() + 1);
+            Ok(Self(value.clone()))
+        }
+
+        fn into_value(self) -> Result<Vec<u8>, String> {
+            Ok(self.0)
+        }
+
+        fn blank_value() -> Vec<u8> {
+            Vec::new()
+        }
+    }
+
+    #[test]
+    fn a_large_value_is_converted_once_for_all_windows_that_reach_into_it() {
+        #[derive(Datatype)]
+        struct Late(Vec<u8>, #[datatype(with = Counted, whole)] Vec<u8>, u32);
+
+        let value = Late(vec![1; 1000], (0..20_000).map(|nth| nth as u8).collect(), 7);
+        let bytes = dt_core::pack(&value).unwrap();
+        let (mut packer, mut window) = (dt_core::packer(&value), [0; 1400]);
+        COUNT.set(0);
+        for offset in (0..1100).step_by(7) {
+            packer.seek(offset as u64).unwrap();
+            assert_eq!((packer.pack(&mut window).unwrap(), &window[..]), (1400, &bytes[offset..][..1400]));
+        }
+        assert!(COUNT.get() <= 3, "{} conversions", COUNT.get());
+    }
+}

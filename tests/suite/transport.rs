@@ -122,3 +122,69 @@ fn a_layout_shows_its_structure() -> Result<()> {
     assert!(matches!(row.arrangement(), Arrangement::Run(Scalar::U16, 3)));
     Ok(())
 }
+
+#[test]
+fn elements_too_large_for_atoms_move_with_no_copy() {
+    let native = Config::new().byte_order(ByteOrder::NATIVE);
+    let rows: Vec<[f64; 65]> = (0..20).map(|row| [f64::from(row); 65]).collect();
+    let outgoing = Outgoing::new(&rows);
+    assert_eq!(outgoing.measure(&native, 512).unwrap(), (8 + 20 * 520, 20 * 520));
+    let segments = outgoing.split(&native, 512, 8, &mut Vec::new()).unwrap().unwrap();
+    assert_eq!((segments[0].range(), segments[0].bytes.as_ptr()), (8..8 + 20 * 520, rows.as_ptr().cast()));
+
+    let mut target = rows.clone();
+    Incoming::new(&mut target)
+        .overwrite(&native, |layout| Ok(assert_eq!(layout.size(), 8 + 20 * 520)))
+        .unwrap();
+    assert_eq!(target, rows);
+}
+
+#[test]
+fn a_run_that_is_left_out_does_not_count_against_the_most() {
+    let mut ring = std::collections::VecDeque::with_capacity(1050);
+    ring.extend(0..1000_u64);
+    (0..50).for_each(|nth| ring.push_front(nth));
+    let (outgoing, mut bytes) = (Outgoing::new(&ring), Vec::new());
+    let segments =
+        outgoing.split(&Config::new().byte_order(ByteOrder::NATIVE), 512, 408, &mut bytes).unwrap();
+    assert_eq!((segments.unwrap()[0].range(), bytes.len()), (408..8408, 408));
+}
+
+#[test]
+fn a_buffer_that_is_appended_to_grows_by_doubling() {
+    let (mut bytes, mut capacities) = (Vec::new(), std::collections::BTreeSet::new());
+    for number in 0..1000_u64 {
+        assert!(Outgoing::new(&number).append(&Config::new(), 8, &mut bytes).unwrap());
+        capacities.insert(bytes.capacity());
+    }
+    assert!(capacities.len() < 12);
+}
+
+#[test]
+fn an_outlet_may_ask_for_pieces_of_any_size() {
+    struct Pieces(usize, Vec<u8>);
+
+    impl dt_core::transport::Outlet for Pieces {
+        fn put(&mut self, bytes: &[u8]) -> dt_core::Result<()> {
+            self.1.extend(bytes);
+            Ok(())
+        }
+
+        fn piece_size(&self) -> Option<usize> {
+            Some(self.0)
+        }
+    }
+
+    for size in [0, 1, usize::MAX] {
+        let mut outlet = Pieces(size, Vec::new());
+        Outgoing::new(&[7_u8; 1000]).stream(&Config::new(), 1000, &mut outlet).unwrap();
+        assert_eq!(outlet.1, [7; 1000]);
+    }
+}
+
+#[test]
+fn a_value_may_not_go_on_after_the_size_of_its_message() {
+    let mut inlet = dt_core::transport::slices([&[0_u8; 8][..]].into_iter());
+    let error = Incoming::new(&mut (1_u32, 1_u32)).read(&Config::new(), 4, &mut inlet, None).unwrap_err();
+    assert_eq!((error.kind(), error.offset()), (ErrorKind::Truncated, 4));
+}

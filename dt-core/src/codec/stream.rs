@@ -51,6 +51,10 @@ struct Streaming<'a> {
 }
 
 impl Streaming<'_> {
+    fn piece_size(&self) -> Option<usize> {
+        self.outlet.piece_size().map(|size| size.max(1))
+    }
+
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.totals.size += bytes.len() as u64;
         if bytes.is_empty() { Ok(()) } else { self.outlet.put(bytes) }
@@ -70,10 +74,10 @@ impl Drain for Streaming<'_> {
         let Some(left) = self.limits.size.checked_sub(done).filter(|&left| left >= need.least) else {
             return Ok(None);
         };
-        let piece = self.outlet.piece_size();
+        let piece = self.piece_size();
         let full = piece.unwrap_or(BUFFER);
         if buffer.capacity() == 0 && self.limits.size < u64::MAX {
-            buffer.reserve_exact(self.limits.size.min((full + SMALL) as u64) as usize);
+            buffer.reserve_exact(self.limits.size.min(full.saturating_add(SMALL) as u64) as usize);
         }
         buffer.extend_from_slice(first);
         match piece {
@@ -136,7 +140,7 @@ pub(crate) fn stream(
     if measured.is_some_and(|measured| measured != total) {
         return Err(message.describe().place(resized(total), &[], None));
     }
-    match streaming.outlet.piece_size() {
+    match streaming.piece_size() {
         Some(piece) => rest.chunks(piece).try_for_each(|piece| streaming.put(piece))?,
         None => streaming.put(rest)?,
     }

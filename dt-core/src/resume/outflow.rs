@@ -80,9 +80,9 @@ impl Outflow {
         self.place.position - self.spill.len() as u64..self.place.position
     }
 
-    /// Whether the spill has so many bytes, and has had to grow for a buffered value.
-    pub(super) fn holds_buffered(&self, least: u64) -> bool {
-        self.has_grown && self.spill.len() as u64 >= least
+    /// Whether the spill has a large buffered value. It then has that from its start.
+    pub(super) fn is_worth_keeping(&self) -> bool {
+        self.has_grown && self.spill.len() >= 4096
     }
 
     /// Moves to an offset that is in the spill or at its end.
@@ -157,6 +157,10 @@ impl Outflow {
         let written =
             write(setup, Out::new(window), |v, at| Reentry::run(v, steps, at, |v, at| message.show(v, at)));
         self.has_grown = spilling.has_grown;
+        if self.is_worth_keeping() {
+            let start = written.last_buffered.saturating_sub(self.place.position) as usize;
+            self.spill.splice(..0, written.first.get(start..).unwrap_or_default().iter().copied());
+        }
         match written.end {
             Ok(end) => (self.place.position, self.is_walked) = (end, true),
             Err(Some(trail)) if matches!(trail.reason, Reason::Paused) => {

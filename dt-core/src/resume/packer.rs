@@ -15,9 +15,6 @@ use alloc::collections::BTreeMap;
 use core::cell::{Cell, OnceCell};
 use core::fmt;
 
-/// A spill of this size is kept when a seek leaves it, so that a large buffered value is not packed for each seek.
-const WORTH_KEEPING: u64 = 4096;
-
 /// Packs a source in windows of any size. Made by [`packer`].
 ///
 /// With `std` it is also an `io::Read`.
@@ -27,7 +24,7 @@ pub struct Packer<S: Source> {
     outflow: Outflow,
     state: State,
     marks: Marks,
-    /// By the start of their spills.
+    /// By the end of their spills.
     kept: BTreeMap<u64, Outflow>,
     stamp: OnceCell<Stamp>,
     sum: Cell<Option<Box<Sum>>>,
@@ -40,8 +37,29 @@ impl<S: Source> Packer<S> {
     #[inline]
     pub fn pack(&mut self, window: &mut [u8]) -> Result<usize> {
         let start = self.outflow.position();
-        self.state.advance(start, || self.outflow.fill(&self.message, &self.config, window))?;
+        let window = if self.kept.is_empty() { window } else { self.pack_up_to_kept(window)? };
+        self.fill(window)?;
         Ok((self.outflow.position() - start) as usize)
+    }
+
+    #[inline]
+    fn fill(&mut self, window: &mut [u8]) -> Result<()> {
+        self.state.advance(self.outflow.position(), || self.outflow.fill(&self.message, &self.config, window))
+    }
+
+    /// Goes on from each kept value that begins in the window, and gives the rest of that.
+    #[inline(never)]
+    fn pack_up_to_kept<'w>(&mut self, mut window: &'w mut [u8]) -> Result<&'w mut [u8]> {
+        while let Some((_, next)) = self.kept.range(self.outflow.position() + 1..).next()
+            && let start = next.spilled().start
+            && let Some(gap) =
+                start.checked_sub(self.outflow.position()).filter(|&gap| gap < window.len() as u64)
+            && !self.outflow.spilled().contains(&start)
+        {
+            self.fill(window.split_off_mut(..gap as usize).unwrap_or_default())?;
+            self.seek(start)?;
+        }
+        Ok(window)
     }
 
     /// Has `send` take some of the next bytes and tell how many, unless there are none.
@@ -72,17 +90,20 @@ impl<S: Source> Packer<S> {
     pub fn seek(&mut self, offset: u64) -> Result<()> {
         let is_sound = self.state.stuck_at().is_none();
         if !(is_sound && self.outflow.spilled().contains(&offset)) {
-            let kept =
-                self.kept.range(..=offset).next_back().filter(|(_, kept)| kept.spilled().contains(&offset));
-            let next = match kept.map(|(&start, _)| start).and_then(|start| self.kept.remove(&start)) {
+            let kept = self
+                .kept
+                .range(offset.saturating_add(1)..)
+                .next()
+                .filter(|(_, kept)| kept.spilled().contains(&offset));
+            let next = match kept.map(|(&end, _)| end).and_then(|end| self.kept.remove(&end)) {
                 Some(kept) => kept,
                 None => {
                     Outflow::at(self.marks.seek(&self.message, &self.config, Goal::Leaf, offset)?, offset)
                 }
             };
             let left = core::mem::replace(&mut self.outflow, next);
-            if is_sound && left.holds_buffered(WORTH_KEEPING) {
-                self.kept.insert(left.spilled().start, left);
+            if is_sound && left.is_worth_keeping() {
+                self.kept.insert(left.spilled().end, left);
             }
         }
         self.outflow.move_to(offset);

@@ -13,6 +13,7 @@ use crate::resume::Unpacker;
 use crate::type_map::{Dialect, Upkeep};
 use crate::walk::{Again, Message, MessageMut, Source, Stance, Target, Verdict};
 use alloc::vec::Vec;
+use core::cmp::Ordering;
 use core::fmt;
 
 /// Holds a target, and lends it to any number of calls.
@@ -93,7 +94,13 @@ impl<T: Target> Incoming<T> {
         options: Options<'_>,
     ) -> Result<()> {
         let used = fetch(&mut self.0, config, Extent::Exactly(size), inlet, options);
-        self.0.judged(used.and_then(|used| if used < size { Err(trailing(used, size)) } else { Ok(()) }))
+        self.0.judged(used.and_then(|used| match used.cmp(&size) {
+            Ordering::Less => Err(trailing(used, size)),
+            Ordering::Equal => Ok(()),
+            Ordering::Greater => {
+                Err(error!(Truncated, "the value goes on after the message's {size} bytes").after(size))
+            }
+        }))
     }
 
     /// Lends the target as a layout like that of [`Scattered`](super::Scattered), and then checks and takes

@@ -342,6 +342,14 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
         }
         let mut index = progress.index;
         while index < progress.count {
+            if const { IS_FLEXIBLE && T::MAP.facts.permutes } && self.input.direct_len(&at) > 0 {
+                let count;
+                (at, count) = self.take_direct::<T, F, S>(at, storage, progress.at(index))?;
+                index += count;
+                if count > 0 {
+                    continue;
+                }
+            }
             if S::GROWS && storage.items().len() as u64 == index {
                 self.add_blanks::<T, F, S>(&at, storage, progress.at(index))?;
             }

@@ -101,6 +101,8 @@ pub(crate) struct Written<'f> {
     pub(crate) first: &'f [u8],
     /// Whether it has come to that window's end.
     pub(crate) has_overflowed: bool,
+    /// The offset at which the last buffered value has begun.
+    pub(crate) last_buffered: u64,
     /// The offset at which its walk has ended, unless it has stopped.
     pub(crate) end: Result<u64, Option<Box<Trail>>>,
 }
@@ -114,14 +116,15 @@ pub(crate) fn write<'f, 'a, const IS_FLEXIBLE: bool>(
 ) -> Written<'f> {
     let room = Room::of(first);
     let (start, end) = (room.at, position + room.len() as u64);
-    let output = Output { start, end, first_len: None, overflow, swaps, lending, stops, replay };
+    let output =
+        Output { start, end, first_len: None, last_buffered: 0, overflow, swaps, lending, stops, replay };
     let mut writer = Writer::new(context, output, subject);
     let walked = walk(&mut writer, room);
     let has_overflowed = writer.sink.first_len.is_some();
     let end = walked.map(|rest| writer.sink.close(rest)).map(|_| writer.sink.end);
     // SAFETY: the first window is borrowed for `'f`, and by the invariant so much of it is written.
     let first = unsafe { core::slice::from_raw_parts(start.as_ptr(), writer.sink.first_len.unwrap_or(0)) };
-    Written { first, has_overflowed, end: writer.context.end(end) }
+    Written { first, has_overflowed, last_buffered: writer.sink.last_buffered, end: writer.context.end(end) }
 }
 
 /// Only [`write`] makes one, and its first window lasts as long as it does.
@@ -132,6 +135,7 @@ pub(crate) struct Output<'a, const IS_FLEXIBLE: bool> {
     end: u64,
     /// How many bytes the first window holds, once it has ended.
     first_len: Option<usize>,
+    last_buffered: u64,
     overflow: Option<Overflow<'a>>,
     swaps: bool,
     lending: Lending,
@@ -282,9 +286,10 @@ fn outermost_buffered<'a, const IS_FLEXIBLE: bool>(
     walk: OutputWalk<'_, 'a, IS_FLEXIBLE>,
 ) -> Walked<Room> {
     // A walk that is to stop does so before anything is converted.
-    if room.len() == 0 && least > 0 {
+    if room.len() == 0 && (least > 0 || writer.sink.is_past_window()) {
         room = writer.refill(room, 1, least)?;
     }
+    writer.sink.last_buffered = writer.position(&room);
     let end = writer.sink.end;
     writer.within = Within::Buffered;
     let mut rest =
@@ -312,6 +317,8 @@ pub(crate) fn append_at_once<M: Message, const IS_FLEXIBLE: bool>(
     let len = message.most();
     if M::HAS_SHORTCUT
         && len <= most.min(isize::MAX as u64)
+        // A buffer that is appended to again and again must grow by doubling.
+        && (buffer.is_empty() || buffer.try_reserve(len as usize).is_ok())
         && let Ok(room) = reserve(buffer, len as usize)
         && let Some(written) = at_once::<M, IS_FLEXIBLE>(message, swaps, Out::wrap(&mut room[..len as usize]))
     {

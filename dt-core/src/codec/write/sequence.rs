@@ -53,8 +53,10 @@ impl<S: Sink> Writer<S> {
         lens: F::Lens,
     ) -> Walked<S::Room> {
         if const { !T::MAP.goes_in_runs() } {
-            let at = self.open(at, items.count(), &rule)?;
-            return self.elements::<T, F>(at, items, 0, rule.is_buffer(), lens);
+            let mut at = self.open(at, items.count(), &rule)?;
+            let may_lend = const { T::MAP.facts.permutes } && rule.stays && rule.is_buffer();
+            let lent = if may_lend { self.lend_runs::<T, F, _>(&mut at, items) } else { 0 };
+            return self.elements::<T, F>(at, items, lent, rule.is_buffer(), lens);
         }
         let run = items.run(0);
         let count = run.len() as u64;
@@ -92,6 +94,31 @@ impl<S: Sink> Writer<S> {
                 Err(self.context.fail_in_run(self.position(&rest) - count * size, size, 0, error))
             }
         }
+    }
+
+    /// Lends the first runs of elements that are too large for atoms, and tells how many elements those have.
+    #[inline(never)]
+    fn lend_runs<'a, T: Walk<F> + 'a, F: Attributes, R: Runs<'a, T>>(
+        &mut self,
+        at: &mut S::Room,
+        items: R,
+    ) -> usize {
+        let mut index = 0;
+        while let run @ [_, ..] = items.run(index)
+            && !R::IS_SCATTERED
+            && self.within == Within::Message
+            && let Some(direct) = Direct::new(
+                T::MAP,
+                run.as_ptr().cast_mut().cast(),
+                run.len(),
+                self.position(at),
+                self.sink.lending(),
+            )
+            && self.sink.lend(at, direct)
+        {
+            index += run.len();
+        }
+        index
     }
 
     /// Checks a sequence, and sends its count.
@@ -222,7 +249,7 @@ impl<S: Sink> Writer<S> {
             if S::left(&at) < size {
                 let progress = Progress::new(atoms.count as u64).at(index as u64);
                 at = self
-                    .refill(at, size, wanted(index))
+                    .refill(at, size, (len as u64).saturating_mul(size))
                     .map_err(|_| self.context.unwind_element(progress))?;
             }
             let fit = (S::left(&at) / size).min(len as u64);

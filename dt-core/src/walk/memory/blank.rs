@@ -22,6 +22,15 @@ pub(crate) fn boxed<T: Walk<F>, F: Attributes>() -> Box<T> {
 #[inline(always)]
 pub(crate) fn extend<T: Walk<F>, F: Attributes>(vec: &mut Vec<T>, len: usize) {
     assert!(len <= vec.capacity());
+    if const { T::MAP.is_plain() }
+        && let Some(more) = len.checked_sub(vec.len())
+    {
+        // SAFETY: the elements are within the capacity, and zeros are a value of a plain type.
+        return unsafe {
+            vec.as_mut_ptr().add(vec.len()).write_bytes(0, more);
+            vec.set_len(len);
+        };
+    }
     for index in vec.len()..len {
         // SAFETY: `index` is the length and is below the capacity; `init` leaves a valid value.
         unsafe {
