@@ -50,6 +50,7 @@ pub use simulation::migrate::Columns;
 pub use simulation::plan::arrays::{Arrays, ArraysMut, Combining, Sums, combining};
 pub use simulation::plan::build::PlanBuilder;
 pub use simulation::plan::step::Plan;
+pub use simulation::redistribute::Redistribution;
 
 /// Builds an error from a kind and a format string.
 macro_rules! error {

@@ -32,6 +32,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod arrays;
 mod incoming;
 mod label;
 mod outgoing;
@@ -46,6 +47,7 @@ pub use crate::frame::FrameHead;
 #[cfg(feature = "std")]
 pub use crate::schema::known::find_type;
 pub use crate::walk::len_methods::len_step;
+pub use arrays::{Elements, ElementsMut, Reach, ReachMut};
 pub use incoming::Incoming;
 pub use label::{Form, Label};
 pub use outgoing::{Outgoing, Scattered};

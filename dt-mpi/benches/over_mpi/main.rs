@@ -13,6 +13,7 @@ mod ping_pong;
 mod race;
 mod rivals;
 mod simulation;
+mod transpose;
 
 use std::process::Command;
 
@@ -99,6 +100,8 @@ fn main() -> dt_core::Result<()> {
         race.table(&["the rival", "`Comm`"]);
         rivals::run(&race, library.as_ref(), &path)?;
     }
+    race.table(&["plain MPI", "`redistribute`", "`Redistribution`"]);
+    transpose::run(&race)?;
     race.table(&["`Comm`", "rsmpi's derive", "bincode"]);
     ping_pong::with_other_crates(&race);
     race.table(&["packed", "no copy"]);

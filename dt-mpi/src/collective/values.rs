@@ -150,7 +150,7 @@ impl Turn<'_> {
 
     /// The first half of [`transfer`](Self::transfer). Their mail is then what has come.
     #[inline]
-    pub(super) fn post<'s>(
+    pub(crate) fn post<'s>(
         &mut self,
         parcels: Result<Parcels<'s>>,
         root: Option<Rank>,
@@ -163,7 +163,7 @@ impl Turn<'_> {
 
     /// The second half.
     #[inline]
-    pub(super) fn deliver(
+    pub(crate) fn deliver(
         &mut self,
         Parcels { mail, loads }: &mut Parcels<'_>,
         root: Option<Rank>,

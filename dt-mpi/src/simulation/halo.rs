@@ -1,8 +1,9 @@
 //! Which elements of an array go to which rank, and which come from it.
 
-use super::grid::check_len;
+use super::blocks::{self, Block, Frame};
+use super::given::Shape;
 use crate::comm::ranks::NOBODY;
-use dt_core::{Datatype, Layout, Order, Result};
+use dt_core::{Layout, Order, Result};
 use mpi::Rank;
 
 /// Which elements of an array go to which ranks, and which are filled by them, for a [`Plan`](crate::Plan).
@@ -23,8 +24,8 @@ use mpi::Rank;
 pub struct Halo {
     pub(super) sends: Vec<Route>,
     pub(super) receives: Vec<Route>,
-    /// How many elements an array must have, if that is known.
-    pub(super) len: Option<usize>,
+    /// That which an array must have, if it is known.
+    pub(super) shape: Option<Shape>,
 }
 
 #[derive(Clone, Debug)]
@@ -43,6 +44,25 @@ pub(super) enum Cells {
         lens: Vec<usize>,
         starts: Vec<usize>,
     },
+}
+
+impl Route {
+    /// For so many cells as `cells` are, from `corner` on in the array of a frame.
+    pub(super) fn of_block<const D: usize>(
+        peer: Rank,
+        frame: &Frame<D>,
+        cells: &Block<D>,
+        corner: [usize; D],
+    ) -> Self {
+        Self {
+            peer,
+            cells: Cells::Block {
+                shape: frame.shape().into(),
+                lens: blocks::lens(cells).into(),
+                starts: corner.into(),
+            },
+        }
+    }
 }
 
 impl Cells {
@@ -77,11 +97,6 @@ impl Halo {
     pub fn receive(mut self, from: Rank, layout: &Layout) -> Self {
         self.receives.extend(route(from, layout));
         self
-    }
-
-    /// Checks the length of an array, if it knows what that must be.
-    pub(super) fn check<T: Datatype>(&self, array: &[T]) -> Result<()> {
-        self.len.map_or(Ok(()), |len| check_len(array.len(), len))
     }
 }
 

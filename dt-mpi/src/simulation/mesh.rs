@@ -115,7 +115,7 @@ impl Halo {
         Ok(Self {
             sends: routes(sends.into_iter().map(|(peer, _, place)| (peer, place))),
             receives: routes(receives.into_iter().map(|(peer, ghost, _)| (peer, ghost))),
-            len: Some(indices.len()),
+            shape: Some([indices.len()][..].into()),
         })
     }
 }

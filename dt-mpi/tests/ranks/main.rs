@@ -26,6 +26,7 @@ mod robustness;
 mod split;
 mod spy;
 mod stalls;
+mod tilings;
 mod user_code;
 
 use dt_core::{Datatype, Result};

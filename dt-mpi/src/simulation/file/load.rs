@@ -1,19 +1,18 @@
 //! All ranks read one file, each its own part.
 
-use super::blocks::{self, Slabs};
+use super::slabs;
 use crate::collective::turn::Turn;
 use crate::comm::Comm;
 use crate::error;
 use crate::protocol::stamp::Kind;
-use crate::simulation::grid::{Grid, check_len};
+use crate::simulation::given::Given;
+use crate::simulation::grid::Grid;
 use dt_core::definition::Node;
-use dt_core::{Error, Pack, Result, Unpack};
+use dt_core::transport::ReachMut;
+use dt_core::{Error, Result, Unpack};
 use dt_file::Part;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-
-/// How many bytes of cells are read before they are put among the ghosts.
-const SLAB: usize = 512 << 10;
 
 /// A file that all ranks read, from [`Comm::open`].
 ///
@@ -130,29 +129,34 @@ impl SharedFile {
         })
     }
 
+    /// The array at a path, which must have so many cells.
+    fn array_of(&self, path: &str, cells: &[usize]) -> Result<Part<'_>> {
+        let array = self.file.root()?.at(path)?;
+        match shape_of(&array)? {
+            shape if shape.iter().copied().eq(cells.iter().map(|&len| len as u64)) => Ok(array),
+            shape => Err(error!(Mismatch, "it has {shape:?} cells, but the grid has {cells:?}")),
+        }
+    }
+
     /// Fills each rank's own cells of a grid, which must have the shape of the file's. The ghosts stay as they are.
     #[track_caller]
-    pub fn grid<T: Pack + Unpack + 'static, const D: usize>(
+    pub fn grid<T: Unpack + 'static, const D: usize, Way>(
         &self,
         path: &str,
         grid: &Grid<D>,
-        array: &mut [T],
+        array: &mut (impl ReachMut<T, Way> + ?Sized),
     ) -> Result<()> {
-        self.read(Kind::ReadGrid, path, |whole| {
-            check_len(array.len(), grid.array_len())?;
-            let shape = shape_of(&whole)?;
-            if shape != grid.cells.map(|len| len as u64) {
-                return Err(error!(Mismatch, "it has {shape:?} cells, but the grid has {:?}", grid.cells));
-            }
-            let mut cells = Vec::<T>::new();
-            for slab in Slabs::new(grid.block(), SLAB / size_of::<T>().max(1)).iter() {
-                elements_of(&whole, &slab)?.read_into(&mut cells)?;
-                dt_core::copy(
-                    dt_core::items(&cells),
-                    blocks::in_array::<T, D>(&slab, grid)?.view_mut(array, 1)?,
-                )?;
-            }
-            Ok(())
-        })
+        let mut read = |turn: &mut Turn<'_>| {
+            let array = turn.guard.run(|| Given::new_mut(array.reach_mut())?.shaped(&grid.array_shape()));
+            let opened = array.and_then(|array| Ok((array.elements, self.array_of(path, &grid.cells())?)));
+            let (array, whole) = turn.agree(opened.map_err(|error| in_part(error, path)))?;
+            slabs::read(turn, grid, array, &|slab, cells| {
+                let part = elements_of(&whole, slab);
+                part.and_then(|part| part.read_into(dt_core::items_mut(cells)))
+                    .map_err(|error| in_part(error, path))
+            })
+        };
+        self.comm
+            .collective(Kind::ReadGrid, None, |turn| read(turn).map_err(|error| error.with_file(&self.path)))
     }
 }

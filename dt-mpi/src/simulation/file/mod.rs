@@ -1,6 +1,6 @@
 //! One file that all ranks write and read. `dt-file` knows its format; this moves the bytes.
 
-mod blocks;
+mod slabs;
+
 pub(crate) mod load;
 pub(crate) mod save;
-mod slabs;

@@ -6,8 +6,10 @@ use crate::comm::Comm;
 use crate::error;
 use crate::protocol::settings::Settings;
 use crate::protocol::stamp::Kind;
-use crate::simulation::grid::{Grid, check_len};
+use crate::simulation::given::Given;
+use crate::simulation::grid::Grid;
 use crate::sys::LockingFile;
+use dt_core::transport::Reach;
 use dt_core::{ByteOrder, Config, Error, Pack, Result, Source};
 use dt_file::Replacement;
 use dt_file::joint::{Outline, Receipt, Share, Writer};
@@ -70,17 +72,19 @@ impl<'a> FileBuilder<'a> {
     }
 
     /// Adds all the cells of a grid, without the ghosts, as an `ndarray` array. They must have a fixed size.
-    pub fn grid<T: Pack + 'static, const D: usize>(
+    pub fn grid<T: Pack + 'static, const D: usize, Way: 'a>(
         mut self,
         name: &str,
         grid: &'a Grid<D>,
-        array: &'a [T],
+        array: &'a (impl Reach<T, Way> + ?Sized),
     ) -> Self {
-        let cells = Cells { grid, array, config: self.config };
+        let array =
+            Given::new(array.reach()).and_then(|it| it.shaped(&grid.array_shape())).map(|it| it.elements);
+        let cells = Cells { grid, array: array.clone().unwrap_or_default(), config: self.config };
         self.grids.push((self.shares.len(), Box::new(move |turn, put| cells.write(turn, put))));
         self.part(name, |config, name| {
-            check_len(array.len(), grid.array_len()).map_err(|error| error.with_path(name))?;
-            Share::array::<T>(config, name, &grid.cells.map(|len| len as u64))
+            array.map_err(|error| error.with_path(name))?;
+            Share::array::<T>(config, name, &grid.cells().map(|len| len as u64))
         })
     }
 

@@ -1,18 +1,47 @@
-//! Turns the ranks' blocks of a grid into long stretches of the file.
+//! Moves a grid between the ranks' blocks and long stretches of the file.
 //!
 //! Where only the first axis is cut, a rank's block is one stretch. Otherwise its rows are short, and far apart in
-//! the file. Then each rank takes a stretch of the whole grid, and in each round gets one slab of it from its owners.
+//! the file. Then each rank takes a stretch of the whole grid, and in each round trades one slab of it with its owners.
 
-use super::blocks::{self, Block, Slabs};
 use crate::collective::turn::Turn;
+use crate::collective::values::Order;
+use crate::simulation::blocks::{self, Block, Frame, Slabs};
 use crate::simulation::grid::Grid;
-use dt_core::{Config, Layout, Pack, Result};
+use crate::simulation::redistribute::{Framed, copy_cells};
+use dt_core::transport::Incoming;
+use dt_core::{Config, Layout, Pack, Result, Unpack, items};
 use mpi::Rank;
 
-/// The packed size of a slab that is written from a rank's own cells, which should stay in the cache.
+/// The size of a slab of a rank's own cells, which should stay in the cache.
 const OWN_SLAB: usize = 256 << 10;
-/// That of one that is gathered, which must be worth a round.
-const GATHERED_SLAB: usize = 4 << 20;
+/// That of one that is traded, which must be worth a round.
+const TRADED_SLAB: usize = 1 << 20;
+
+/// Whether each rank's block is one stretch of the file.
+fn is_in_stretches<const D: usize>(grid: &Grid<D>) -> bool {
+    let whole = Frame::bare(grid.cells().map(|len| 0..len));
+    let mut blocks = (0..grid.size()).map(|rank| grid.block_of(rank as Rank));
+    blocks.all(|block| blocks::is_empty(&block) || whole.stretch(&block).is_some())
+}
+
+/// The slabs of a whole grid, of which each rank has one in each round until they run out.
+struct Rounds<const D: usize> {
+    slabs: Slabs<D>,
+    count: usize,
+}
+
+impl<const D: usize> Rounds<D> {
+    fn new(grid: &Grid<D>, each: usize) -> Self {
+        let whole = grid.cells().map(|len| 0..len);
+        let most = (TRADED_SLAB / each).min(blocks::count(&whole).div_ceil(grid.size()));
+        let slabs = Slabs::new(whole, most);
+        Self { count: slabs.len().div_ceil(grid.size()), slabs }
+    }
+
+    fn slab(&self, round: usize, rank: Rank) -> Option<Block<D>> {
+        self.slabs.get(rank as usize * self.count + round)
+    }
+}
 
 /// Takes packed cells, with the index of the first in the whole grid.
 pub(super) type Put<'a> = &'a mut dyn FnMut(u64, &[u8]) -> Result<()>;
@@ -32,78 +61,115 @@ impl<T: Pack + 'static, const D: usize> Cells<'_, T, D> {
 
     pub(super) fn write(&self, turn: &mut Turn<'_>, put: Put<'_>) -> Result<()> {
         turn.check_grid(self.grid)?;
-        match self.grid.ranks[1..].iter().product::<usize>() {
+        match is_in_stretches(self.grid) {
             _ if Self::EACH == 0 => Ok(()),
-            1 => turn.together(|| self.write_own(put)),
-            _ => self.write_gathered(turn, put),
+            true => turn.together(|| self.write_own(put)),
+            false => self.write_gathered(turn, put),
         }
     }
 
-    fn pack(&self, cells: &Block<D>, bytes: &mut Vec<u8>) -> Result<()> {
-        bytes.resize(blocks::count(cells) * Self::EACH, 0);
+    fn pack<'b>(&self, cells: &Block<D>, bytes: &'b mut Vec<u8>) -> Result<&'b [u8]> {
+        let len = blocks::count(cells) * Self::EACH;
+        bytes.resize(len.max(bytes.len()), 0);
         self.config
-            .pack_into(blocks::in_array::<T, D>(cells, self.grid)?.view(self.array, 1)?, bytes)
-            .map(drop)
+            .pack_into(self.grid.frame.layout(cells, &Layout::of::<T>()?)?.view(self.array, 1)?, bytes)?;
+        Ok(&bytes[..len])
     }
 
     fn first_of(&self, slab: &Block<D>) -> u64 {
-        (0..D).fold(0, |index, axis| index * self.grid.cells[axis] as u64 + slab[axis].start as u64)
+        (0..D).fold(0, |index, axis| index * self.grid.cells()[axis] as u64 + slab[axis].start as u64)
     }
 
     fn write_own(&self, put: Put<'_>) -> Result<()> {
         let mut bytes = Vec::new();
-        Slabs::new(self.grid.block(), OWN_SLAB / Self::EACH).iter().try_for_each(|slab| {
-            self.pack(&slab, &mut bytes)?;
-            put(self.first_of(&slab), &bytes)
-        })
+        let slabs = Slabs::new(self.grid.block(), OWN_SLAB / Self::EACH);
+        slabs.iter().try_for_each(|slab| put(self.first_of(&slab), self.pack(&slab, &mut bytes)?))
     }
 
     fn write_gathered(&self, turn: &mut Turn<'_>, put: Put<'_>) -> Result<()> {
-        let whole = self.grid.cells.map(|len| 0..len);
-        let seat = turn.seat;
-        let ranks = seat.size as usize;
-        let most = (GATHERED_SLAB / Self::EACH).min(blocks::count(&whole).div_ceil(ranks));
-        let slabs = Slabs::new(whole, most);
-        let rounds = slabs.len().div_ceil(ranks);
-        let mut bytes = Vec::new();
-        for round in 0..rounds {
-            let slab_of = |rank: Rank| slabs.get(rank as usize * rounds + round);
-            let ours = turn.together(|| self.pieces(seat.size, slab_of))?;
-            let pieces = turn.exchange::<Vec<u8>>(ours.iter().map(|(rank, piece)| (*rank, piece)));
-            turn.together(|| {
-                let (pieces, Some(slab)) = (pieces?, slab_of(seat.rank)) else { return Ok(()) };
-                self.join(&slab, &pieces, &mut bytes)?;
-                put(self.first_of(&slab), &bytes)
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Packs what this rank has of each rank's slab.
-    fn pieces(
-        &self,
-        ranks: Rank,
-        slab_of: impl Fn(Rank) -> Option<Block<D>>,
-    ) -> Result<Vec<(Rank, Vec<u8>)>> {
-        let mut pieces = Vec::new();
-        for rank in 0..ranks {
-            if let Some(cells) = slab_of(rank).and_then(|slab| blocks::common(&slab, &self.grid.block())) {
-                let mut bytes = Vec::new();
-                self.pack(&cells, &mut bytes)?;
-                pieces.push((rank, bytes));
-            }
-        }
-        Ok(pieces)
-    }
-
-    fn join(&self, slab: &Block<D>, pieces: &[(Rank, Vec<u8>)], bytes: &mut Vec<u8>) -> Result<()> {
-        bytes.resize(blocks::count(slab) * Self::EACH, 0);
+        let rounds = Rounds::new(self.grid, Self::EACH);
         let element = Layout::contiguous(Self::EACH, &Layout::of::<u8>()?)?;
-        for (owner, piece) in pieces {
-            if let Some(cells) = blocks::common(slab, &self.grid.block_of(*owner)) {
-                dt_core::unpack_into(blocks::within(&cells, slab, 0, &element)?.view_mut(bytes, 1)?, piece)?;
+        let (mut piece, mut bytes) = (Vec::new(), Vec::new());
+        let mut outcome = Ok(());
+        for round in 0..rounds.count {
+            // The outcome of the last round goes with these, and ends the loop on all ranks.
+            let parcels = turn.pack(|turn, parcels| {
+                outcome?;
+                for rank in 0..turn.seat.size {
+                    if let Some(cells) = rounds
+                        .slab(round, rank)
+                        .and_then(|slab| blocks::common(&slab, &self.grid.frame.block))
+                    {
+                        parcels.add_copy(turn, rank, items(self.pack(&cells, &mut piece)?))?;
+                    }
+                }
+                Ok(())
+            });
+            let mut posted = turn.post(parcels, None)?;
+            let slab = Frame::bare(rounds.slab(round, turn.seat.rank).unwrap_or([(); D].map(|()| 0..0)));
+            bytes.resize(blocks::count(&slab.block) * Self::EACH, 0);
+            outcome = turn.deliver(&mut posted, None, Order::Fastest, &mut |parcel| {
+                let Some(cells) = blocks::common(&slab.block, &self.grid.block_of(parcel.sender())) else {
+                    return Ok(());
+                };
+                parcel.unpack(&mut Incoming::new(slab.layout(&cells, &element)?.view_mut(&mut bytes, 1)?))
+            });
+            if !bytes.is_empty() {
+                outcome = outcome.and_then(|()| put(self.first_of(&slab.block), &bytes));
             }
         }
-        Ok(())
+        turn.agree(outcome)
     }
+}
+
+/// Reads a block of the file's array into a slice of its size.
+pub(super) type Get<'a, T, const D: usize> = &'a dyn Fn(&Block<D>, &mut [T]) -> Result<()>;
+
+/// Reads a block into a buffer.
+fn read_slab<'b, T: Unpack, const D: usize>(
+    get: Get<'_, T, D>,
+    slab: &Block<D>,
+    cells: &'b mut Vec<T>,
+) -> Result<&'b [T]> {
+    cells.resize_with(blocks::count(slab), || *dt_core::blank());
+    get(slab, cells).map(|()| &cells[..])
+}
+
+/// Fills this rank's cells of a grid.
+pub(super) fn read<T: Unpack + 'static, const D: usize>(
+    turn: &mut Turn<'_>,
+    grid: &Grid<D>,
+    array: &mut [T],
+    get: Get<'_, T, D>,
+) -> Result<()> {
+    // Ranks that have grids of their own cannot trade.
+    let is_shared = turn.check_grid(grid).is_ok();
+    let each = size_of::<T>().max(1);
+    let mut cells = Vec::new();
+    if !is_shared || is_in_stretches(grid) {
+        return turn.together(|| {
+            Slabs::new(grid.block(), OWN_SLAB / each).iter().try_for_each(|slab| {
+                match grid.frame.stretch(&slab) {
+                    Some(stretch) => get(&slab, &mut array[stretch]),
+                    None => {
+                        let from = read_slab(get, &slab, &mut cells)?;
+                        copy_cells(
+                            &slab,
+                            &Framed(&Frame::bare(slab.clone()), from),
+                            &mut Framed(&grid.frame, array),
+                        )
+                    }
+                }
+            })
+        });
+    }
+    // Ranks on other machines may have elements of other sizes in memory.
+    let rounds = Rounds::new(grid, T::TYPE_MAP.packed_size().unwrap_or(0).max(1) as usize);
+    let mut outcome = Ok(());
+    for round in 0..rounds.count {
+        let slab = Frame::bare(rounds.slab(round, turn.seat.rank).unwrap_or([(); D].map(|()| 0..0)));
+        let from = turn.together(|| outcome.and_then(|()| read_slab(get, &slab.block, &mut cells)))?;
+        outcome = turn.move_cells(Framed(&slab, from), |rank| rounds.slab(round, rank), grid, array);
+    }
+    turn.agree(outcome)
 }

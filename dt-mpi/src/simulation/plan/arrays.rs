@@ -1,11 +1,13 @@
 //! The arrays that a step of a plan takes.
 
+use crate::simulation::given::{Given, Shape};
+use dt_core::transport::{Elements, ElementsMut, ReachMut};
 use dt_core::{Config, Layout, Result, Unpack};
 use std::any::{TypeId, type_name};
 use std::fmt;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Deref};
 
-/// Arrays to send from: a `&[T]`, a `&Vec<T>` or a `&[T; N]`, or a tuple, an array or a `Vec` of those.
+/// Arrays to send from: a `&` to a slice, a `Vec`, an array or an `ndarray` array; or a tuple, an array or a `Vec` of those.
 #[diagnostic::on_unimplemented(message = "`{Self}` is not a `&` to an array, or a tuple of those")]
 pub trait Arrays: Each<Packed> {}
 
@@ -25,7 +27,7 @@ impl<A: Each<Filled>> ArraysMut for A {}
 impl<A: Each<Added>> Sums for A {}
 
 /// An array for [`Plan::finish_backwards`](crate::Plan::finish_backwards), with what to do instead of `+=`.
-pub struct Combining<'a, T, F>(&'a mut [T], F);
+pub struct Combining<'a, T, F>(Result<Given<&'a mut [T]>>, F);
 
 /// Has a plan that runs backwards call `operation` with each element and each of its ghosts.
 ///
@@ -35,8 +37,11 @@ pub struct Combining<'a, T, F>(&'a mut [T], F);
 /// plan.finish_backwards(dt_mpi::combining(forces, |sum, term| (0..3).for_each(|axis| sum[axis] += term[axis])))?;
 /// # Ok(()) }
 /// ```
-pub fn combining<T, F: FnMut(&mut T, T)>(array: &mut [T], operation: F) -> Combining<'_, T, F> {
-    Combining(array, operation)
+pub fn combining<'a, T, Way: 'a, F: FnMut(&mut T, T)>(
+    array: &'a mut (impl ReachMut<T, Way> + ?Sized),
+    operation: F,
+) -> Combining<'a, T, F> {
+    Combining(Given::new_mut(array.reach_mut()), operation)
 }
 
 impl<T, F> fmt::Debug for Combining<'_, T, F> {
@@ -55,30 +60,37 @@ pub enum Filled {}
 pub enum Added {}
 
 /// What an array must be at every step.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Kind {
     element: TypeId,
     name: fn() -> &'static str,
     len: usize,
+    shape: Option<Shape>,
 }
 
 impl Kind {
     #[inline]
-    pub(super) fn of<T: 'static>(array: &[T]) -> Self {
-        Self { element: TypeId::of::<T>(), name: type_name::<T>, len: array.len() }
+    pub(super) fn of<T: 'static>(array: &Given<impl Deref<Target = [T]>>) -> Self {
+        Self {
+            element: TypeId::of::<T>(),
+            name: type_name::<T>,
+            len: array.elements.len(),
+            shape: array.shape.clone(),
+        }
     }
-}
 
-impl PartialEq for Kind {
     #[inline]
-    fn eq(&self, other: &Self) -> bool {
+    pub(super) fn fits(&self, other: &Self) -> bool {
+        let shapes = self.shape.as_ref().zip(other.shape.as_ref());
         (self.element, self.len) == (other.element, other.len)
+            && shapes.is_none_or(|(ours, theirs)| ours == theirs)
     }
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} elements of {}", self.len, (self.name)())
+        write!(f, "{} elements of {}", self.len, (self.name)())?;
+        self.shape.iter().try_for_each(|shape| write!(f, " in the shape {shape:?}"))
     }
 }
 
@@ -103,27 +115,27 @@ pub trait Each<Use> {
     fn each(&mut self, visit: &mut impl FnMut(&mut dyn Array) -> Result<()>) -> Result<()>;
 }
 
-impl<T: Unpack + 'static> Array for &[T] {
+impl<T: Unpack + 'static> Array for Given<&[T]> {
     fn kind(&self) -> Kind {
         Kind::of(self)
     }
 
     fn convert(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
-        config.pack_into(share.whole.view(self, 1)?, bytes).map(drop)
+        config.pack_into(share.whole.view(self.elements, 1)?, bytes).map(drop)
     }
 }
 
-impl<T: Unpack + 'static> Array for &mut [T] {
+impl<T: Unpack + 'static> Array for Given<&mut [T]> {
     fn kind(&self) -> Kind {
         Kind::of(self)
     }
 
     fn convert(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
-        config.unpack_into(share.whole.view_mut(self, 1)?, bytes).map(drop)
+        config.unpack_into(share.whole.view_mut(self.elements, 1)?, bytes).map(drop)
     }
 }
 
-impl<T: Unpack + 'static, F: FnMut(&mut T, T)> Array for Combining<'_, T, F> {
+impl<T: Unpack + 'static, F: FnMut(&mut T, T)> Array for (&mut Given<&mut [T]>, F) {
     fn kind(&self) -> Kind {
         Kind::of(self.0)
     }
@@ -131,48 +143,40 @@ impl<T: Unpack + 'static, F: FnMut(&mut T, T)> Array for Combining<'_, T, F> {
     fn convert(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
         let mut used = 0;
         for route in &share.routes {
-            used += config
-                .unpack_into(dt_core::combine(route.view_mut(self.0, 1)?, &mut self.1), &bytes[used..])?;
+            used += config.unpack_into(
+                dt_core::combine(route.view_mut(self.0.elements, 1)?, &mut self.1),
+                &bytes[used..],
+            )?;
         }
         Ok(())
     }
 }
 
-macro_rules! holders {
-    ($([$($generics:tt)*] $holder:ty;)*) => {$(
-        impl<T: Unpack + 'static, $($generics)*> Each<Packed> for &$holder {
-            #[inline]
-            fn each(&mut self, visit: &mut impl FnMut(&mut dyn Array) -> Result<()>) -> Result<()> {
-                visit(&mut &self[..])
-            }
-        }
-
-        impl<T: Unpack + 'static, $($generics)*> Each<Filled> for &mut $holder {
-            #[inline]
-            fn each(&mut self, visit: &mut impl FnMut(&mut dyn Array) -> Result<()>) -> Result<()> {
-                visit(&mut &mut self[..])
-            }
-        }
-
-        impl<T: Unpack + AddAssign + 'static, $($generics)*> Each<Added> for &mut $holder {
-            #[inline]
-            fn each(&mut self, visit: &mut impl FnMut(&mut dyn Array) -> Result<()>) -> Result<()> {
-                visit(&mut Combining(&mut self[..], T::add_assign))
-            }
-        }
-    )*};
+impl<A: Elements<Element: Unpack + 'static> + ?Sized> Each<Packed> for &A {
+    #[inline]
+    fn each(&mut self, visit: &mut impl FnMut(&mut dyn Array) -> Result<()>) -> Result<()> {
+        visit(&mut Given::new(*self)?)
+    }
 }
 
-holders! {
-    [] [T];
-    [] Vec<T>;
-    [const N: usize] [T; N];
+impl<A: ElementsMut<Element: Unpack + 'static> + ?Sized> Each<Filled> for &mut A {
+    #[inline]
+    fn each(&mut self, visit: &mut impl FnMut(&mut dyn Array) -> Result<()>) -> Result<()> {
+        visit(&mut Given::new_mut(*self)?)
+    }
+}
+
+impl<A: ElementsMut<Element: Unpack + AddAssign + 'static> + ?Sized> Each<Added> for &mut A {
+    #[inline]
+    fn each(&mut self, visit: &mut impl FnMut(&mut dyn Array) -> Result<()>) -> Result<()> {
+        visit(&mut (&mut Given::new_mut(*self)?, A::Element::add_assign))
+    }
 }
 
 impl<T: Unpack + 'static, F: FnMut(&mut T, T)> Each<Added> for Combining<'_, T, F> {
     #[inline]
     fn each(&mut self, visit: &mut impl FnMut(&mut dyn Array) -> Result<()>) -> Result<()> {
-        visit(self)
+        visit(&mut (self.0.as_mut().map_err(|error| error.clone())?, &mut self.1))
     }
 }
 

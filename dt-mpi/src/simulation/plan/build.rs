@@ -6,8 +6,9 @@ use crate::collective::turn::Turn;
 use crate::comm::Comm;
 use crate::error;
 use crate::protocol::stamp;
+use crate::simulation::given::Given;
 use crate::simulation::halo::{Cells, Halo, Route};
-use dt_core::transport::{Outgoing, check_can_receive};
+use dt_core::transport::{Outgoing, Reach, check_can_receive};
 use dt_core::{ByteOrder, Layout, Result, Unpack};
 use mpi::Rank;
 use std::collections::BTreeMap;
@@ -24,7 +25,8 @@ type Side = BTreeMap<Rank, Vec<(Terms, Share)>>;
 #[must_use]
 pub struct PlanBuilder<'a> {
     comm: &'a Comm,
-    kinds: Vec<Kind>,
+    /// Of the arrays that are sent from, and of those that receive.
+    kinds: [Vec<Kind>; 2],
     sends: Side,
     receives: Side,
     /// The first error, which is kept until all ranks can hear of it.
@@ -36,7 +38,7 @@ impl Comm {
     pub fn plan(&self) -> PlanBuilder<'_> {
         PlanBuilder {
             comm: self,
-            kinds: Vec::new(),
+            kinds: Default::default(),
             sends: Side::new(),
             receives: Side::new(),
             outcome: Ok(()),
@@ -105,27 +107,42 @@ fn peers(side: Side, order: impl Fn(Rank) -> ByteOrder) -> Result<Vec<Peer>> {
 }
 
 impl PlanBuilder<'_> {
-    /// Adds an array, of which `halo` is exchanged. Only its length and the type of its elements are kept.
+    /// Adds an array, of which `halo` is exchanged. Only its shape and the type of its elements are kept.
     ///
     /// Every step takes such arrays, in the order that they were added. Elements must be fixed-size, but for fields
     /// that a halo's own layouts leave out.
-    pub fn array<T: Unpack + 'static>(mut self, array: &[T], halo: &Halo) -> Self {
-        let nth = self.kinds.len();
-        self.kinds.push(Kind::of(array));
-        let added = self
-            .add(nth, array, halo)
-            .map_err(|error| dt_core::Error::new(error.kind(), format_args!("array {nth}: {error}")));
+    pub fn array<T: Unpack + 'static, Way>(
+        mut self,
+        array: &(impl Reach<T, Way> + ?Sized),
+        halo: &Halo,
+    ) -> Self {
+        let nth = self.kinds[0].len();
+        let added = Given::new(array.reach()).and_then(|array| {
+            let array = if let Some(shape) = &halo.shape { array.shaped(shape)? } else { array };
+            self.add([&array, &array], halo)
+        });
+        let added =
+            added.map_err(|error| dt_core::Error::new(error.kind(), format_args!("array {nth}: {error}")));
         self.outcome = self.outcome.and(added);
         self
     }
 
-    fn add<T: Unpack + 'static>(&mut self, nth: usize, array: &[T], halo: &Halo) -> Result<()> {
-        let fits =
-            |peer, layout: &Layout| self.comm.check_rank(peer).and_then(|_| layout.view(array, 1)).map(drop);
-        halo.check(array)?;
-        add_shares::<T>(&mut self.sends, nth, &halo.sends, fits)?;
+    /// Adds an array that is sent from, and one that receives.
+    pub(in crate::simulation) fn add<T: Unpack + 'static>(
+        &mut self,
+        [from, to]: [&Given<&[T]>; 2],
+        halo: &Halo,
+    ) -> Result<()> {
+        let nth = self.kinds[0].len();
+        self.kinds[0].push(Kind::of(from));
+        self.kinds[1].push(Kind::of(to));
+        add_shares::<T>(&mut self.sends, nth, &halo.sends, |peer, layout| {
+            self.comm.check_rank(peer)?;
+            layout.view(from.elements, 1).map(drop)
+        })?;
         add_shares::<T>(&mut self.receives, nth, &halo.receives, |peer, layout| {
-            fits(peer, layout).and_then(|()| check_can_receive(layout, array))
+            self.comm.check_rank(peer)?;
+            check_can_receive(layout, to.elements)
         })
     }
 
@@ -135,7 +152,7 @@ impl PlanBuilder<'_> {
         self.comm.collective(stamp::Kind::BuildPlan, None, |turn| self.build_in(turn))
     }
 
-    fn build_in(self, turn: &mut Turn<'_>) -> Result<Plan> {
+    pub(in crate::simulation) fn build_in(self, turn: &mut Turn<'_>) -> Result<Plan> {
         let Self { kinds, sends, receives, outcome, .. } = self;
         turn.agree(outcome)?;
         let order = turn.settings.order;

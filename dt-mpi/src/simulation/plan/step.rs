@@ -3,7 +3,7 @@
 //! A message is bare data, and its tag is its direction. A rank that fails sends an empty one in its place,
 //! so that its peers get an error.
 
-use super::arrays::{Arrays, ArraysMut, Each, Kind, Share, Sums};
+use super::arrays::{Arrays, ArraysMut, Each, Filled, Kind, Share, Sums};
 use crate::collective::turn::Turn;
 use crate::error;
 use crate::protocol::call::Call;
@@ -12,7 +12,8 @@ use crate::protocol::guard::PanicGuard;
 use crate::protocol::parcel::cut;
 use crate::protocol::stall::Awaited;
 use crate::sys::{self, Duplicate, Envelope, Filter, Mode, Scratch, Transfer, make_room};
-use dt_core::{ByteOrder, Config, Result};
+use dt_core::transport::{Elements, ElementsMut};
+use dt_core::{ByteOrder, Config, Result, Unpack};
 use mpi::{Rank, Tag};
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -119,7 +120,8 @@ enum Stage {
 pub struct Plan {
     /// Those that it sends to forwards, and those that it receives from, each in order of rank.
     sides: [Vec<Peer>; 2],
-    kinds: Vec<Kind>,
+    /// The arrays of each of those sides.
+    kinds: [Vec<Kind>; 2],
     stage: Stage,
     comm: Arc<Duplicate>,
     _membership: Membership,
@@ -139,7 +141,7 @@ fn check<Use>(kinds: &[Kind], arrays: &mut impl Each<Use>) -> Result<()> {
     arrays.each(&mut |array| {
         count += 1;
         match kinds.get(count - 1) {
-            Some(kind) if *kind != array.kind() => {
+            Some(kind) if !kind.fits(&array.kind()) => {
                 Err(error!(Mismatch, "array {} has {}, but the plan is for {kind}", count - 1, array.kind()))
             }
             _ => Ok(()),
@@ -153,7 +155,7 @@ fn check<Use>(kinds: &[Kind], arrays: &mut impl Each<Use>) -> Result<()> {
 
 impl Plan {
     /// All ranks have agreed to make it.
-    pub(super) fn new(turn: &Turn<'_>, kinds: Vec<Kind>, sides: [Vec<Peer>; 2]) -> Result<Self> {
+    pub(super) fn new(turn: &Turn<'_>, kinds: [Vec<Kind>; 2], sides: [Vec<Peer>; 2]) -> Result<Self> {
         // MPI has only so many communicators, so those that close must keep up.
         chores::do_all(&turn.call.entry);
         let comm = Arc::new(turn.lane().duplicate()?);
@@ -174,7 +176,7 @@ impl Plan {
     #[inline]
     #[track_caller]
     pub fn start(&mut self, arrays: impl Arrays) -> Result<()> {
-        self.begin(&Call::begin("a plan's start")?, Direction::Forwards, arrays)
+        self.begin(&Call::begin("a plan's start")?, Direction::Forwards, arrays, Ok(()))
     }
 
     /// Waits for the ghosts, and writes them.
@@ -188,7 +190,7 @@ impl Plan {
     #[inline]
     #[track_caller]
     pub fn start_backwards(&mut self, arrays: impl Arrays) -> Result<()> {
-        self.begin(&Call::begin("a plan's start_backwards")?, Direction::Backwards, arrays)
+        self.begin(&Call::begin("a plan's start_backwards")?, Direction::Backwards, arrays, Ok(()))
     }
 
     /// Waits for the ghosts of this rank's elements, and adds them to those. The ghosts keep their values.
@@ -200,7 +202,31 @@ impl Plan {
         self.end(&Call::begin("a plan's finish_backwards")?, Direction::Backwards, arrays)
     }
 
-    fn begin(&mut self, call: &Call, direction: Direction, mut arrays: impl Arrays) -> Result<()> {
+    /// A whole step, with `meanwhile` in its middle. A target that does not fit fails it for the peers too.
+    #[track_caller]
+    pub(in crate::simulation) fn exchange<T: Unpack + 'static, B: ElementsMut<Element = T> + ?Sized>(
+        &mut self,
+        from: &(impl Elements<Element = T> + ?Sized),
+        to: &mut B,
+        meanwhile: impl FnOnce(&mut B) -> Result<()>,
+    ) -> Result<()> {
+        let call = &Call::begin("a redistribution's run")?;
+        let fits = check(&self.kinds[1], &mut &*to);
+        self.begin(call, Direction::Forwards, from, fits)?;
+        PanicGuard::around(|guard| {
+            let done = guard.run(|| meanwhile(to));
+            self.end::<Filled>(call, Direction::Forwards, to).and(done)
+        })
+    }
+
+    /// Unless `outcome` is good, it sends only the news of that.
+    fn begin(
+        &mut self,
+        call: &Call,
+        direction: Direction,
+        mut arrays: impl Arrays,
+        outcome: Result<()>,
+    ) -> Result<()> {
         match self.stage {
             Stage::Resting => {}
             Stage::UnderWay(_) => return Err(error!(Position, "the plan's last step has not been finished")),
@@ -208,7 +234,7 @@ impl Plan {
         }
         self.stage = Stage::Failed(direction);
         PanicGuard::around(|guard| {
-            let mut packed = check(&self.kinds, &mut arrays);
+            let mut packed = outcome.and_then(|()| check(&self.kinds[direction as usize], &mut arrays));
             let sent = self.send(direction, |peer, config| {
                 if packed.is_ok() {
                     packed = guard.run(|| peer.convert(&mut arrays, config));
@@ -264,7 +290,7 @@ impl Plan {
         if self.stage != Stage::UnderWay(direction) {
             return Err(error!(Position, "no step of the plan has been started in this direction"));
         }
-        check(&self.kinds, &mut arrays)?;
+        check(&self.kinds[1 - direction as usize], &mut arrays)?;
         self.wait(call, direction)?;
         let mut receives = oriented(&mut self.sides, direction).1.iter_mut();
         receives.try_for_each(|peer| peer.convert(&mut arrays, &self.config.byte_order(peer.order)))

@@ -1,41 +1,64 @@
 //! Blocks of a grid's cells.
 
-use crate::simulation::grid::Grid;
-use dt_core::{Layout, Order, Pack, Result};
+use dt_core::{Layout, Order, Result};
 use std::array;
 use std::ops::Range;
 
 pub(super) type Block<const D: usize> = [Range<usize>; D];
 
+pub(super) fn lens<const D: usize>(block: &Block<D>) -> [usize; D] {
+    block.each_ref().map(Range::len)
+}
+
+pub(super) fn is_empty<const D: usize>(block: &Block<D>) -> bool {
+    block.iter().any(Range::is_empty)
+}
+
 /// How many cells it has.
 pub(super) fn count<const D: usize>(block: &Block<D>) -> usize {
-    block.iter().map(Range::len).product()
+    lens(block).into_iter().fold(1, usize::saturating_mul)
 }
 
 /// The cells that are in both, if any are.
 pub(super) fn common<const D: usize>(a: &Block<D>, b: &Block<D>) -> Option<Block<D>> {
     let both = array::from_fn(|axis| a[axis].start.max(b[axis].start)..a[axis].end.min(b[axis].end));
-    (count(&both) > 0).then_some(both)
+    (!is_empty(&both)).then_some(both)
 }
 
-/// Where `inner` is in an array of `outer` that has so many layers of ghosts.
-pub(super) fn within<const D: usize>(
-    inner: &Block<D>,
-    outer: &Block<D>,
-    ghosts: usize,
-    element: &Layout,
-) -> Result<Layout> {
-    let shape = outer.each_ref().map(|range| range.len() + 2 * ghosts);
-    let starts: [usize; D] = array::from_fn(|axis| inner[axis].start - outer[axis].start + ghosts);
-    Layout::subarray(&shape, &inner.each_ref().map(Range::len), &starts, Order::C, element)
+/// A block that an array holds in C order, with so many layers of ghosts on each axis.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Frame<const D: usize> {
+    pub(super) block: Block<D>,
+    pub(super) ghosts: [usize; D],
 }
 
-/// Where some of a rank's own cells are in its array.
-pub(super) fn in_array<T: Pack + 'static, const D: usize>(
-    cells: &Block<D>,
-    grid: &Grid<D>,
-) -> Result<Layout> {
-    within(cells, &grid.block(), grid.ghosts, &Layout::of::<T>()?)
+impl<const D: usize> Frame<D> {
+    pub(super) fn bare(block: Block<D>) -> Self {
+        Self { block, ghosts: [0; D] }
+    }
+
+    #[inline]
+    pub(super) fn shape(&self) -> [usize; D] {
+        array::from_fn(|axis| self.block[axis].len() + 2 * self.ghosts[axis])
+    }
+
+    /// Where some of its cells start in the array.
+    pub(super) fn corner(&self, cells: &Block<D>) -> [usize; D] {
+        array::from_fn(|axis| cells[axis].start - self.block[axis].start + self.ghosts[axis])
+    }
+
+    /// Where they all are.
+    pub(super) fn layout(&self, cells: &Block<D>, element: &Layout) -> Result<Layout> {
+        Layout::subarray(&self.shape(), &lens(cells), &self.corner(cells), Order::C, element)
+    }
+
+    /// The same as a range, if there is no gap between them.
+    pub(super) fn stretch(&self, cells: &Block<D>) -> Option<Range<usize>> {
+        let (shape, corner) = (self.shape(), self.corner(cells));
+        let index = |place: [usize; D]| (0..D).fold(0, |index, axis| index * shape[axis] + place[axis]);
+        let stretch = index(corner)..index(array::from_fn(|axis| corner[axis] + cells[axis].len() - 1)) + 1;
+        (stretch.len() == count(cells)).then_some(stretch)
+    }
 }
 
 /// A block, cut into slabs of at most so many cells. They follow each other in its C order.
