@@ -394,3 +394,12 @@ mod large {
         std::thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap().join().unwrap();
     }
 }
+
+#[test]
+fn a_false_count_reserves_no_more_than_the_default_limit_where_none_is_set() {
+    let bytes = [&10_000_u64.to_be_bytes()[..], &[2; 10_000]].concat();
+    let (config, mut target) =
+        (dt_core::transport::by_value(&Config::new()), Vec::<Option<[u8; 65535]>>::new());
+    let used = usage(|| assert_eq!(kind(config.unpack_into(&mut target, &bytes)), ErrorKind::InvalidValue));
+    assert!(used.peak < 258 << 20, "{used:?}");
+}
