@@ -86,12 +86,10 @@ impl Water {
         let mut depths = comm.plan().array(depth, &halo(0)?).build()?;
         let mut velocities = comm.plan().array(across, &halo(1)?).array(along, &halo(2)?).build()?;
         while self.step < steps {
-            depths.start(&self.fields[0])?;
-            depths.finish(&mut self.fields[0])?;
+            depths.update(&mut self.fields[0])?;
             self.accelerate();
             let [_, across, along] = &mut self.fields;
-            velocities.start((&*across, &*along))?;
-            velocities.finish((across, along))?;
+            velocities.update((across, along))?;
             self.drain();
             self.step += 1;
         }

@@ -46,6 +46,7 @@ fn every_byte_of_a_short_list_of_bools_becomes_0_or_1() {
 #[derive(Datatype, Default)]
 struct Deep {
     n: u16,
+    #[expect(clippy::box_collection, reason = "a box is one kind of step")]
     first: Option<Box<Vec<Vec<Particle>>>>,
     #[datatype(len = twice(n))]
     second: Vec<u16>,

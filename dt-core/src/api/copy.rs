@@ -8,6 +8,8 @@ use crate::codec::{
 use crate::config::{ByteOrder, Config};
 use crate::error::{Result, error};
 use crate::resume::{Inflow, ResumableTarget};
+#[cfg(feature = "std")]
+use crate::schema::Known;
 use crate::schema::{Definition, Notes};
 use crate::walk::{Message, MessageMut, MessageType, Out, Source, Target};
 use alloc::vec::Vec;
@@ -29,6 +31,11 @@ fn compare_types(from: MessageType, to: MessageType) -> Result<()> {
     match (from, to) {
         // One type may have its map at several addresses.
         (MessageType::Value(a), MessageType::Value(b)) if a.id() == b.id() => Ok(()),
+        // So a slice and a `Vec` are compared once, and not at each call.
+        #[cfg(feature = "std")]
+        (MessageType::Value(a), MessageType::Value(b)) if Known::of(a).meaning == Known::of(b).meaning => {
+            Ok(())
+        }
         (MessageType::Items(a, count), MessageType::Items(b, other))
             if a.id() == b.id() && count == other =>
         {

@@ -9,7 +9,7 @@ mod run;
 use crate::read::part::Part;
 use crate::walk::Place;
 use dt_core::transport::{self, Form, Incoming};
-use dt_core::{Error, Result, Target, Unpacker};
+use dt_core::{Error, Layout, Result, Target, Unpack, Unpacker};
 use plan::{Plan, Want};
 use run::{Run, Sink};
 use std::collections::VecDeque;
@@ -83,13 +83,31 @@ impl Sink for Finder {
 }
 
 pub(crate) fn read_into(part: &Part<'_>, target: impl Target) -> Result<()> {
-    let mut target = Incoming::new(target);
+    let target = Incoming::new(target);
     let label = target.label();
     let want = match (label.type_map, label.form) {
         (Some(map), Form::Value) => Want::Value(map),
         (Some(map), Form::Items) => Want::Items(map, label.count),
         _ => return Err(error!(Mismatch, "a view takes only a whole file; read into a value or items")),
     };
+    read_as(part, want, target)
+}
+
+/// Reads elements of a fixed size as `T`s, into any target that has just their bytes.
+pub(crate) fn read_items<T: Unpack + 'static>(part: &Part<'_>, target: impl Target) -> Result<()> {
+    let (target, count) = (Incoming::new(target), part.count()?);
+    let ours = Layout::contiguous(count, &Layout::of::<T>()?)?.signature();
+    if target.label().signature.is_none_or(|theirs| theirs.fingerprint() != ours.fingerprint()) {
+        return Err(error!(
+            Mismatch,
+            "the target does not have the scalars of {count} of {}",
+            T::TYPE_MAP.name()
+        ));
+    }
+    read_as(part, Want::Items(T::TYPE_MAP, count), target)
+}
+
+fn read_as(part: &Part<'_>, want: Want, mut target: Incoming<impl Target>) -> Result<()> {
     let config = &part.reader.file.config;
     let plan = Plan::new(part.types(), part.node, want, part.reader.file)?;
     let unpacker = target.converter(config, part.bound.offset - part.start.offset);

@@ -6,7 +6,7 @@ use super::stored::Disk;
 use crate::types::Types;
 use crate::walk::{Place, too_deep};
 use dt_core::definition::{Case, Node};
-use dt_core::{Error, Result, Target, Unpack};
+use dt_core::{Error, Result, Target, Unpack, ViewMut};
 use std::fmt;
 use std::rc::Rc;
 
@@ -178,6 +178,11 @@ impl<'f> Part<'f> {
     /// The same, into a target that is not a view. After an error, the target may hold anything.
     pub fn read_into(&self, target: impl Target) -> Result<()> {
         crate::fit::read_into(self, target)
+    }
+
+    /// Reads its elements as `T`s, into a view of so many.
+    pub fn read_into_view<T: Unpack + 'static>(&self, view: ViewMut<'_, T>) -> Result<()> {
+        crate::fit::read_items::<T>(self, view)
     }
 }
 

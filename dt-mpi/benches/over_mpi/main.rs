@@ -97,7 +97,7 @@ fn main() -> dt_core::Result<()> {
     race.comm.broadcast(&mut path, 0)?;
     files::run(&race, &path);
     if let Some(library) = std::env::var_os(rivals::WANTED) {
-        race.table(&["the rival", "`Comm`"]);
+        race.table(&["the rival", "`Comm`", "a plan's `update`"]);
         rivals::run(&race, library.as_ref(), &path)?;
     }
     race.table(&["plain MPI", "`redistribute`", "`Redistribution`"]);

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::Particle;
-use crate::race::Race;
+use crate::race::{Race, Step};
 use dt_core::Result;
 use dt_mpi::{Grid, Halo};
 use libloading::Library;
@@ -74,6 +74,7 @@ impl Rivals<'_> {
         };
         let start: Vec<f64> = (0..len).map(|nth| (2 * nth) as f64 + f64::from(self.race.rank)).collect();
         let mut plan = self.race.comm.plan().array(&start, halo).build()?;
+        let mut second = self.race.comm.plan().array(&start, halo).build()?;
         for (direction, step) in [("forwards", self.forwards), ("summed backwards", self.backwards)] {
             // SAFETY: the array has the forest's length.
             let mut with_petsc = |array: &mut Vec<f64>| unsafe { step(forest, array.as_mut_ptr()) };
@@ -81,13 +82,15 @@ impl Rivals<'_> {
                 "forwards" => plan.start(&*array).and_then(|()| plan.finish(array)).unwrap(),
                 _ => plan.start_backwards(&*array).and_then(|()| plan.finish_backwards(array)).unwrap(),
             };
+            let mut in_one_call = |array: &mut Vec<f64>| second.update(array).unwrap();
             let mut expected = start.clone();
             with_petsc(&mut expected);
+            let steps: &mut [Step<'_, _>] = &mut [&mut with_petsc, &mut with_dt, &mut in_one_call];
             self.race.row(
                 &format!("PETSc: {name}, {direction}"),
                 &start,
                 &expected,
-                &mut [&mut with_petsc, &mut with_dt],
+                &mut steps[..if direction == "forwards" { 3 } else { 2 }],
             );
         }
         Ok(())

@@ -18,7 +18,7 @@ use mpi::Rank;
 pub(super) struct Framed<'a, S, const D: usize>(pub(super) &'a Frame<D>, pub(super) S);
 
 /// Copies cells that both arrays have.
-pub(super) fn copy_cells<T: Unpack + 'static, const D: usize>(
+fn copy_cells<T: Unpack + 'static, const D: usize>(
     cells: &Block<D>,
     from: &Framed<'_, &[T], D>,
     to: &mut Framed<'_, &mut [T], D>,

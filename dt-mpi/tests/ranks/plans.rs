@@ -296,3 +296,20 @@ fn a_corner_that_nothing_fills_is_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn an_update_sends_the_old_values_even_where_it_overwrites_them() {
+    crate::on_ranks(1, |world| {
+        let comm = dt_mpi::Comm::new(world)?;
+        let cell = |index| dt_core::Layout::indexed_block(1, &[index], &dt_core::Layout::of::<i32>()?);
+        let swap = dt_mpi::Halo::new()
+            .send(0, &cell(0)?)
+            .send(0, &cell(1)?)
+            .receive(0, &cell(1)?)
+            .receive(0, &cell(0)?);
+        let mut pair = [1, 2];
+        comm.plan().array(&pair, &swap).build()?.update(&mut pair)?;
+        assert_eq!(pair, [2, 1]);
+        Ok(())
+    });
+}

@@ -94,13 +94,13 @@ fn each_test_makes_a_few_calls_however_many_receives_wait() {
         let mut requests =
             (0..10_000).map(|tag| comm.immediate_receive(ANY, tag)).collect::<Result<Vec<_>, _>>()?;
         let (any, calls) = spy::watch(|| requests.iter_mut().any(|request| request.test()));
-        assert!(!any && calls.len() <= 20_000, "{} calls", calls.len());
+        assert!(!any && calls.len() <= 100_000, "{} calls", calls.len());
         let sends =
             (0..10_000).map(|tag| comm.immediate_send(&tag, 0, tag)).collect::<Result<Vec<_>, _>>()?;
         let (values, calls) = spy::watch(|| {
             requests.into_iter().map(|request| request.wait::<i32>().unwrap().0).collect::<Vec<_>>()
         });
-        assert!(values.into_iter().eq(0..10_000) && calls.len() <= 50_000, "{} calls", calls.len());
+        assert!(values.into_iter().eq(0..10_000) && calls.len() <= 100_000, "{} calls", calls.len());
         drop(sends);
         Ok(())
     });

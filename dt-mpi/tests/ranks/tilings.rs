@@ -125,6 +125,10 @@ impl Model {
             })
         );
 
+        let mut updated = self.array(comm);
+        plan.update(&mut updated)?;
+        assert_eq!(updated, array);
+
         let mut copies = Array3::from_elem(self.cells, 1);
         for place in (0..comm.size()).flat_map(|rank| self.places(rank)) {
             if let Place::Ghost(cell) = place {

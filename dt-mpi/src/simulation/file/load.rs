@@ -152,8 +152,7 @@ impl SharedFile {
             let (array, whole) = turn.agree(opened.map_err(|error| in_part(error, path)))?;
             slabs::read(turn, grid, array, &|slab, cells| {
                 let part = elements_of(&whole, slab);
-                part.and_then(|part| part.read_into(dt_core::items_mut(cells)))
-                    .map_err(|error| in_part(error, path))
+                part.and_then(|part| part.read_into_view(cells)).map_err(|error| in_part(error, path))
             })
         };
         self.comm

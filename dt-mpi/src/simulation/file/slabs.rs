@@ -7,9 +7,9 @@ use crate::collective::turn::Turn;
 use crate::collective::values::Order;
 use crate::simulation::blocks::{self, Block, Frame, Slabs};
 use crate::simulation::grid::Grid;
-use crate::simulation::redistribute::{Framed, copy_cells};
+use crate::simulation::redistribute::Framed;
 use dt_core::transport::Incoming;
-use dt_core::{Config, Layout, Pack, Result, Unpack, items};
+use dt_core::{Config, Layout, Pack, Result, Unpack, ViewMut, items};
 use mpi::Rank;
 
 /// The size of a slab of a rank's own cells, which should stay in the cache.
@@ -122,17 +122,19 @@ impl<T: Pack + 'static, const D: usize> Cells<'_, T, D> {
     }
 }
 
-/// Reads a block of the file's array into a slice of its size.
-pub(super) type Get<'a, T, const D: usize> = &'a dyn Fn(&Block<D>, &mut [T]) -> Result<()>;
+/// Reads a block of the file's array into a view of its size.
+pub(super) type Get<'a, T, const D: usize> = &'a dyn Fn(&Block<D>, ViewMut<'_, T>) -> Result<()>;
 
-/// Reads a block into a buffer.
-fn read_slab<'b, T: Unpack, const D: usize>(
+/// Reads the cells of a frame into its array.
+fn read_frame<T: Unpack + 'static, const D: usize>(
     get: Get<'_, T, D>,
-    slab: &Block<D>,
-    cells: &'b mut Vec<T>,
-) -> Result<&'b [T]> {
-    cells.resize_with(blocks::count(slab), || *dt_core::blank());
-    get(slab, cells).map(|()| &cells[..])
+    frame: &Frame<D>,
+    array: &mut [T],
+) -> Result<()> {
+    if blocks::is_empty(&frame.block) {
+        return Ok(());
+    }
+    get(&frame.block, frame.layout(&frame.block, &Layout::of::<T>()?)?.view_mut(array, 1)?)
 }
 
 /// Fills this rank's cells of a grid.
@@ -144,32 +146,20 @@ pub(super) fn read<T: Unpack + 'static, const D: usize>(
 ) -> Result<()> {
     // Ranks that have grids of their own cannot trade.
     let is_shared = turn.check_grid(grid).is_ok();
-    let each = size_of::<T>().max(1);
-    let mut cells = Vec::new();
     if !is_shared || is_in_stretches(grid) {
-        return turn.together(|| {
-            Slabs::new(grid.block(), OWN_SLAB / each).iter().try_for_each(|slab| {
-                match grid.frame.stretch(&slab) {
-                    Some(stretch) => get(&slab, &mut array[stretch]),
-                    None => {
-                        let from = read_slab(get, &slab, &mut cells)?;
-                        copy_cells(
-                            &slab,
-                            &Framed(&Frame::bare(slab.clone()), from),
-                            &mut Framed(&grid.frame, array),
-                        )
-                    }
-                }
-            })
-        });
+        return turn.together(|| read_frame(get, &grid.frame, array));
     }
+    let mut cells = Vec::new();
     // Ranks on other machines may have elements of other sizes in memory.
     let rounds = Rounds::new(grid, T::TYPE_MAP.packed_size().unwrap_or(0).max(1) as usize);
     let mut outcome = Ok(());
     for round in 0..rounds.count {
         let slab = Frame::bare(rounds.slab(round, turn.seat.rank).unwrap_or([(); D].map(|()| 0..0)));
-        let from = turn.together(|| outcome.and_then(|()| read_slab(get, &slab.block, &mut cells)))?;
-        outcome = turn.move_cells(Framed(&slab, from), |rank| rounds.slab(round, rank), grid, array);
+        turn.together(|| {
+            cells.resize_with(blocks::count(&slab.block).max(cells.len()), || *dt_core::blank());
+            outcome.and_then(|()| read_frame(get, &slab, &mut cells))
+        })?;
+        outcome = turn.move_cells(Framed(&slab, &cells), |rank| rounds.slab(round, rank), grid, array);
     }
     turn.agree(outcome)
 }

@@ -107,8 +107,20 @@ pub struct Share {
 pub trait Array {
     fn kind(&self) -> Kind;
 
-    /// Packs a share into its bytes, or takes it from them.
-    fn convert(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()>;
+    /// Packs a share into its bytes.
+    fn pack(&mut self, _: &Share, _: &Config, _: &mut [u8]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Takes it from them.
+    fn take(&mut self, _: &Share, _: &Config, _: &mut [u8]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Copies some of its elements to others.
+    fn copy(&mut self, _from: &Layout, _to: &Layout) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub trait Each<Use> {
@@ -120,7 +132,7 @@ impl<T: Unpack + 'static> Array for Given<&[T]> {
         Kind::of(self)
     }
 
-    fn convert(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
+    fn pack(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
         config.pack_into(share.whole.view(self.elements, 1)?, bytes).map(drop)
     }
 }
@@ -130,8 +142,17 @@ impl<T: Unpack + 'static> Array for Given<&mut [T]> {
         Kind::of(self)
     }
 
-    fn convert(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
+    fn pack(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
+        config.pack_into(share.whole.view(self.elements, 1)?, bytes).map(drop)
+    }
+
+    fn take(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
         config.unpack_into(share.whole.view_mut(self.elements, 1)?, bytes).map(drop)
+    }
+
+    fn copy(&mut self, from: &Layout, to: &Layout) -> Result<()> {
+        let (from, to) = Layout::view_pair(self.elements, from, to)?;
+        dt_core::copy(from, to)
     }
 }
 
@@ -140,7 +161,7 @@ impl<T: Unpack + 'static, F: FnMut(&mut T, T)> Array for (&mut Given<&mut [T]>, 
         Kind::of(self.0)
     }
 
-    fn convert(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
+    fn take(&mut self, share: &Share, config: &Config, bytes: &mut [u8]) -> Result<()> {
         let mut used = 0;
         for route in &share.routes {
             used += config.unpack_into(

@@ -1,7 +1,7 @@
 //! Builds a plan, and checks that its ranks agree.
 
 use super::arrays::{Kind, Share};
-use super::step::{Peer, Plan};
+use super::step::{Own, Peer, Plan};
 use crate::collective::turn::Turn;
 use crate::comm::Comm;
 use crate::error;
@@ -29,6 +29,7 @@ pub struct PlanBuilder<'a> {
     kinds: [Vec<Kind>; 2],
     sends: Side,
     receives: Side,
+    own: Own,
     /// The first error, which is kept until all ranks can hear of it.
     outcome: Result<()>,
 }
@@ -41,6 +42,7 @@ impl Comm {
             kinds: Default::default(),
             sends: Side::new(),
             receives: Side::new(),
+            own: Own::Copied,
             outcome: Ok(()),
         }
     }
@@ -134,6 +136,11 @@ impl PlanBuilder<'_> {
         halo: &Halo,
     ) -> Result<()> {
         let nth = self.kinds[0].len();
+        // Only the blocks of a grid are known to pair up, and to lie apart.
+        let mut own = halo.sends.iter().chain(&halo.receives).filter(|route| route.peer == self.comm.rank());
+        if !own.all(|route| matches!(route.cells, Cells::Block { .. })) {
+            self.own = Own::Packed;
+        }
         self.kinds[0].push(Kind::of(from));
         self.kinds[1].push(Kind::of(to));
         add_shares::<T>(&mut self.sends, nth, &halo.sends, |peer, layout| {
@@ -153,7 +160,7 @@ impl PlanBuilder<'_> {
     }
 
     pub(in crate::simulation) fn build_in(self, turn: &mut Turn<'_>) -> Result<Plan> {
-        let Self { kinds, sends, receives, outcome, .. } = self;
+        let Self { kinds, sends, receives, own, outcome, .. } = self;
         turn.agree(outcome)?;
         let order = turn.settings.order;
         // Those that only send to this rank hear from it too, since a plan also runs backwards.
@@ -177,6 +184,6 @@ impl PlanBuilder<'_> {
             Ok([peers(sends, order)?, peers(receives, order)?])
         });
         let sides = turn.agree(sides)?;
-        Plan::new(turn, kinds, sides)
+        Plan::new(turn, kinds, sides, own)
     }
 }

@@ -3,7 +3,7 @@
 //! A message is bare data, and its tag is its direction. A rank that fails sends an empty one in its place,
 //! so that its peers get an error.
 
-use super::arrays::{Arrays, ArraysMut, Each, Filled, Kind, Share, Sums};
+use super::arrays::{Array, Arrays, ArraysMut, Each, Filled, Kind, Share, Sums};
 use crate::collective::turn::Turn;
 use crate::error;
 use crate::protocol::call::Call;
@@ -64,9 +64,13 @@ impl Peer {
         outcome
     }
 
-    /// Packs the arrays into its buffer, or takes them from it.
+    /// Gives `convert` each array that it has a share of, with that share and its bytes.
     #[inline]
-    fn convert<Use>(&mut self, arrays: &mut impl Each<Use>, config: &Config) -> Result<()> {
+    fn each_share<Use>(
+        &mut self,
+        arrays: &mut impl Each<Use>,
+        mut convert: impl FnMut(&mut dyn Array, &Share, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
         let buffer = self.buffer.bytes_mut();
         buffer.resize(self.len, 0);
         let mut shares = self.shares.iter().peekable();
@@ -74,7 +78,7 @@ impl Peer {
         arrays.each(&mut |array| {
             let nth = numbers.next();
             let share = shares.next_if(|&&(number, _)| Some(number) == nth);
-            share.map_or(Ok(()), |(_, share)| array.convert(share, config, &mut buffer[share.bytes.clone()]))
+            share.map_or(Ok(()), |(_, share)| convert(array, share, &mut buffer[share.bytes.clone()]))
         })
     }
 }
@@ -83,6 +87,14 @@ impl Peer {
 enum Direction {
     Forwards,
     Backwards,
+}
+
+/// How the elements go that a rank sends to itself.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Own {
+    /// As to any peer, since the arrays may change before the step ends.
+    Packed,
+    Copied,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,6 +134,8 @@ pub struct Plan {
     sides: [Vec<Peer>; 2],
     /// The arrays of each of those sides.
     kinds: [Vec<Kind>; 2],
+    /// How the own elements of a step in one call go.
+    own: Own,
     stage: Stage,
     comm: Arc<Duplicate>,
     _membership: Membership,
@@ -155,18 +169,50 @@ fn check<Use>(kinds: &[Kind], arrays: &mut impl Each<Use>) -> Result<()> {
 
 impl Plan {
     /// All ranks have agreed to make it.
-    pub(super) fn new(turn: &Turn<'_>, kinds: [Vec<Kind>; 2], sides: [Vec<Peer>; 2]) -> Result<Self> {
+    pub(super) fn new(
+        turn: &Turn<'_>,
+        kinds: [Vec<Kind>; 2],
+        sides: [Vec<Peer>; 2],
+        own: Own,
+    ) -> Result<Self> {
         // MPI has only so many communicators, so those that close must keep up.
         chores::do_all(&turn.call.entry);
         let comm = Arc::new(turn.lane().duplicate()?);
         Ok(Self {
             sides,
             kinds,
+            own,
             stage: Stage::Resting,
             _membership: Membership::new(Owner::Plan(comm.clone())),
             comm,
             config: turn.settings.config(),
             thread: PhantomData,
+        })
+    }
+
+    /// A [`start`](Self::start) and a [`finish`](Self::finish) in one. It is faster where a rank of a periodic grid is its
+    /// own neighbour, since those ghosts are copied directly.
+    #[track_caller]
+    pub fn update(&mut self, mut arrays: impl ArraysMut) -> Result<()> {
+        let call = &Call::begin("a plan's update")?;
+        self.begin(call, Direction::Forwards, &mut arrays, self.own, Ok(()))?;
+        PanicGuard::around(|guard| {
+            let copied =
+                if self.own == Own::Copied { guard.run(|| self.copy_own(&mut arrays)) } else { Ok(()) };
+            self.end(call, Direction::Forwards, &mut arrays, self.own).and(copied)
+        })
+    }
+
+    fn copy_own(&mut self, arrays: &mut impl ArraysMut) -> Result<()> {
+        let rank = self.comm.seat.rank;
+        let [Some(sends), Some(receives)] =
+            self.sides.each_mut().map(|side| side.iter_mut().find(|peer| peer.rank == rank))
+        else {
+            return Ok(());
+        };
+        let mut targets = receives.shares.iter().flat_map(|(_, share)| &share.routes);
+        sends.each_share(arrays, |array, share, _| {
+            share.routes.iter().zip(&mut targets).try_for_each(|(from, to)| array.copy(from, to))
         })
     }
 
@@ -176,21 +222,27 @@ impl Plan {
     #[inline]
     #[track_caller]
     pub fn start(&mut self, arrays: impl Arrays) -> Result<()> {
-        self.begin(&Call::begin("a plan's start")?, Direction::Forwards, arrays, Ok(()))
+        self.begin(&Call::begin("a plan's start")?, Direction::Forwards, &mut { arrays }, Own::Packed, Ok(()))
     }
 
     /// Waits for the ghosts, and writes them.
     #[inline]
     #[track_caller]
     pub fn finish(&mut self, arrays: impl ArraysMut) -> Result<()> {
-        self.end(&Call::begin("a plan's finish")?, Direction::Forwards, arrays)
+        self.end(&Call::begin("a plan's finish")?, Direction::Forwards, &mut { arrays }, Own::Packed)
     }
 
     /// Like [`start`](Self::start), but sends each ghost to its owner.
     #[inline]
     #[track_caller]
     pub fn start_backwards(&mut self, arrays: impl Arrays) -> Result<()> {
-        self.begin(&Call::begin("a plan's start_backwards")?, Direction::Backwards, arrays, Ok(()))
+        self.begin(
+            &Call::begin("a plan's start_backwards")?,
+            Direction::Backwards,
+            &mut { arrays },
+            Own::Packed,
+            Ok(()),
+        )
     }
 
     /// Waits for the ghosts of this rank's elements, and adds them to those. The ghosts keep their values.
@@ -199,7 +251,12 @@ impl Plan {
     #[inline]
     #[track_caller]
     pub fn finish_backwards(&mut self, arrays: impl Sums) -> Result<()> {
-        self.end(&Call::begin("a plan's finish_backwards")?, Direction::Backwards, arrays)
+        self.end(
+            &Call::begin("a plan's finish_backwards")?,
+            Direction::Backwards,
+            &mut { arrays },
+            Own::Packed,
+        )
     }
 
     /// A whole step, with `meanwhile` in its middle. A target that does not fit fails it for the peers too.
@@ -212,19 +269,20 @@ impl Plan {
     ) -> Result<()> {
         let call = &Call::begin("a redistribution's run")?;
         let fits = check(&self.kinds[1], &mut &*to);
-        self.begin(call, Direction::Forwards, from, fits)?;
+        self.begin(call, Direction::Forwards, &mut { from }, Own::Packed, fits)?;
         PanicGuard::around(|guard| {
             let done = guard.run(|| meanwhile(to));
-            self.end::<Filled>(call, Direction::Forwards, to).and(done)
+            self.end::<Filled>(call, Direction::Forwards, &mut { to }, Own::Packed).and(done)
         })
     }
 
     /// Unless `outcome` is good, it sends only the news of that.
-    fn begin(
+    fn begin<Use>(
         &mut self,
         call: &Call,
         direction: Direction,
-        mut arrays: impl Arrays,
+        arrays: &mut impl Each<Use>,
+        own: Own,
         outcome: Result<()>,
     ) -> Result<()> {
         match self.stage {
@@ -234,10 +292,12 @@ impl Plan {
         }
         self.stage = Stage::Failed(direction);
         PanicGuard::around(|guard| {
-            let mut packed = outcome.and_then(|()| check(&self.kinds[direction as usize], &mut arrays));
-            let sent = self.send(direction, |peer, config| {
+            let mut packed = outcome.and_then(|()| check(&self.kinds[direction as usize], arrays));
+            let sent = self.send(direction, own, |peer, config| {
                 if packed.is_ok() {
-                    packed = guard.run(|| peer.convert(&mut arrays, config));
+                    packed = guard.run(|| {
+                        peer.each_share(arrays, |array, share, bytes| array.pack(share, config, bytes))
+                    });
                 }
                 packed.is_ok()
             });
@@ -249,7 +309,12 @@ impl Plan {
 
     /// Posts the receives, and sends to each peer once `pack` has filled its buffer, or told that it cannot.
     #[inline]
-    fn send(&mut self, direction: Direction, mut pack: impl FnMut(&mut Peer, &Config) -> bool) -> Result<()> {
+    fn send(
+        &mut self,
+        direction: Direction,
+        own: Own,
+        mut pack: impl FnMut(&mut Peer, &Config) -> bool,
+    ) -> Result<()> {
         let rank = self.comm.seat.rank;
         let (sends, receives) = oriented(&mut self.sides, direction);
         for peer in receives.iter_mut().filter(|peer| peer.rank != rank) {
@@ -260,7 +325,7 @@ impl Plan {
         }
         // From its own rank on, so that not all turn to the same peer first. Its own part is last.
         let (lower, higher) = sends.split_at_mut(sends.partition_point(|peer| peer.rank <= rank));
-        for peer in higher.iter_mut().chain(lower) {
+        for peer in higher.iter_mut().chain(lower).filter(|peer| peer.rank != rank || own == Own::Packed) {
             let is_packed = pack(peer, &self.config);
             if peer.rank != rank {
                 let to = Envelope { peer: peer.rank, tag: direction as Tag };
@@ -286,14 +351,23 @@ impl Plan {
         outcome
     }
 
-    fn end<Use>(&mut self, call: &Call, direction: Direction, mut arrays: impl Each<Use>) -> Result<()> {
+    fn end<Use>(
+        &mut self,
+        call: &Call,
+        direction: Direction,
+        arrays: &mut impl Each<Use>,
+        own: Own,
+    ) -> Result<()> {
         if self.stage != Stage::UnderWay(direction) {
             return Err(error!(Position, "no step of the plan has been started in this direction"));
         }
-        check(&self.kinds[1 - direction as usize], &mut arrays)?;
+        check(&self.kinds[1 - direction as usize], arrays)?;
         self.wait(call, direction)?;
-        let mut receives = oriented(&mut self.sides, direction).1.iter_mut();
-        receives.try_for_each(|peer| peer.convert(&mut arrays, &self.config.byte_order(peer.order)))
+        let (rank, receives) = (self.comm.seat.rank, oriented(&mut self.sides, direction).1);
+        receives.iter_mut().filter(|peer| peer.rank != rank || own == Own::Packed).try_for_each(|peer| {
+            let config = self.config.byte_order(peer.order);
+            peer.each_share(arrays, |array, share, bytes| array.take(share, &config, bytes))
+        })
     }
 }
 
