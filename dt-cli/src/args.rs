@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 use std::path::PathBuf;
 
 const AFTER_HELP: &str = "\
-A PATH names a part of a file, such as step, 'grains[3..5]' or 'heat[0, ..]'.
+A PATH names a part of a file, such as step, 'heat[0, ..]', 'stars[..].mass' or 'nodes{7}'.
 
 The exit code is 0 if all is well; 1 if files differ, or one is damaged or cut short; and 2 for any
 other trouble, even beside those.";
@@ -22,6 +22,9 @@ pub struct Args {
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
+    /// Only this frame of a file that has several, counted from 0
+    #[arg(long, global = true, value_name = "NUMBER")]
+    pub frame: Option<usize>,
     /// How many boxes or lists deep a value may nest
     #[arg(long, global = true, value_name = "LEVELS", default_value_t = 512)]
     pub max_depth: u32,

@@ -4,10 +4,10 @@
 //! one field from all the elements. So `Vec<(u8, Vec<f32>)>` gives `0`, `1.offsets` and `1.values`.
 
 use crate::pass::{Found, Step};
-use crate::record::{Kind, Record};
 use dt_core::Result;
 use dt_core::definition::Node;
 use dt_core::type_map::Scalar;
+use dt_file::numpy::{Dtype, Kind, Record};
 use dt_file::{Part, Types};
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -15,6 +15,23 @@ use std::fmt::Write;
 const MAX_NAME: usize = 1000;
 /// Of the name of a column. It also bounds how deep one is.
 const MAX_PATH: usize = 16 << 10;
+
+/// `numpy.load` refuses more dimensions before version 2.
+pub const MAX_RANK: usize = 32;
+/// It also refuses a header of over 10,000 characters, of which the shape may take a tenth.
+const MAX_SPELLING: usize = 9000;
+
+/// At least as many characters as a header spells a type with. It is too many if an array in it has too many dimensions.
+fn spelling(dtype: &Dtype, rank: usize) -> usize {
+    match dtype {
+        _ if rank > MAX_RANK => MAX_SPELLING + 1,
+        Dtype::Plain(text) => text.len() + 2,
+        Dtype::Array(len, element) => len.to_string().len() + 4 + spelling(element, rank + 1),
+        Dtype::Fields(fields) => {
+            fields.iter().map(|(name, field)| safe(name).len() + 10 + spelling(field, 0)).sum::<usize>() + 2
+        }
+    }
+}
 
 /// What a column takes from each of its parts.
 pub enum Content<'t> {
@@ -172,7 +189,8 @@ impl<'t, 'f> Finder<'t, 'f> {
             node = *element;
         }
         let record = Record::new(self.types, node, &mut self.fields)?;
-        (!matches!(record.kind, Kind::Array(..))).then_some((block, record))
+        (!matches!(record.kind, Kind::Array(..)) && spelling(&record.dtype(), 0) <= MAX_SPELLING)
+            .then_some((block, record))
     }
 
     /// Goes into a type with `inside`, unless that holds itself.
@@ -244,6 +262,13 @@ impl<'t, 'f> Finder<'t, 'f> {
         let element = self.types.element(data.node());
         let Some((block, record)) = element.and_then(|element| self.block(element)) else { return Ok(false) };
         let extent = match &*self.types.members(part.node())[1].name {
+            _ if dimensions.len()
+                + block.len()
+                + 2 * usize::from(matches!(record.kind, Kind::Matrix(..)))
+                > MAX_RANK =>
+            {
+                return Ok(false);
+            }
             "data" => Extent::ByRows(dimensions),
             // In numpy, the dimensions of an element would be by columns too.
             _ if block.is_empty() && !matches!(record.kind, Kind::Matrix(..)) => {
@@ -340,15 +365,15 @@ pub enum Root {
     Fields,
 }
 
-/// The arrays of a part, which has at most so many `fields`.
-pub fn of<'t, 'f>(part: &'t Part<'f>, root: Root, fields: usize) -> Result<Vec<Group<'t, 'f>>> {
+/// The arrays of a part, which has at most so many `fields`. Their names start with `name`.
+pub fn of<'t, 'f>(part: &'t Part<'f>, name: &str, root: Root, fields: usize) -> Result<Vec<Group<'t, 'f>>> {
     let types = part.types();
     let mut finder = Finder { types, groups: Vec::new(), columns: Vec::new(), holders: Vec::new(), fields };
     let is_fixed_struct = types.packed_size(part.node()).is_some() && !types.members(part.node()).is_empty();
     if is_fixed_struct && root == Root::Fields {
-        finder.fields_of("", part)?
+        finder.fields_of(name, part)?
     } else {
-        finder.single("", part)?
+        finder.single(name, part)?
     }
     Ok(finder.groups)
 }

@@ -59,18 +59,21 @@ fn write_together(
     Ok(())
 }
 
-fn write_npz(groups: &[Group<'_, '_>], order: ByteOrder, new: &Replacement) -> Result<()> {
-    let mut archive = ZipWriter::new(new.file());
-    let folder = new.path().parent().unwrap_or(new.path());
+fn write_all(
+    groups: &[Group<'_, '_>],
+    order: ByteOrder,
+    folder: &Path,
+    archive: &mut ZipWriter<&File>,
+) -> Result<()> {
     for group in groups {
         if let [column] = &group.columns[..] {
-            start_file(&mut archive, column)?;
-            write_alone(group, order, &mut archive)?;
+            start_file(archive, column)?;
+            write_alone(group, order, &mut *archive)?;
         } else {
-            write_together(group, order, folder, &mut archive)?;
+            write_together(group, order, folder, archive)?;
         }
     }
-    Ok(archive.finish().map(drop).map_err(io::Error::from)?)
+    Ok(())
 }
 
 /// Refuses what the format cannot hold.
@@ -106,20 +109,35 @@ pub fn run(inputs: &Inputs, path: &Path, part: &str, output: &Path, out: &mut Ou
         Some("npz") => Root::Fields,
         _ => return Err(error!(Mismatch, "the output's name must end in .npy or .npz").with_file(output)),
     };
-    let file = inputs.open(path, out)?;
+    let frames = inputs.frames(path)?;
+    if root == Root::OneRecord && frames.len() > 1 {
+        let count = frames.len();
+        return Err(error!(
+            Mismatch,
+            "a .npy file holds one array, but this has {count} frames; write a .npz file, or name a --frame"
+        ));
+    }
     // The input has just been opened, so an output that cannot be is another file.
     if output.is_file() && same_file::is_same_file(path, output).unwrap_or(false) {
         return Err(error!(Mismatch, "the output is the input; choose another name").with_file(output));
     }
-    let part = file.root()?.at(part)?;
-    let groups = columns::of(&part, root, inputs.limits.max_fields)?;
-    check_fit(&groups, root)?;
-    inputs.expect(std::slice::from_ref(&part));
-
     let new = Replacement::begin(output)?;
-    match root {
-        Root::Fields => write_npz(&groups, file.byte_order(), &new)?,
-        Root::OneRecord => write_alone(&groups[0], file.byte_order(), new.file())?,
+    let mut archive = (root == Root::Fields).then(|| ZipWriter::new(new.file()));
+    for frame in &frames {
+        let file = inputs.open(frame, out)?;
+        let part = file.root()?.at(part)?;
+        let name =
+            frame.number.filter(|_| frames.len() > 1).map(|number| number.to_string()).unwrap_or_default();
+        let groups = columns::of(&part, &name, root, inputs.limits.max_fields)?;
+        check_fit(&groups, root)?;
+        inputs.expect(std::slice::from_ref(&part));
+        match &mut archive {
+            Some(archive) => {
+                write_all(&groups, file.byte_order(), new.path().parent().unwrap_or(new.path()), archive)?
+            }
+            None => write_alone(&groups[0], file.byte_order(), new.file())?,
+        }
     }
+    archive.map(ZipWriter::finish).transpose().map_err(io::Error::from)?;
     new.commit()
 }

@@ -15,7 +15,6 @@ mod terminal;
 mod input;
 mod matrix;
 mod number;
-mod record;
 mod spool;
 mod stream;
 

@@ -1,14 +1,14 @@
 //! `dt show`.
 
 use crate::columns::{self, Column, Content, Group, Root, join};
-use crate::input::Inputs;
+use crate::input::{Frame, Inputs};
 use crate::pass::Found;
-use crate::record::{Kind, Record};
 use crate::stream;
 use crate::summary::Summary;
 use crate::terminal::{Output, Verdict};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Result};
+use dt_file::numpy::{Kind, Record};
 use dt_file::{Part, Value};
 use indicatif::HumanBytes;
 use std::collections::BTreeMap;
@@ -173,17 +173,27 @@ fn tallies(group: &Group<'_, '_>, order: ByteOrder) -> Vec<Result<Tally>> {
 }
 
 pub fn run(inputs: &Inputs, path: &Path, part: &str, out: &mut Output) -> Result<()> {
-    let file = inputs.open(path, out)?;
+    for (nth, frame) in inputs.frames(path)?.iter().enumerate() {
+        if nth > 0 {
+            out.line("")?;
+        }
+        show(inputs, frame, part, out)?;
+    }
+    Ok(())
+}
+
+fn show(inputs: &Inputs, frame: &Frame<'_>, part: &str, out: &mut Output) -> Result<()> {
+    let file = inputs.open(frame, out)?;
     let order = if file.byte_order() == ByteOrder::Big { "big-endian" } else { "little-endian" };
     let index = if file.is_indexed() { "indexed" } else { "no index" };
-    out.line(&format!("{}: {}, {order}, {index}", path.display(), HumanBytes(file.packed_size())))?;
+    out.line(&format!("{}: {}, {order}, {index}", frame.name().display(), HumanBytes(file.packed_size())))?;
     if part.is_empty() {
         out.line("")?;
         file.definition().to_string().lines().try_for_each(|line| out.line(line))?;
     }
 
     let part = file.root()?.at(part)?;
-    let groups = columns::of(&part, Root::OneRecord, inputs.limits.max_fields)?;
+    let groups = columns::of(&part, "", Root::OneRecord, inputs.limits.max_fields)?;
     inputs.expect(std::slice::from_ref(&part));
     let names = groups.iter().flat_map(|group| &group.columns).flat_map(|column| {
         leaves_of(column).into_iter().map(|leaf| leaf.name).chain([column.label().into()])

@@ -3,7 +3,9 @@
 
 pub use crate::type_map::constant::{A_TYPE, ByName, Constant, spell_each};
 pub use crate::type_map::route::{Hop, Unchecked, check_route, has_own_range};
-pub use crate::type_map::{Field, TypeMap, Variant, build::Repr, past::Past, rule::LenPart};
+pub use crate::type_map::{
+    Field, TypeMap, Variant, build::Repr, past::Conversion, past::Past, rule::LenPart,
+};
 pub use crate::types::adapter::Via;
 pub use crate::types::collection::{AsList, Collection};
 pub use crate::types::contiguous::{AsSlice, Contiguous};
@@ -91,7 +93,7 @@ impl<T: Default> Defaulted for T {
     }
 }
 
-pub use crate::api::default::pack_default;
+pub use crate::api::past::{Columns, NoColumn, convert_packed, pack_default};
 
 #[cfg(feature = "serde")]
 #[doc(hidden)]

@@ -115,6 +115,8 @@ pub use types::collection::Collection;
 pub use types::contiguous::Contiguous;
 pub use types::proxy::Proxy;
 pub use types::std::f128::F128;
+#[cfg(feature = "std")]
+pub use types::std::locks::threads::set_lock_timeout;
 pub use types::std::wire::CChar;
 pub use walk::memory::ledger::Allocator;
 pub use walk::source::{New, Source, Target, blank, items, items_mut};

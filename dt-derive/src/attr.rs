@@ -23,6 +23,14 @@ pub struct ItemAttrs {
 pub struct Past {
     pub aliases: Vec<Name>,
     pub removed: Vec<Name>,
+    pub conversions: Vec<Conversion>,
+}
+
+/// `was(name: Old, function)`, whose name may be left out.
+pub struct Conversion {
+    pub name: Option<Name>,
+    pub old: Type,
+    pub function: Expr,
 }
 
 /// A field's or a variant's name, as a definition has it.
@@ -188,6 +196,24 @@ impl Past {
         Ok(())
     }
 
+    fn was(&mut self, meta: &ParseNestedMeta) -> Result<()> {
+        let usage = |_| {
+            let message = "`was` needs the old type and a function; write `was(f64, function)` or `was(old_name: f64, function)`";
+            syn::Error::new_spanned(&meta.path, message)
+        };
+        let parse = || {
+            let inside;
+            syn::parenthesized!(inside in meta.input);
+            let is_named = inside.peek2(Token![:]) && !inside.peek2(Token![::]) && !inside.peek(Token![::]);
+            let name = if is_named { Some((inside.parse()?, inside.parse::<Token![:]>()?).0) } else { None };
+            let (old, _, function) = (inside.parse()?, inside.parse::<Token![,]>()?, inside.parse()?);
+            inside.parse::<Option<Token![,]>>()?;
+            Ok(Conversion { name, old, function })
+        };
+        self.conversions.push(parse().map_err(|error: syn::Error| usage(error))?);
+        Ok(())
+    }
+
     pub fn of_variant(attrs: &[Attribute], errors: &mut Errors) -> Self {
         let mut this = Self::default();
         each(attrs, errors, |meta| match key(meta).as_str() {
@@ -236,6 +262,7 @@ impl FieldAttrs {
             "serde" => once(&mut this.serde, meta, unwalked(meta)),
             "default" => once(&mut this.default, meta, unwalked(meta)),
             "alias" => this.past.alias(meta),
+            "was" => this.past.was(meta),
             "whole" => one_of(&mut this.reach, meta, flag(meta).map(|_| Reach::Whole)),
             "each" => one_of(&mut this.reach, meta, flag(meta).map(|_| Reach::Each)),
             "one" => one_of(&mut this.pointee, meta, flag(meta).map(|_| Pointee::One)),
@@ -247,7 +274,7 @@ impl FieldAttrs {
             "wire" => once(&mut this.wire, meta, value(meta, Type::parse)),
             "with" => once(&mut this.with, meta, value(meta, Type::parse)),
             _ => {
-                let message = "unknown attribute; a field takes `len`, `max_len`, `skip`, `wire`, `with`, `whole`, `each`, `serde`, `one`, `c_string`, `nullable`, `partial`, `default` or `alias`";
+                let message = "unknown attribute; a field takes `len`, `max_len`, `skip`, `wire`, `with`, `whole`, `each`, `serde`, `one`, `c_string`, `nullable`, `partial`, `default`, `alias` or `was`";
                 Err(syn::Error::new_spanned(&meta.path, message))
             }
         });

@@ -139,3 +139,13 @@ fn a_raw_struct_reads_its_lengths_only_from_places() {
 fn a_misspelt_attribute_causes_no_further_error() {
     refuses(&raw("lenght = n", "*mut f32"), "unknown attribute");
 }
+
+#[test]
+fn a_conversion_must_tell_old_files_from_new() {
+    accepts(&safe("was(f64, |x| x as f32), was(std::primitive::u8, f32::from)", "f32"));
+    accepts(&safe("was(celsius: f32, to_kelvin)", "f32"));
+    refuses(&safe("was(f32, to_kelvin)", "f32"), "an old file looks like a new one");
+    refuses(&safe("was = f64", "f32"), "needs the old type and a function");
+    refuses(&safe("was(f64)", "f32"), "needs the old type and a function");
+    refuses(&safe("skip, was(f64, round)", "f32"), "a skipped field is never read");
+}

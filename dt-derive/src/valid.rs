@@ -1,6 +1,7 @@
 //! The rules that can be checked from the spelling alone, with a better message than the compiler's.
 
 use crate::ast::{Field, Item};
+use crate::attr::Conversion;
 use crate::attr::{FieldAttrs, Name, Pointee, Reach};
 use crate::attribute_type::filling;
 use crate::errors::Errors;
@@ -229,18 +230,32 @@ fn past(item: &Item<'_>, errors: &mut Errors) {
     let names = item.variants.iter().filter_map(|variant| Some(variant.ident?.unraw().to_string()));
     distinct_names(names, item.variants.iter().flat_map(|variant| &variant.past.aliases), errors);
     for variant in &item.variants {
-        let aliases = variant.sent().flat_map(|field| &field.attrs.past.aliases);
+        let aliases = variant.sent().flat_map(|Field { attrs, .. }| {
+            attrs
+                .past
+                .aliases
+                .iter()
+                .chain(attrs.past.conversions.iter().flat_map(|conversion| &conversion.name))
+        });
         distinct_names(
             variant.sent().map(|field| field.name.clone()),
             aliases.chain(&variant.past.removed),
             errors,
         );
     }
-    for attrs in item.fields().map(|field| &field.attrs) {
-        if let Some(skip) =
-            attrs.skip.as_ref().filter(|_| attrs.default.is_some() || !attrs.past.aliases.is_empty())
+    for Field { attrs, ty, .. } in item.fields() {
+        let is_unchanged = |conversion: &&Conversion| {
+            conversion.old.to_token_stream().to_string() == ty.to_token_stream().to_string()
+        };
+        if let Some(Conversion { old, .. }) =
+            attrs.past.conversions.iter().filter(|it| it.name.is_none()).find(is_unchanged)
         {
-            errors.at(&skip.keyword, "a skipped field is never read, so it takes no `default` or `alias`; `skip = ...` gives its value");
+            errors.at(old, "with the same name and type, an old file looks like a new one; rename the field, and write `was(old_name: ..)`");
+        }
+        let has_past =
+            attrs.default.is_some() || !attrs.past.aliases.is_empty() || !attrs.past.conversions.is_empty();
+        if let Some(skip) = attrs.skip.as_ref().filter(|_| has_past) {
+            errors.at(&skip.keyword, "a skipped field is never read, so it takes no `default`, `alias` or `was`; `skip = ...` gives its value");
         }
     }
 }

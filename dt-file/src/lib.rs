@@ -39,6 +39,7 @@ mod file;
 mod fit;
 mod index;
 mod number;
+pub mod numpy;
 mod read;
 mod rule;
 mod types;

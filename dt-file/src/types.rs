@@ -134,6 +134,18 @@ impl Types {
         self.nodes.len() - 1
     }
 
+    /// Adds an array of that kind, with so many dimensions.
+    pub(crate) fn add_block(&mut self, array: Dimensioned, rank: usize) -> usize {
+        let len = self.add(Node::Scalar(Scalar::U64));
+        let shape = self.add(Node::Array(rank as u64, len));
+        let data = self.add(Node::Buffer(Length::Computed, array.element));
+        let name = if array.is_by_columns && rank > 1 { "columns" } else { "data" };
+        self.add(Node::Struct(vec![
+            Member::new("shape", "", shape),
+            Member::new(name, "product(shape)", data),
+        ]))
+    }
+
     /// All of them.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
@@ -195,8 +207,8 @@ impl Types {
         (is_named && has_numbers && self.packed_size(element).is_some()).then_some(found)
     }
 
-    /// A type in a few words, for an error.
-    pub(crate) fn spell(&self, node: usize) -> String {
+    /// A type in a few words.
+    pub fn spell(&self, node: usize) -> String {
         self.spell_levels(node, 3)
     }
 

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 #[track_caller]
-fn reads<T: Unpack + Debug + PartialEq>(old: impl Source + Copy, new: T) {
+pub fn reads<T: Unpack + Debug + PartialEq>(old: impl Source + Copy, new: T) {
     files(old).iter().for_each(|file| assert_eq!(file.read::<T>().unwrap(), new));
 }
 
 #[track_caller]
-fn refusal<T: Unpack>(old: impl Source + Copy) -> String {
+pub fn refusal<T: Unpack>(old: impl Source + Copy) -> String {
     let messages = files(old).map(|file| failure(file.read::<T>()));
     assert!(messages[0] == messages[1] && messages[1] == messages[2], "{messages:?}");
     messages[0].clone()
@@ -100,7 +100,6 @@ fn nothing_is_dropped_or_defaulted_in_silence() {
     );
     assert!(refusal::<Renamed>(&Two { a: 1, b: 2 }).contains("#[datatype(alias = \"b\")]"));
     assert!(refusal::<(String,)>(&(1_u8,)).contains(".0: the file has u8, we have String"));
-    assert!(refusal::<u8>(&Some(1_u8)).contains("the file has Option<u8>, we have u8"));
     assert!(refusal::<u8>(&true).contains("the file has bool"));
     assert!(refusal::<Vec<u16>>(&String::new()).contains("the file has String"));
     assert!(refusal::<[u8; 3]>(&[1_u8; 2]).contains("the file has 2 elements, we have 3"));
@@ -109,9 +108,6 @@ fn nothing_is_dropped_or_defaulted_in_silence() {
             .ends_with("[1]: the file has 0 elements, we have 1 (at byte 17)")
     );
 }
-
-#[test]
-fn load_stays_strict_and_gives_a_hint() {}
 
 #[derive(Clone, Copy, Datatype)]
 enum Phase {
@@ -266,7 +262,6 @@ fn arrays_with_dimensions_keep_them() {
     reads(&array, array.mapv(u64::from).into_dyn());
     reads(&array.clone().into_dyn(), array.mapv(i16::from));
     reads(&ndarray::arr1(&[1_u8, 2]), vec![1.0_f32, 2.0]);
-    assert!(refusal::<nalgebra::DMatrix<u8>>(&array).contains("the file has an array with dimensions of u8"));
     assert!(refusal::<ndarray::Array3<u8>>(&array).contains("the file has 2 elements, we have 3"));
     assert!(refusal::<Vec<u8>>(&array).contains("we have Vec<u8>"));
 }

@@ -4,6 +4,7 @@
 mod common;
 
 mod by_name;
+mod changes;
 mod damage;
 mod forge;
 mod format;
@@ -12,6 +13,7 @@ mod joint;
 mod notes;
 mod numbers;
 mod parts;
+mod paths;
 mod replacing;
 mod rules;
 mod saved_loads;

@@ -113,7 +113,7 @@ fn parts_with_names_do_not_load_by_signature() -> Result<()> {
     }
     let places = [Place { lat: 1.0, lon: 2.0 }];
     let file = open(saved((items(&places),)));
-    assert_eq!(kind(file.read::<[Other; 1]>()), ErrorKind::Mismatch);
+    assert_eq!(file.read::<[Other; 1]>()?.map(|other| (other.lat, other.lon)), [(1.0, 2.0)]);
     assert_eq!(file.read::<[Place; 1]>()?, places);
     assert_eq!(file.read::<[f64; 2]>()?, [1.0, 2.0]);
     let mut others = [Other { lon: 0.0, lat: 0.0 }];

@@ -67,7 +67,7 @@ fn a_wrong_path_says_why() {
         ),
         (
             "grains.id",
-            "Rock.grains: there is no field `id`; this is Vec<a struct>, so choose an element first",
+            "Rock.grains: there is no field `id`; this is Vec<a struct>, so choose its elements first",
         ),
         ("grains[6]", "Rock.grains: there is no index 6, since the length is 6"),
         ("grains[2..9]", "Rock.grains: the range 2..9 is not within the length 6"),

@@ -324,7 +324,7 @@ fn the_length_of_an_array_with_dimensions_is_heard_once() -> Result<()> {
     let mut target = (ndarray::Array1::<u8>::zeros(0), Uncounted::default());
     let (mut unpacker, mut lengths) = (dt_core::unpacker_into(&mut target), [3, 2].into_iter());
     for byte in hex("0000000000000003 010203 02 0405") {
-        transport::unpack_with_lengths(&mut unpacker, &[byte], &mut lengths)?;
+        transport::unpack_with_lengths(&mut unpacker, &[byte], &mut |_| lengths.next())?;
     }
     unpacker.finish()?;
     assert_eq!((target.0.to_vec(), target.1.set), (vec![1, 2, 3], [4, 5].into()));

@@ -4,14 +4,14 @@ mod digest;
 mod keyed;
 
 use crate::args::Diff;
-use crate::input::Inputs;
+use crate::input::{Frame, Inputs};
 use crate::number::{exact, nearest, spell};
-use crate::record::{Kind, Record};
 use crate::terminal::{Output, Verdict};
 use digest::Digester;
 use dt_core::definition::{Node, Note};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Error, Result};
+use dt_file::numpy::{Kind, Record};
 use dt_file::{Part, Value};
 use keyed::Keyed;
 use std::collections::BTreeMap;
@@ -128,6 +128,8 @@ struct Comparison<'a> {
     max_fields: usize,
     digester: Digester,
     /// Of the parts in hand.
+    /// What each line starts with.
+    frame: String,
     path: String,
     found: u64,
     out: &'a mut Output,
@@ -141,7 +143,11 @@ impl Comparison<'_> {
         }
         self.found += 1;
         let path = self.path.trim_start_matches('.');
-        Ok(self.out.line(&format!("{}: {difference}", if path.is_empty() { "the whole" } else { path }))?)
+        Ok(self.out.line(&format!(
+            "{}{}: {difference}",
+            self.frame,
+            if path.is_empty() { "the whole" } else { path }
+        ))?)
     }
 
     /// Asks both files the same. An error names its file.
@@ -344,12 +350,30 @@ impl Comparison<'_> {
 }
 
 pub fn run(inputs: &Inputs, options: &Diff, out: &mut Output) -> Result<()> {
-    let files = [inputs.open(&options.first, out)?, inputs.open(&options.second, out)?];
+    let (first, second) = (inputs.frames(&options.first)?, inputs.frames(&options.second)?);
+    if first.len() != second.len() {
+        out.judge(Verdict::Bad);
+        out.line(&format!("frames: {} against {}", first.len(), second.len()))?;
+    }
+    first.iter().zip(&second).try_for_each(|pair| compare(inputs, options, pair.into(), out))
+}
+
+fn compare(inputs: &Inputs, options: &Diff, frames: Both<&Frame<'_>>, out: &mut Output) -> Result<()> {
+    let files = [inputs.open(frames[0], out)?, inputs.open(frames[1], out)?];
     let orders = files.each_ref().map(|file| file.byte_order());
+    let frame = frames[0].number.map(|number| format!("frame {number}: ")).unwrap_or_default();
     let path = options.path.trim().into();
     let digester = Digester::new(files.iter().all(|file| file.is_noted()));
-    let mut comparison =
-        Comparison { options, orders, max_fields: inputs.limits.max_fields, digester, path, found: 0, out };
+    let mut comparison = Comparison {
+        options,
+        orders,
+        max_fields: inputs.limits.max_fields,
+        digester,
+        frame,
+        path,
+        found: 0,
+        out,
+    };
     let parts = comparison.named(files.each_ref().map(|file| file.root()?.at(&options.path)))?;
     inputs.expect(&parts);
     match comparison.parts(&parts) {

@@ -4,13 +4,16 @@ use crate::*;
 use dt_core::{ByteOrder, Config};
 
 #[test]
-fn an_array_has_its_shape_and_the_file_s_bytes() {
+fn an_array_has_its_shape_and_native_bytes() {
     let folder = Folder::new();
     folder.dt(&["export", "state.dt", "heat[.., ..2]", "-o", "heat.NPY"], 0);
     let bytes = std::fs::read(folder.path("heat.NPY")).unwrap();
     let (header, data) = bytes.split_at(bytes.len() - 32);
-    assert_has(&String::from_utf8_lossy(header), &["NUMPY", "'>f8'", "False", "(2, 2, )"]);
-    assert_eq!(data, [1.0, 2.0, -4.0, 0.5].map(f64::to_be_bytes).as_flattened());
+    assert_has(
+        &String::from_utf8_lossy(header),
+        &["NUMPY", ["'<f8'", "'>f8'"][usize::from(ByteOrder::NATIVE == ByteOrder::Big)], "False", "(2, 2, )"],
+    );
+    assert_eq!(data, [1.0, 2.0, -4.0, 0.5].map(f64::to_ne_bytes).as_flattened());
 }
 
 #[test]
@@ -39,6 +42,27 @@ struct Odd {
     größe: Vec<(u8, Box<[u8; 1_100_000]>)>,
 }
 
+/// Saves a frame of a list of one record, which has so many fields.
+fn save_wide(folder: &Folder, name: &str, fields: usize) {
+    use dt_core::definition::{Length, Member, Node};
+    let members = (0..fields).map(|nth| Member::new(format!("field_{nth}"), "", 2)).collect();
+    let nodes = [
+        Node::Buffer(Length::Counted, 1),
+        Node::Struct(members),
+        Node::Scalar(dt_core::type_map::Scalar::U8),
+    ];
+    let payload = [&1_u64.to_be_bytes()[..], &vec![5; fields]].concat();
+    let definition = dt_core::Definition::from_nodes("Wide", &nodes).unwrap();
+    let head = dt_core::transport::FrameHead::new(&Config::new(), definition, payload.len() as u64)
+        .to_bytes()
+        .unwrap();
+    std::fs::write(
+        folder.path(name),
+        [&head[..], &payload, &crc32fast::hash(&payload).to_be_bytes()].concat(),
+    )
+    .unwrap();
+}
+
 #[test]
 #[ignore = "needs numpy"]
 fn numpy_reads_what_is_exported() {
@@ -58,6 +82,13 @@ fn numpy_reads_what_is_exported() {
         folder.dt(&["export", "state.dt", "-o", "state.npz"], 0);
         folder.dt(&["export", "state.dt", "particles[3]", "-o", "particle.npy"], 0);
         folder.dt(&["export", "odd.dt", "-o", "odd.npz"], 0);
+        save_wide(&folder, "wide.dt", 450);
+        save_wide(&folder, "narrow.dt", 300);
+        folder.save("deep.dt", &ndarray::ArrayD::from_elem(vec![1; 64], 7_u8));
+        for name in ["wide", "narrow", "deep"] {
+            folder.dt(&["export", &format!("{name}.dt"), "-o", &format!("{name}.npz")], 0);
+        }
+        folder.dt(&["export", "wide.dt", "-o", "wide.npy"], 2);
         folder.python("exported.py");
     }
 }
@@ -110,7 +141,7 @@ fn an_option_has_a_tag_of_its_own_only_where_its_content_has_one() {
     let folder = Folder::new();
     folder.save("some.dt", &(Some(Kind::Dust), Some(None::<u8>), Some(5_u8), Some(vec![Kind::Dust])));
     let arrays = folder.arrays("some.dt");
-    let found: Vec<_> = arrays.iter().map(|(name, _, data)| (&**name, data.last().copied())).collect();
+    let found: Vec<_> = arrays.iter().map(|(name, _, data)| (&**name, data.iter().max().copied())).collect();
     let wanted = [
         ("0.tag", Some(1)),
         ("0.values.tag", Some(0)),

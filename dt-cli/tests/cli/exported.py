@@ -7,6 +7,7 @@ from numpy.testing import assert_equal
 def check(path, wanted):
     arrays = np.load(path)
     assert_equal(list(arrays), list(wanted))
+    assert all(array.dtype.isnative for array in arrays.values())
     for name, value in wanted.items():
         if value is not None:
             assert_equal(arrays[name].tolist(), value, name)
@@ -50,3 +51,7 @@ odd = check("odd.npz", {
 assert odd["point"]["0"] == "é"
 assert_equal(sorted(odd["point"]["1"].tobytes()), [254] + [255] * 15)
 assert_equal(odd["größe.1"], np.full((1, 1_100_000), 9))
+
+check("wide.npz", {f"field_{nth}": [5] for nth in range(450)})
+check("narrow.npz", {"values": [(5,) * 300]})
+check("deep.npz", {"shape": [1] * 64, "data": [7]})

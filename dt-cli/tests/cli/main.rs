@@ -4,6 +4,7 @@ mod commands;
 mod damage;
 mod depth;
 mod export;
+mod frames;
 #[cfg(target_os = "linux")]
 mod growth;
 mod keys;

@@ -128,7 +128,7 @@ fn a_matrix_of_many_chunks_is_exported_by_rows() {
     folder.save("large.dt", &*large);
     let (_, header, data) = &folder.arrays("large.dt")[0];
     assert_has(header, &["False", "(600, 500, )"]);
-    assert!(data.iter().copied().eq((0..300_000).flat_map(u32::to_be_bytes)));
+    assert!(data.iter().copied().eq((0..300_000).flat_map(u32::to_ne_bytes)));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The calls that move or measure a whole message.
 
 pub(crate) mod copy;
-pub(crate) mod default;
+pub(crate) mod past;
 pub(crate) mod regions;
 #[cfg(feature = "std")]
 pub(crate) mod stream;

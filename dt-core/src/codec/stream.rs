@@ -80,6 +80,9 @@ impl Drain for Streaming<'_> {
             buffer.reserve_exact(self.limits.size.min(full.saturating_add(SMALL) as u64) as usize);
         }
         buffer.extend_from_slice(first);
+        if need.is_locking {
+            return Ok(Some(need.wanted.max(buffer.len().max(SMALL) as u64).min(left) as usize));
+        }
         match piece {
             Some(piece) => self.put_pieces(buffer, piece)?,
             None if buffer.len() as u64 + need.least > full as u64 => {

@@ -62,6 +62,9 @@ pub struct FrameHead {
 }
 
 impl FrameHead {
+    /// The first bytes of every frame.
+    pub const MAGIC: [u8; 8] = FRAME_MAGIC;
+
     /// The first bytes of the index that may follow the frame of a file.
     pub const INDEX_MAGIC: [u8; 8] = *b"\x89dti\r\n\x1a\n";
 

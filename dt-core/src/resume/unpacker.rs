@@ -97,7 +97,7 @@ impl<T: Target, R> Unpacker<T, R> {
         &mut self,
         window: &[u8],
         inlet: Option<&mut dyn Inlet>,
-        lengths: Option<&mut dyn Iterator<Item = u64>>,
+        lengths: Option<&mut dyn FnMut(u64) -> Option<u64>>,
     ) -> Result<usize> {
         if self.is_done() {
             return Ok(0);

@@ -68,14 +68,14 @@ impl<T: Target> Incoming<T> {
 
     /// Takes a new message of `size` bytes that is sure to come, in one pass.
     ///
-    /// `lengths` may give what its sub-buffers and texts with no count hold, as an [`Outlet`](super::Outlet) hears it.
-    /// A `len` that disagrees is then an error.
+    /// `lengths` is told the `len` of each sub-buffer and text with no count. It may give what that holds, as an
+    /// [`Outlet`](super::Outlet) hears it, and a `len` that disagrees is then an error.
     pub fn read(
         &mut self,
         config: &Config,
         size: u64,
         inlet: &mut dyn Inlet,
-        lengths: Option<&mut dyn Iterator<Item = u64>>,
+        lengths: Option<&mut dyn FnMut(u64) -> Option<u64>>,
     ) -> Result<()> {
         self.0.next_message();
         self.read_as(

@@ -92,14 +92,13 @@ pub fn depth_limit(config: &Config) -> u32 {
     config.max_depth
 }
 
-/// [`Unpacker::unpack`], where `lengths` gives what the coming sub-buffers and texts with no count hold, as an
-/// [`Outlet`] hears it. A `len` that disagrees is an error.
+/// [`Unpacker::unpack`], with the `lengths` of [`Incoming::read`].
 ///
 /// An unpacker goes as far as it can, so a length must be there with the last byte in front of its sub-buffer.
 pub fn unpack_with_lengths<T: Target>(
     unpacker: &mut Unpacker<T>,
     window: &[u8],
-    lengths: &mut dyn Iterator<Item = u64>,
+    lengths: &mut dyn FnMut(u64) -> Option<u64>,
 ) -> Result<usize> {
     unpacker.feed(window, None, Some(lengths))
 }

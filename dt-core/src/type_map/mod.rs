@@ -14,7 +14,7 @@ pub(crate) mod scalar;
 pub(crate) mod signature;
 
 pub use map::{Field, Kind, Pointee, Region, TypeMap, Variant};
-pub use past::PackedDefault;
+pub use past::{Conversion, PackedField, Packing};
 pub use scalar::Scalar;
 pub use signature::Signature;
 

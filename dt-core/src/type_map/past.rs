@@ -1,4 +1,4 @@
-//! What a type says of its earlier versions, by `default`, `alias` and `removed`.
+//! What a type says of its earlier versions, by `default`, `alias`, `was` and `removed`.
 
 use super::{Field, TypeMap, Variant};
 use crate::config::Config;
@@ -13,17 +13,36 @@ pub struct Past {
     /// The fields that it has had.
     pub removed: &'static [&'static str],
     /// Packs its default.
-    pub default: Option<fn(&Config, &mut PackedDefault) -> Result<()>>,
+    pub default: Option<Packing>,
+    /// Gives what packs the default of one element, if its own default is an empty column.
+    pub element: fn() -> Option<Packing>,
+    /// Its old types.
+    pub conversions: &'static [Conversion],
+}
+
+/// Packs a value in place of what is there.
+pub type Packing = fn(&Config, &mut PackedField) -> Result<()>;
+
+/// What a field's `was` says.
+#[derive(Debug)]
+pub struct Conversion {
+    /// The name that the field had, if that was another.
+    pub name: Option<&'static str>,
+    /// The type that it had.
+    pub old: fn() -> &'static TypeMap,
+    /// Replaces a value of that type by the field's.
+    pub convert: Packing,
 }
 
 impl Past {
-    pub(crate) const NONE: &Self = &Self { aliases: &[], removed: &[], default: None };
+    pub(crate) const NONE: &Self =
+        &Self { aliases: &[], removed: &[], default: None, element: || None, conversions: &[] };
 }
 
-/// The value of a field's `default`, as that field is sent.
+/// One value of a field, as that field is sent.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct PackedDefault {
+pub struct PackedField {
     /// Its bytes.
     pub bytes: Vec<u8>,
     /// Those of its sub-buffers that have no count, for [`unpack_with_lengths`](crate::transport::unpack_with_lengths).
@@ -43,9 +62,19 @@ impl Field {
 
     /// Computes its `default` anew, and packs it in place of what `packed` has. It is an error if it has none.
     #[inline]
-    pub fn pack_default(&self, config: &Config, packed: &mut PackedDefault) -> Result<()> {
+    pub fn pack_default(&self, config: &Config, packed: &mut PackedField) -> Result<()> {
         let pack = self.past.default.ok_or_else(|| error!(Mismatch, "`{}` has no default", self.name))?;
         pack(config, packed)
+    }
+
+    /// For a column with `len` and a bare `default`: its levels of sub-buffers, and what packs the default of one element.
+    pub fn element_default(&self) -> Option<(usize, Packing)> {
+        (self.past.element)().map(|element| (self.len.len(), element))
+    }
+
+    /// What its `was` attributes say.
+    pub const fn conversions(&self) -> &'static [Conversion] {
+        self.past.conversions
     }
 
     #[doc(hidden)]

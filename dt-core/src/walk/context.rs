@@ -20,6 +20,8 @@ pub struct Context {
     pub(crate) encoding: Encoding,
     /// Whether the walk is in a field that gives a length, which nothing but a walk may write.
     pub(crate) is_guarded: bool,
+    /// Whether the walk holds a lock of the user's, and so must not wait for anything.
+    pub(crate) is_locking: bool,
     /// It is only made when the walk stops.
     pub(crate) trail: Option<Box<Trail>>,
 }
@@ -56,6 +58,7 @@ impl Context {
             heap: None,
             encoding: config.encoding,
             is_guarded: false,
+            is_locking: false,
             trail: None,
         }
     }

@@ -48,6 +48,7 @@ pub fn expand(item: &Item<'_>) -> TokenStream {
     let mut helpers = lens::guards(item);
     helpers.extend(item.fields().filter_map(|field| fields::blank_function(item, field)));
     helpers.extend(item.fields().filter_map(|field| past::default_function(item, field)));
+    helpers.extend(item.fields().map(|field| past::conversion_functions(item, field)));
     let helpers =
         (!helpers.is_empty()).then(|| quote!(impl #params #name #arguments where #predicates { #helpers }));
     let items = body.items;

@@ -5,7 +5,7 @@ use crate::number;
 use crate::types::{Types, tag_bits};
 use dt_core::definition::Node;
 use dt_core::transport::byte_order;
-use dt_core::type_map::{Field, PackedDefault};
+use dt_core::type_map::{Field, PackedField};
 use dt_core::{ByteOrder, Config};
 
 /// How many steps a record may have, and how many bytes on either side.
@@ -66,6 +66,7 @@ impl Compiler<'_> {
             (Action::Convert(theirs, ours), _) => {
                 self.column(from, ours.scalar.width(), Work::Convert(*theirs, *ours))
             }
+            (Action::Same(inner), _) => self.step(*inner, from)?,
             (Action::Some(content), _) => {
                 self.flat.blank.push(1);
                 self.step(*content, from)?;
@@ -74,6 +75,7 @@ impl Compiler<'_> {
                 for input in inputs {
                     match input {
                         Input::Member { gap, step, .. } => self.step(*step, from + *gap as usize)?,
+                        Input::Column { .. } => return None,
                         Input::Default(field, _) => {
                             let size = field.type_map()?.packed_size().filter(|&size| size <= BYTES)?;
                             self.column(from, size as usize, Work::Default(field));
@@ -163,7 +165,7 @@ impl Flat {
                     bits.map(|bits| number::put(bits, &mut ours[..our.scalar.width()], self.order))
                 })?,
                 Work::Default(field) => {
-                    let mut default = PackedDefault::default();
+                    let mut default = PackedField::default();
                     fields.try_for_each(|(_, ours)| {
                         field.pack_default(&self.config, &mut default).ok()?;
                         ours[..default.bytes.len()].copy_from_slice(&default.bytes);

@@ -1,6 +1,8 @@
 //! Reads by name. A plan is made from the file's type and ours, and turns the file's bytes into those of our type,
 //! which the usual engine unpacks.
 
+mod arrays;
+mod fields;
 mod flat;
 mod pair;
 mod plan;
@@ -21,14 +23,23 @@ const BATCH: usize = 32 << 10;
 struct Feeder<T: Target> {
     unpacker: Unpacker<T>,
     waiting: Vec<u8>,
+    /// Those that the unpacker has yet to come to.
     lengths: VecDeque<u64>,
+    /// The `len`s that it has come to before their lengths were known.
+    asked: VecDeque<u64>,
+    /// What it has told of new columns.
+    answers: VecDeque<u64>,
     /// What the unpacker has refused.
     refusal: Option<Error>,
 }
 
 impl<T: Target> Feeder<T> {
     fn feed(&mut self, bytes: &[u8]) -> Result<()> {
-        let mut lengths = std::iter::from_fn(|| self.lengths.pop_front());
+        let mut lengths = |len| {
+            let known = self.lengths.pop_front();
+            self.asked.extend(known.is_none().then_some(len));
+            known
+        };
         let outcome = match transport::unpack_with_lengths(&mut self.unpacker, bytes, &mut lengths) {
             Ok(taken) if taken < bytes.len() => {
                 Err(error!(Length, "a length does not fit its data").with_offset(self.unpacker.position()))
@@ -60,13 +71,29 @@ impl<T: Target> Sink for Feeder<T> {
         Ok(())
     }
 
-    fn expect(&mut self, length: u64) {
-        self.lengths.push_back(length);
+    fn expect(&mut self, length: u64) -> Result<()> {
+        match self.asked.pop_front() {
+            Some(len) if len != length => {
+                return Err(error!(Length, "len is {len}, but there are {length} elements for it"));
+            }
+            Some(_) => {}
+            None => self.lengths.push_back(length),
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self) -> Result<u64> {
+        if self.asked.is_empty() {
+            self.flush()?;
+        }
+        let len = self.asked.pop_front().ok_or_else(run::unknown_len)?;
+        self.answers.push_back(len);
+        Ok(len)
     }
 }
 
 /// Finds where in the file the byte is from that follows so many others, and fails with that offset.
-struct Finder(u64);
+struct Finder(u64, VecDeque<u64>);
 
 impl Sink for Finder {
     fn put(&mut self, bytes: &[u8], from: Place) -> Result<()> {
@@ -75,7 +102,13 @@ impl Sink for Finder {
         Ok(())
     }
 
-    fn expect(&mut self, _: u64) {}
+    fn expect(&mut self, _: u64) -> Result<()> {
+        Ok(())
+    }
+
+    fn ask(&mut self) -> Result<u64> {
+        self.1.pop_front().ok_or_else(run::unknown_len)
+    }
 
     fn wants_places(&self) -> bool {
         true
@@ -116,7 +149,8 @@ fn read_as(part: &Part<'_>, want: Want, mut target: Incoming<impl Target>) -> Re
 
 fn unpack<T: Target>(part: &Part<'_>, plan: &Plan, unpacker: Unpacker<T>) -> Result<()> {
     let reader = &*part.reader;
-    let mut feeder = Feeder { unpacker, waiting: Vec::new(), lengths: VecDeque::new(), refusal: None };
+    let [lengths, asked, answers] = Default::default();
+    let mut feeder = Feeder { unpacker, waiting: Vec::new(), lengths, asked, answers, refusal: None };
     let fed = Run::new(reader, plan, &mut feeder).all(part).and_then(|()| feeder.flush());
     let unpacked = match (fed, feeder.refusal) {
         (_, Some(refusal)) => Err(refusal),
@@ -125,7 +159,7 @@ fn unpack<T: Target>(part: &Part<'_>, plan: &Plan, unpacker: Unpacker<T>) -> Res
     };
     // The unpacker knows our field, but its offset is one in our bytes.
     unpacked.map_err(|error| {
-        let found = Run::new(reader, plan, &mut Finder(error.offset())).all(part).err();
+        let found = Run::new(reader, plan, &mut Finder(error.offset(), feeder.answers)).all(part).err();
         error.with_offset(reader.origin(found.map_or(part.bound.offset, |found| found.offset())).1)
     })
 }

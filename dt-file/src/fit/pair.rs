@@ -1,20 +1,19 @@
 //! Pairs the file's types with ours, by name. Here are the rules of what reads into what.
 
-use super::plan::{Action, Input, Length, Number, Step, Want};
+use super::plan::{Action, Length, Number, Step, Want};
 use crate::number::{self, Format};
 use crate::read::opened::Opened;
-use crate::read::path::listed;
 use crate::read::value::unknown_view;
-use crate::types::{Matrix, Types, tag_bits};
+use crate::types::{Types, tag_bits};
 use dt_core::definition::{self, Case, Node, Note};
 use dt_core::transport;
-use dt_core::type_map::{Field, Kind, Scalar, Variant};
+use dt_core::type_map::{Kind, Scalar, Variant};
 use dt_core::{ByteOrder, Config, Error, Result, TypeMap};
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
 /// An action, and whether it leaves the bytes as they are if its inner steps do.
-type Paired = (Action, bool);
+pub(super) type Paired = (Action, bool);
 
 struct Pair {
     node: usize,
@@ -24,7 +23,7 @@ struct Pair {
 }
 
 pub(super) struct Pairing<'a> {
-    types: &'a Types,
+    pub(super) types: &'a Types,
     config: &'a Config,
     /// Whether a type of the file that has no note is known to have none.
     is_noted: bool,
@@ -35,7 +34,7 @@ pub(super) struct Pairing<'a> {
 }
 
 /// The type that travels for this one.
-fn on_the_wire(mut map: &'static TypeMap) -> &'static TypeMap {
+pub(super) fn on_the_wire(mut map: &'static TypeMap) -> &'static TypeMap {
     loop {
         map = match map.kind() {
             Kind::Boxed(content) => content.type_map(),
@@ -46,7 +45,7 @@ fn on_the_wire(mut map: &'static TypeMap) -> &'static TypeMap {
 }
 
 /// What an `Option` holds.
-fn content(variants: &'static [Variant]) -> Option<&'static TypeMap> {
+pub(super) fn content(variants: &'static [Variant]) -> Option<&'static TypeMap> {
     match variants {
         [none, some] if (none.name(), some.name()) == ("None", "Some") && none.fields().is_empty() => {
             let is_builtin = (none.discriminant(), some.discriminant()) == (0, 1);
@@ -83,7 +82,7 @@ impl<'a> Pairing<'a> {
     }
 
     /// Our path to the current pair.
-    fn path(&self) -> String {
+    pub(super) fn path(&self) -> String {
         let mut words = Vec::new();
         let mut pair = &self.pairs[self.current];
         while let Some((from, mark, name)) = pair.from {
@@ -94,15 +93,17 @@ impl<'a> Pairing<'a> {
             Want::Items(map, _) => format!("[{}]", map.name()),
             Want::Value(map) => map.name(),
             Want::Variant(variant) => variant.name().into(),
+            Want::Was(conversion) => (conversion.old)().name(),
         };
         words.into_iter().rev().fold(root, |path, word| path + word)
     }
 
     /// The index of a pair's step.
-    fn step(&mut self, node: usize, want: Want, mark: &'static str, name: &'static str) -> usize {
+    pub(super) fn step(&mut self, node: usize, want: Want, mark: &'static str, name: &'static str) -> usize {
         let address = match want {
             Want::Value(map) | Want::Items(map, _) => std::ptr::from_ref(map).addr(),
             Want::Variant(variant) => std::ptr::from_ref(variant).addr(),
+            Want::Was(conversion) => std::ptr::from_ref(conversion).addr(),
         };
         *self.known.entry((node, address, std::mem::discriminant(&want))).or_insert_with(|| {
             self.pairs.push(Pair { node, want, from: Some((self.current, mark, name)) });
@@ -118,16 +119,26 @@ impl<'a> Pairing<'a> {
     }
 
     fn pair(&mut self, node: usize, want: Want) -> Result<Paired> {
+        if let Some(paired) = self.reshaped(node, want) {
+            return Ok(paired);
+        }
         let map = match want {
+            Want::Was(conversion) => {
+                let step = self.step(node, Want::Value((conversion.old)()), "", "");
+                return Ok((Action::Was(step, conversion.convert), false));
+            }
             Want::Variant(variant) => return self.fields(node, variant.fields(), variant.removed()),
             Want::Items(element, count) => {
                 self.compare_notes(node, None, || "items".into())?;
                 return self
-                    .sequence(node, want, element, Length::Exactly(count))
+                    .sequence(node, element, Length::Exactly(count))
                     .unwrap_or_else(|| Err(self.differ(node, "items")));
             }
             Want::Value(map) => on_the_wire(map),
         };
+        if let Some(paired) = self.unwrapped(node, map) {
+            return Ok(paired);
+        }
         if !matches!(map.kind(), Kind::Enum { .. }) {
             self.compare_notes(node, map.note(), || map.name())?;
         }
@@ -135,7 +146,7 @@ impl<'a> Pairing<'a> {
         let paired = match (map.kind(), &self.types.nodes()[node]) {
             (Kind::Scalar(ours), Node::Scalar(theirs)) => scalars(*theirs, ours).map(Ok),
             (Kind::Array { element, len, .. }, _) => {
-                self.sequence(node, want, element, Length::Exactly(len as u64))
+                self.sequence(node, element, Length::Exactly(len as u64))
             }
             // Unpacking checks that bytes which become text are UTF-8.
             (Kind::Buffer { element, counted, text, .. }, Node::Text(theirs) | Node::Buffer(theirs, _))
@@ -145,18 +156,17 @@ impl<'a> Pairing<'a> {
                 Some(Ok((Action::Sequence(length(counted), None, OnceCell::new()), is_copy)))
             }
             (Kind::Buffer { element, counted, text: false, .. }, _) => {
-                self.sequence(node, want, element.type_map(), length(counted))
+                self.sequence(node, element.type_map(), length(counted))
             }
-            (Kind::Struct(fields), _) if map.has_dimensions() => self.dimensioned(node, fields),
+            (Kind::Struct(fields), _) if map.has_dimensions() => {
+                let is_by_columns = fields.iter().any(|field| field.name() == "columns");
+                let array = self.types.dimensioned(node).filter(|array| array.is_by_columns == is_by_columns);
+                array.map(|_| self.fields(node, fields, &[]))
+            }
             (Kind::Struct(fields), Node::Struct(_)) => Some(self.fields(node, fields, map.removed())),
             (Kind::Enum { tag, variants, .. }, theirs) => match (content(variants), theirs) {
                 (Some(content), _) if self.types.content(node).is_none() && tag == Scalar::U8 => {
                     Some(Ok((Action::Some(self.step(node, Want::Value(content), "", "")), false)))
-                }
-                (None, _)
-                    if self.types.content(node).is_some() && !variants.iter().any(|it| names(it, "Some")) =>
-                {
-                    None
                 }
                 (_, Node::Enum(their_tag, cases)) => {
                     Some(Ok(self.variants(*their_tag, cases, tag, variants)))
@@ -193,22 +203,10 @@ impl<'a> Pairing<'a> {
             let elements = self.types.members(node)[1].name.escape_debug();
             return format!("read it as an array with dimensions, or read its part `.{elements}` as a Vec");
         }
-        "to convert it, read it into a field of the file's type, which `alias` can rename; to drop it, rename ours, \
-         give it `default`, and list the old name in `removed`"
-            .into()
+        "to convert it, write `#[datatype(was(OldType, function))]` on the field".into()
     }
 
-    fn sequence(
-        &mut self,
-        node: usize,
-        want: Want,
-        element: &'static TypeMap,
-        length: Length,
-    ) -> Option<Result<Paired>> {
-        if self.types.dimensioned(node).is_some_and(|array| array.rank == Some(1)) {
-            let step = self.step(self.types.members(node)[1].node, want, "", "");
-            return Some(Ok((Action::Struct(vec![Input::Member { varying: 0, gap: 8, step }]), false)));
-        }
+    fn sequence(&mut self, node: usize, element: &'static TypeMap, length: Length) -> Option<Result<Paired>> {
         let is_copy = match (&self.types.nodes()[node], length) {
             (Node::Array(theirs, _), Length::Exactly(ours)) if *theirs != ours => {
                 return Some(Err(error!(Mismatch, "the file has {theirs} elements, we have {ours}")
@@ -220,87 +218,6 @@ impl<'a> Pairing<'a> {
         };
         let step = self.step(self.types.element(node)?, Want::Value(element), "[]", "");
         Some(Ok((Action::Sequence(length, Some(step), OnceCell::new()), is_copy)))
-    }
-
-    fn dimensioned(&mut self, node: usize, fields: &'static [Field]) -> Option<Result<Paired>> {
-        let is_by_columns = fields.iter().any(|field| field.name() == "columns");
-        if let Some(matrix) = self.types.matrix(node) {
-            return self.matrix(matrix, fields, is_by_columns).map(Ok);
-        }
-        self.types.dimensioned(node).filter(|array| array.is_by_columns == is_by_columns)?;
-        Some(self.fields(node, fields, &[]))
-    }
-
-    /// Pairs a fixed matrix with our array of two dimensions, which has these fields.
-    fn matrix(&mut self, matrix: Matrix, fields: &'static [Field], is_by_columns: bool) -> Option<Paired> {
-        self.types.packed_size(matrix.element)?;
-        let shape = [matrix.rows, matrix.columns];
-        let head = match fields[0].type_map()?.kind() {
-            Kind::Array { len: 2, .. } => self.config.pack(&shape),
-            Kind::Buffer { .. } => self.config.pack(&shape[..]),
-            _ => return None,
-        };
-        let Kind::Buffer { element, .. } = fields[1].type_map()?.kind() else { return None };
-        let element = self.step(matrix.element, Want::Value(element.type_map()), "[]", "");
-        Some((Action::Matrix { matrix, head: head.ok()?, is_by_columns, element }, false))
-    }
-
-    fn fields(&mut self, node: usize, fields: &'static [Field], removed: &[&str]) -> Result<Paired> {
-        let members = self.types.members(node);
-        let mut slots = Vec::new();
-        let (mut varying, mut gap) = (0, 0_u64);
-        for member in members {
-            slots.push((varying, gap));
-            (varying, gap) = self
-                .types
-                .packed_size(member.node)
-                .map_or((varying + 1, 0), |size| (varying, gap.saturating_add(size)));
-        }
-        let find = |name: &str| members.iter().position(|member| member.name == name);
-        let sent = || fields.iter().filter_map(|field| Some((field, field.type_map()?)));
-        let sources: Vec<_> = sent()
-            .map(|(field, _)| {
-                find(field.name()).or_else(|| field.aliases().iter().find_map(|alias| find(alias)))
-            })
-            .collect();
-        let unread = (0..members.len()).filter(|&index| !sources.contains(&Some(index)));
-        let unread: Vec<_> =
-            unread.map(|index| &*members[index].name).filter(|name| !removed.contains(name)).collect();
-
-        let mut inputs = Vec::new();
-        for ((field, map), source) in sent().zip(&sources) {
-            inputs.push(match *source {
-                Some(index) => {
-                    let (varying, gap) = slots[index];
-                    Input::Member {
-                        varying,
-                        gap,
-                        step: self.step(members[index].node, Want::Value(map), ".", field.name()),
-                    }
-                }
-                None if field.has_default() => {
-                    Input::Default(field, format!("{}.{}", self.path(), field.name()))
-                }
-                None => return Err(lacking(field, &unread).with_path(format!(".{}", field.name()))),
-            });
-        }
-        if let Some(name) = unread.first().map(|name| name.escape_debug()) {
-            if is_place(unread[0]) && sent().all(|(field, _)| is_place(field.name())) {
-                let count = members.len();
-                return Err(error!(
-                    Mismatch,
-                    "the file's tuple has {count} members, we have {}",
-                    sent().count()
-                )
-                .with_hint(BY_PLACE));
-            }
-            let error = error!(Mismatch, "only the file has {}", listed(unread.iter().copied())).with_hint(format_args!(
-                "write `#[datatype(removed({name}))]` on the type to drop it, or `#[datatype(alias = \"{name}\")]` on the field \
-                 that it has become"
-            ));
-            return Err(error);
-        }
-        Ok((Action::Struct(inputs), sources.iter().copied().eq((0..members.len()).map(Some))))
     }
 
     fn variants(
@@ -323,20 +240,11 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// The hint for a tuple of another length.
-const BY_PLACE: &str = "members pair by their place, so the file cannot tell which one is gone or new; name the fields, \
-    and give each its old place, as in `#[datatype(alias = \"0\")]`";
-
-/// Whether a field's name is its place in a tuple.
-fn is_place(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_digit())
-}
-
 fn is_byte(map: &'static TypeMap) -> bool {
     matches!(on_the_wire(map).kind(), Kind::Scalar(Scalar::U8))
 }
 
-fn names(variant: &Variant, name: &str) -> bool {
+pub(super) fn names(variant: &Variant, name: &str) -> bool {
     variant.name() == name || variant.aliases().contains(&name)
 }
 
@@ -353,21 +261,4 @@ fn scalars(theirs: Scalar, ours: Scalar) -> Option<Paired> {
     } else {
         (Action::Convert(number(theirs)?, number(ours)?), false)
     })
-}
-
-/// The error of a field that the file lacks, where it has `unread` ones that we lack.
-fn lacking(field: &Field, unread: &[&str]) -> Error {
-    let error = error!(Mismatch, "the file has no field `{}`", field.name());
-    if is_place(field.name()) && unread.is_empty() {
-        return error.with_hint(BY_PLACE);
-    }
-    let error = error.with_hint("write `#[datatype(default)]` on it");
-    match unread.first() {
-        None => error,
-        Some(name) => error.with_hint(format_args!(
-            "if it has been renamed, write `#[datatype(alias = \"{}\")]` or the like: only the file has {}",
-            name.escape_debug(),
-            listed(unread.iter().copied())
-        )),
-    }
 }

@@ -4,8 +4,8 @@ use super::flat::Flat;
 use super::pair::Pairing;
 use crate::number::Format;
 use crate::read::opened::Opened;
-use crate::types::{Matrix, Types};
-use dt_core::type_map::{Field, Scalar, Variant};
+use crate::types::Types;
+use dt_core::type_map::{Conversion, Field, Packing, Scalar, Variant};
 use dt_core::{Result, TypeMap};
 use std::cell::OnceCell;
 
@@ -17,6 +17,8 @@ pub(super) enum Want {
     Items(&'static TypeMap, u64),
     /// The fields of a variant.
     Variant(&'static Variant),
+    /// A field, through its `was`.
+    Was(&'static Conversion),
 }
 
 /// What our type does with the length of a sequence.
@@ -36,6 +38,8 @@ pub(super) enum Input {
     Member { varying: usize, gap: u64, step: usize },
     /// The field's `default`, computed for each value. With its path, for an error.
     Default(&'static Field, String),
+    /// A new column, of as many defaults as its `len` says. It has so many levels of sub-buffers.
+    Column { map: &'static TypeMap, levels: usize, element: Packing, path: String },
 }
 
 /// A kind of number.
@@ -54,15 +58,36 @@ pub(super) enum Action {
     Sequence(Length, Option<usize>, OnceCell<Option<Flat>>),
     /// For each variant of the file that we have too: our tag, and the step of its fields.
     Enum(Vec<Option<(Vec<u8>, usize)>>),
+    /// Only one side has a newtype around it.
+    Same(usize),
     /// A value goes into an `Option`.
     Some(usize),
-    /// A fixed matrix goes into an array with dimensions, which are in the `head`.
-    Matrix {
-        matrix: Matrix,
-        head: Vec<u8>,
-        is_by_columns: bool,
-        element: usize,
-    },
+    /// It comes out of one.
+    Unwrap(usize),
+    /// It is read as a field's old type, and goes through a function.
+    Was(usize, Packing),
+    Reshape(Reshape),
+}
+
+/// An array goes into another kind of array of the same shape.
+pub(super) struct Reshape {
+    pub(super) from: Dimensions,
+    pub(super) to: Dimensions,
+    /// The size of one of our elements, if they must change between rows and columns.
+    pub(super) turned: Option<usize>,
+    pub(super) element: usize,
+    pub(super) flat: OnceCell<Option<Flat>>,
+}
+
+/// Where the dimensions of an array are.
+#[derive(Clone, Copy)]
+pub(super) enum Dimensions {
+    /// In its type: the rows and columns of a fixed matrix.
+    Fixed([u64; 2]),
+    /// It is a list.
+    One(Length),
+    /// In front of its elements. There are so many, or else they have a count.
+    Stored(Option<u64>),
 }
 
 pub(super) struct Step {
@@ -82,7 +107,11 @@ impl Action {
             Self::Struct(inputs) => inputs.iter().filter_map(member).collect(),
             Self::Sequence(_, element, _) => element.iter().copied().collect(),
             Self::Enum(cases) => cases.iter().flatten().map(|(_, step)| *step).collect(),
-            Self::Some(step) | Self::Matrix { element: step, .. } => vec![*step],
+            Self::Same(step)
+            | Self::Some(step)
+            | Self::Unwrap(step)
+            | Self::Was(step, _)
+            | Self::Reshape(Reshape { element: step, .. }) => vec![*step],
         }
     }
 }

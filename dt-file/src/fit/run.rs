@@ -2,15 +2,16 @@
 
 use super::BATCH;
 use super::flat::Flat;
-use super::plan::{Action, Input, Length, Number, Plan};
+use super::plan::{Action, Dimensions, Input, Length, Number, Plan, Reshape};
 use crate::number;
 use crate::read::part::Part;
 use crate::read::reader::{Entered, Reader, false_index};
 use crate::read::value::Value;
-use crate::types::{Form, Matrix};
-use crate::walk::{Place, too_deep, with_stack};
-use dt_core::Result;
-use dt_core::type_map::PackedDefault;
+use crate::types::Form;
+use crate::walk::{Open, Place, too_deep, with_stack};
+use dt_core::transport::EMPTY_ELEMENT;
+use dt_core::type_map::{Kind, PackedField, Packing};
+use dt_core::{Error, Result, TypeMap};
 use std::cell::OnceCell;
 
 /// From so many fixed-size elements on, they are converted in batches.
@@ -22,11 +23,34 @@ pub(super) trait Sink {
     fn put(&mut self, bytes: &[u8], from: Place) -> Result<()>;
 
     /// The length of the next sub-buffer, which has no count.
-    fn expect(&mut self, length: u64);
+    fn expect(&mut self, length: u64) -> Result<()>;
+
+    /// The `len` of the next such sub-buffer, which the file does not have.
+    fn ask(&mut self) -> Result<u64> {
+        Err(unknown_len())
+    }
 
     /// Whether `from` must be exact.
     fn wants_places(&self) -> bool {
         false
+    }
+}
+
+pub(super) fn unknown_len() -> Error {
+    error!(Length, "the len of this new column cannot be known here; give its `default` a value")
+}
+
+/// It gathers one value.
+impl Sink for PackedField {
+    fn put(&mut self, bytes: &[u8], _: Place) -> Result<()> {
+        self.bytes.try_reserve(bytes.len()).map_err(|error| error!(OutOfMemory, "{error}"))?;
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn expect(&mut self, length: u64) -> Result<()> {
+        self.lengths.push(length);
+        Ok(())
     }
 }
 
@@ -39,7 +63,7 @@ pub(super) struct Run<'a, 'f> {
     /// How much deeper it may go.
     depth: u32,
     /// The last default that was computed.
-    default: PackedDefault,
+    default: PackedField,
 }
 
 impl<'a, 'f> Run<'a, 'f> {
@@ -50,7 +74,7 @@ impl<'a, 'f> Run<'a, 'f> {
             sink,
             ends: Vec::new(),
             depth: reader.file.max_nesting(),
-            default: PackedDefault::default(),
+            default: PackedField::default(),
         }
     }
 
@@ -76,9 +100,10 @@ impl<'a, 'f> Run<'a, 'f> {
             }
             Action::Enum(cases) => self.variant(step.node, cases, at, bound),
             Action::Some(content) => self.sink.put(&[1], at).and_then(|()| self.step(*content, at, bound)),
-            Action::Matrix { matrix, head, is_by_columns, element } => {
-                self.matrix(*matrix, head, *is_by_columns, *element, at, bound)
-            }
+            Action::Same(inner) => self.step(*inner, at, bound),
+            Action::Unwrap(content) => self.unwrap(step.node, *content, at, bound),
+            Action::Was(old, convert) => self.was(*old, *convert, at, bound),
+            Action::Reshape(reshape) => self.reshape(step.node, reshape, at, bound),
         });
         self.depth += 1;
         end
@@ -112,35 +137,109 @@ impl<'a, 'f> Run<'a, 'f> {
             let error =
                 error!(OutOfRange, "the file's {} {value} does not fit {} exactly", from.scalar, to.scalar);
             return Err(error
-                .with_hint("read it as the file's type, and round it yourself")
+                .with_hint(format_args!(
+                    "to round it, write `#[datatype(was({}, function))]` on the field",
+                    from.scalar
+                ))
                 .with_offset(at.offset));
         };
         self.number(ours, to.scalar.width(), at)?;
         at.after(from.scalar.width() as u64, bound)
     }
 
-    fn matrix(
+    fn unwrap(&mut self, node: usize, content: usize, at: Place, bound: Place) -> Result<Place> {
+        let Entered { value, first, .. } = self.reader.enter(node, at, bound)?;
+        if value.number == 0 {
+            let error = error!(Mismatch, "the file has None, but we have no Option");
+            return Err(error
+                .with_hint("to give it a value, write `#[datatype(was(Option<..>, function))]`")
+                .with_offset(at.offset));
+        }
+        self.step(content, first, bound)
+    }
+
+    /// Has `work` give its bytes to a buffer, in place of the sink.
+    fn gather(
         &mut self,
-        Matrix { rows, columns, element }: Matrix,
-        head: &[u8],
-        is_by_columns: bool,
-        step: usize,
+        work: impl FnOnce(&mut Run<'_, 'f>) -> Result<Place>,
+    ) -> Result<(PackedField, Place)> {
+        let mut packed = PackedField::default();
+        let end = work(&mut Run { depth: self.depth, ..Run::new(self.reader, self.plan, &mut packed) })?;
+        Ok((packed, end))
+    }
+
+    fn was(&mut self, old: usize, convert: Packing, at: Place, bound: Place) -> Result<Place> {
+        let (mut packed, end) = self.gather(|run| run.step(old, at, bound))?;
+        convert(&self.reader.file.config, &mut packed).map_err(|error| error.with_offset(at.offset))?;
+        put_packed(self.sink, &packed, at).map(|()| end)
+    }
+
+    /// The dimensions of the file's array, and the place of its first element.
+    fn dimensions(
+        &self,
+        node: usize,
+        from: Dimensions,
         at: Place,
         bound: Place,
-    ) -> Result<Place> {
-        let each = self.reader.types.packed_size(element).unwrap_or(0);
-        let count = rows.saturating_mul(columns);
-        let end = at.after(count.saturating_mul(each), bound)?;
-        if each == 0 {
-            self.reader.spend(count, at)?;
+    ) -> Result<(Vec<u64>, Place)> {
+        let (reader, entered) = (self.reader, self.reader.enter(node, at, bound)?);
+        match from {
+            Dimensions::Fixed(shape) => Ok((shape.into(), entered.first)),
+            Dimensions::One(_) => Ok((vec![entered.value.number], entered.first)),
+            Dimensions::Stored(_) => reader.shape(&entered),
         }
-        self.sink.expect(count);
-        self.sink.put(head, at)?;
-        for nth in 0..count {
-            let stored = if is_by_columns { nth } else { nth % columns * rows + nth / columns };
-            self.step(step, at.after(stored * each, bound)?, bound)?;
+    }
+
+    fn reshape(&mut self, node: usize, reshape: &Reshape, at: Place, bound: Place) -> Result<Place> {
+        let (shape, first) = self.dimensions(node, reshape.from, at, bound)?;
+        let count = shape.iter().fold(1_u64, |count, &len| count.saturating_mul(len));
+        match reshape.to {
+            Dimensions::Fixed(ours) if shape == ours => {}
+            Dimensions::One(length) if shape.len() == 1 => self.give_length(length, count, at)?,
+            Dimensions::Stored(rank) if rank.is_none_or(|rank| rank == shape.len() as u64) => {
+                self.sink.expect(count)?;
+                let head = rank.is_none().then_some(shape.len() as u64);
+                head.iter().chain(&shape).try_for_each(|&number| self.number(number.into(), 8, at))?;
+            }
+            _ => {
+                return Err(error!(
+                    Length,
+                    "the file's array has the shape {shape:?}, which ours cannot have"
+                )
+                .with_offset(at.offset));
+            }
+        }
+        let elements =
+            |run: &mut Run<'_, 'f>| run.elements(reshape.element, &reshape.flat, count, first, bound);
+        let (Some(each @ 1..), &[rows, columns]) = (reshape.turned, &shape[..]) else {
+            return elements(self);
+        };
+        let (packed, end) = self.gather(elements)?;
+        let is_by_columns = self.reader.types.dimensioned(node).is_none_or(|array| array.is_by_columns);
+        let line = each.saturating_mul(if is_by_columns { rows } else { columns } as usize);
+        for start in (0..line.min(packed.bytes.len())).step_by(each) {
+            packed.bytes.chunks_exact(line).try_for_each(|line| self.sink.put(&line[start..][..each], at))?;
         }
         Ok(end)
+    }
+
+    /// Gives our type a new column, or an array of those.
+    fn column(&mut self, map: &TypeMap, levels: usize, element: Packing, at: Place) -> Result<()> {
+        let (count, inner, levels) = match (map.kind(), levels) {
+            (Kind::Array { element, len, .. }, 1..) => (len as u64, element, levels),
+            (Kind::Buffer { element, counted: false, .. }, 1..) => {
+                (self.sink.ask()?, element.type_map(), levels - 1)
+            }
+            (_, 1..) => return Err(unknown_len()),
+            (_, 0) => {
+                element(&self.reader.file.config, &mut self.default)?;
+                return put_packed(self.sink, &self.default, at);
+            }
+        };
+        // No byte of the file pays for these.
+        let each = inner.packed_size().unwrap_or(EMPTY_ELEMENT).max(1);
+        self.reader.spend(count.saturating_mul(each) / EMPTY_ELEMENT, at)?;
+        (0..count).try_for_each(|_| self.column(inner, levels, element, at))
     }
 
     fn variant(
@@ -163,7 +262,7 @@ impl<'a, 'f> Run<'a, 'f> {
         let name = self.reader.types.cases(node)[case as usize].name.escape_debug();
         error!(Mismatch, "only the file has the variant `{name}`")
             .with_hint(format_args!(
-                "add it, or write `#[datatype(alias = \"{name}\")]` on the variant that it has become"
+                "add it, write `#[datatype(alias = \"{name}\")]` on the variant that it has become, or convert the field with `was`"
             ))
             .with_offset(at.offset)
     }
@@ -201,8 +300,10 @@ impl<'a, 'f> Run<'a, 'f> {
                 Input::Default(field, path) => {
                     let packed = field.pack_default(&self.reader.file.config, &mut self.default);
                     packed.map_err(|error| error.with_path(path))?;
-                    self.default.lengths.iter().for_each(|&length| self.sink.expect(length));
-                    self.sink.put(&self.default.bytes, at)?;
+                    put_packed(self.sink, &self.default, at)?;
+                }
+                Input::Column { map, levels, element, path } => {
+                    self.column(map, *levels, *element, at).map_err(|error| error.with_path(path))?
                 }
             }
         }
@@ -222,21 +323,17 @@ impl<'a, 'f> Run<'a, 'f> {
         Ok(())
     }
 
-    /// Gives our type the length of a sequence, and tells it too.
-    fn length(&mut self, node: usize, length: Length, at: Place, bound: Place) -> Result<(Place, u64)> {
-        let Entered { value, first, .. } = self.reader.enter(node, at, bound)?;
-        let count = value.number;
-        match length {
-            Length::Counted => self.number(count.into(), 8, at)?,
+    /// Gives our type the length of a sequence.
+    fn give_length(&mut self, length: Length, count: u64, at: Place) -> Result<()> {
+        let outcome = match length {
+            Length::Counted => return self.number(count.into(), 8, at),
             Length::Computed => self.sink.expect(count),
             Length::Exactly(ours) if ours != count => {
-                return Err(
-                    error!(Length, "the file has {count} elements, we have {ours}").with_offset(at.offset)
-                );
+                Err(error!(Length, "the file has {count} elements, we have {ours}"))
             }
-            Length::Exactly(_) => {}
-        }
-        Ok((first, count))
+            Length::Exactly(_) => Ok(()),
+        };
+        outcome.map_err(|error| error.with_offset(at.offset))
     }
 
     fn sequence(
@@ -246,8 +343,22 @@ impl<'a, 'f> Run<'a, 'f> {
         at: Place,
         bound: Place,
     ) -> Result<Place> {
-        let (mut at, count) = self.length(node, length, at, bound)?;
-        let Some(element) = element else { return self.copy(at, at.after(count, bound)?) };
+        let Entered { value: Open { number: count, .. }, first, .. } = self.reader.enter(node, at, bound)?;
+        self.give_length(length, count, at)?;
+        match element {
+            Some(element) => self.elements(element, flat, count, first, bound),
+            None => self.copy(first, first.after(count, bound)?),
+        }
+    }
+
+    fn elements(
+        &mut self,
+        element: usize,
+        flat: &OnceCell<Option<Flat>>,
+        count: u64,
+        mut at: Place,
+        bound: Place,
+    ) -> Result<Place> {
         let step = &self.plan.0[element];
         match (self.reader.types.packed_size(step.node), &step.action) {
             (Some(size), Action::Copy) => return self.copy(at, at.after(size.saturating_mul(count), bound)?),
@@ -293,4 +404,9 @@ impl<'a, 'f> Run<'a, 'f> {
         }
         Ok(at)
     }
+}
+
+fn put_packed(sink: &mut dyn Sink, packed: &PackedField, at: Place) -> Result<()> {
+    packed.lengths.iter().try_for_each(|&length| sink.expect(length))?;
+    sink.put(&packed.bytes, at)
 }

@@ -6,7 +6,7 @@ use super::reader::{Reader, false_index};
 use crate::types::{Dimensioned, Matrix, Types};
 use crate::walk::Place;
 use dt_core::Result;
-use dt_core::definition::{Length, Member, Node};
+use dt_core::definition::{Length, Node};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -43,15 +43,7 @@ impl<'f> Part<'f> {
         if self.types().dimensioned(self.node).is_none() {
             return Ok(None);
         }
-        let (dimensions, data) = (self.child(0)?, self.child(1)?);
-        let read = |len: Result<Self>| {
-            len.and_then(|len| self.placed(|| self.reader.scalar(len.start, 8, len.bound)))
-        };
-        let shape = dimensions.children()?.map(|len| Ok(read(len)? as u64)).collect::<Result<Vec<_>>>()?;
-        if shape.iter().fold(1_u64, |count, &len| count.saturating_mul(len)) != data.count()? {
-            return Err(self.reader.place(false_index(self.start)));
-        }
-        Ok(Some(shape))
+        self.placed(|| Ok(Some(self.reader.shape(&self.enter()?)?.0)))
     }
 
     /// Some elements of an array or a sub-buffer, as a `Vec`.
@@ -80,10 +72,9 @@ impl<'f> Part<'f> {
         })?;
         let mut types = self.types().clone();
         let node = types.add(Node::Buffer(Length::Counted, element));
-        let head = Rc::new(self.reader.file.config.pack(&(range.end - range.start))?);
+        let head = self.reader.file.config.pack(&(range.end - range.start))?;
         let row = end.offset - first.offset;
-        let gathered =
-            Gathered { whole: self.reader.clone(), head, first, row, axes: Vec::new(), length: None };
+        let gathered = Gathered::new(self.reader.clone(), head, first, row);
         self.of_gathered(
             types,
             node,
@@ -92,7 +83,13 @@ impl<'f> Part<'f> {
         )
     }
 
-    fn of_gathered(&self, types: Types, node: usize, gathered: Gathered<'f>, bound: Place) -> Result<Self> {
+    pub(super) fn of_gathered(
+        &self,
+        types: Types,
+        node: usize,
+        gathered: Gathered<'f>,
+        bound: Place,
+    ) -> Result<Self> {
         let deeper = self.placed(|| self.inner(self.node, self.start, self.bound))?;
         Ok(Self {
             reader: Rc::new(Reader::gathered(types, gathered)),
@@ -160,27 +157,15 @@ impl<'f> Part<'f> {
         if kept.is_empty() {
             return self.placed(|| self.inner(array.element, first, self.bound));
         }
-        let (types, node) = self.block_type(array, kept.len());
-        let head = Rc::new(self.reader.file.config.pack(dt_core::items(&kept))?);
+        let mut types = self.types().clone();
+        let node = types.add_block(array, kept.len());
+        let head = self.reader.file.config.pack(dt_core::items(&kept))?;
         let bound = Place { offset: head.len() as u64 + count * each, lengths: 1 };
         self.of_gathered(
             types,
             node,
-            Gathered { whole: self.reader.clone(), head, first, row, axes, length: Some(count) },
+            Gathered { axes, length: Some(count), ..Gathered::new(self.reader.clone(), head, first, row) },
             bound,
         )
-    }
-
-    fn block_type(&self, array: Dimensioned, rank: usize) -> (Types, usize) {
-        let mut types = self.types().clone();
-        let len = types.add(Node::Scalar(dt_core::type_map::Scalar::U64));
-        let shape = types.add(Node::Array(rank as u64, len));
-        let data = types.add(Node::Buffer(Length::Computed, array.element));
-        let name = if array.is_by_columns && rank > 1 { "columns" } else { "data" };
-        let node = types.add(Node::Struct(vec![
-            Member::new("shape", "", shape),
-            Member::new(name, "product(shape)", data),
-        ]));
-        (types, node)
     }
 }

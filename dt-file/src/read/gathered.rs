@@ -2,34 +2,54 @@
 
 use super::reader::Reader;
 use super::stored::Held;
-use crate::walk::Place;
+use crate::walk::{Place, overrun};
 use dt_core::Result;
 use std::rc::Rc;
 
 /// So many rows, so many bytes apart.
-#[derive(Clone, Copy)]
-pub(super) struct Axis {
-    pub(super) len: u64,
-    pub(super) stride: u64,
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Axis {
+    pub(crate) len: u64,
+    pub(crate) stride: u64,
 }
 
-pub(super) struct Gathered<'f> {
-    pub(super) whole: Rc<Reader<'f>>,
-    pub(super) head: Rc<Vec<u8>>,
+pub(crate) struct Gathered<'f> {
+    pub(crate) whole: Rc<Reader<'f>>,
+    pub(crate) head: Rc<Vec<u8>>,
     /// Where the first row is in the whole.
-    pub(super) first: Place,
+    pub(crate) first: Place,
     /// The size of each row.
-    pub(super) row: u64,
+    pub(crate) row: u64,
     /// The fastest first.
-    pub(super) axes: Vec<Axis>,
+    pub(crate) axes: Vec<Axis>,
     /// That of the data, if the head is a shape.
-    pub(super) length: Option<u64>,
+    pub(crate) length: Option<u64>,
+    /// What stands in place of the rows, if those are of any sizes.
+    pub(crate) copies: Option<Pieces>,
 }
 
-impl Gathered<'_> {
+/// Copies of parts of the whole, one after the other.
+pub(crate) struct Pieces {
+    pub(crate) bytes: Rc<Vec<u8>>,
+    /// Of their sub-buffers with no count.
+    pub(crate) lengths: Vec<u64>,
+    /// Where each starts here, and in the whole.
+    pub(crate) origins: Vec<(u64, u64)>,
+}
+
+impl<'f> Gathered<'f> {
+    /// One row.
+    pub(crate) fn new(whole: Rc<Reader<'f>>, head: Vec<u8>, first: Place, row: u64) -> Self {
+        Self { whole, head: Rc::new(head), first, row, axes: Vec::new(), length: None, copies: None }
+    }
+
     /// The offset in the whole, and how many bytes of that row are left.
-    pub(super) fn source(&self, offset: u64) -> (u64, u64) {
+    pub(crate) fn source(&self, offset: u64) -> (u64, u64) {
         let offset = offset.saturating_sub(self.head.len() as u64);
+        if let Some(Pieces { origins, .. }) = &self.copies {
+            let piece = origins[..origins.partition_point(|&(start, _)| start <= offset)].last();
+            return (piece.map_or(self.first.offset, |&(start, origin)| origin + (offset - start)), 0);
+        }
         if self.axes.is_empty() || self.row == 0 {
             return (self.first.offset + offset, self.row.saturating_sub(offset));
         }
@@ -43,15 +63,25 @@ impl Gathered<'_> {
         (source, self.row - within)
     }
 
-    pub(super) fn from(&self, offset: u64) -> Result<Held> {
+    pub(crate) fn from(&self, offset: u64) -> Result<Held> {
         if offset < self.head.len() as u64 {
             return Ok(Held(self.head.clone(), offset as usize..self.head.len()));
+        }
+        if let Some(Pieces { bytes, .. }) = &self.copies {
+            let rest = offset as usize - self.head.len()..bytes.len();
+            return if rest.is_empty() { Err(overrun(self.first)) } else { Ok(Held(bytes.clone(), rest)) };
         }
         let (source, left) = self.source(offset);
         Ok(self.whole.from(source)?.up_to(left.max(1)))
     }
 
-    pub(super) fn length(&self, number: u64) -> Result<u64> {
-        self.length.map_or_else(|| self.whole.length(self.first.lengths + number), Ok)
+    pub(crate) fn length(&self, number: u64) -> Result<u64> {
+        match (self.length, &self.copies) {
+            (Some(length), _) => Ok(length),
+            (None, Some(pieces)) => {
+                pieces.lengths.get(number as usize).copied().ok_or_else(|| overrun(self.first))
+            }
+            (None, None) => self.whole.length(self.first.lengths + number),
+        }
     }
 }

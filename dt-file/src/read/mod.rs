@@ -2,7 +2,9 @@
 
 pub(crate) mod check;
 mod cut;
-mod gathered;
+mod each;
+pub(crate) mod gathered;
+mod key;
 mod locate;
 pub(crate) mod opened;
 pub(crate) mod part;

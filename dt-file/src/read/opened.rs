@@ -185,7 +185,8 @@ impl Opened {
     pub(crate) fn load<T: Target>(&self, disk: &dyn Disk, target: &mut Incoming<T>) -> Result<()> {
         let mut summed = Summed(Payload::new(self, disk), crc32fast::Hasher::new());
         let stored = Stored::indexed(self, disk);
-        let unpacked = target.read(&self.config, self.head.size, &mut summed, Some(&mut stored.lengths()));
+        let mut lengths = stored.lengths();
+        let unpacked = target.read(&self.config, self.head.size, &mut summed, Some(&mut |_| lengths.next()));
         // Damage can look like any other error, so the checksum is heard first.
         let outcome = summed
             .finish()

@@ -1,15 +1,23 @@
 //! Paths as people type them, such as `grains[3..5]` or `mesh.cells[2, ..].kind`.
 
 use super::cut::Select;
+use super::key::Key;
 use super::part::Part;
 use dt_core::definition::Node;
 use dt_core::{Error, Result};
 
 #[derive(Debug)]
-enum Step<'a> {
+pub(super) enum Step<'a> {
     /// Of a field or a variant.
     Name(&'a str),
     Brackets(Vec<Select>),
+    Key(Key<'a>),
+}
+
+impl Step<'_> {
+    pub(super) fn is_range(&self) -> bool {
+        matches!(self, Self::Brackets(selects) if selects.iter().any(|select| matches!(select, Select::Range(..))))
+    }
 }
 
 fn index(text: &str) -> Result<u64> {
@@ -49,10 +57,16 @@ fn parse(path: &str) -> Result<Vec<Step<'_>>> {
             rest = after.trim_start();
             continue;
         }
+        if let Some(open) = rest.strip_prefix('{') {
+            let (key, after) = Key::parse(open)?;
+            steps.push(Step::Key(key));
+            rest = after.trim_start();
+            continue;
+        }
         let named = rest.strip_prefix('.').or_else(|| rest.strip_prefix("::")).unwrap_or(rest);
-        let (name, after) = named.split_at(named.find(['.', '[', ']', ':']).unwrap_or(named.len()));
+        let (name, after) = named.split_at(named.find(['.', '[', ']', ':', '{']).unwrap_or(named.len()));
         match name.trim() {
-            "" if after.starts_with('[') => {}
+            "" if after.starts_with(['[', '{']) => {}
             "" => return Err(error!(Position, "a name is missing at {rest:?}")),
             name => steps.push(Step::Name(name.strip_prefix("r#").unwrap_or(name))),
         }
@@ -78,6 +92,8 @@ impl<'f> Part<'f> {
     /// | `[3]` | an element |
     /// | `[3..5]`, `[3..=4]`, `[3..]`, `[3:5]` | a range of elements, as a `Vec` |
     /// | `[3, ..]` | the same for each dimension of an `ndarray` array, or for the rows and columns of a matrix |
+    /// | `[..].name` | after a range, the rest of the path is taken in each element, and gives a `Vec` |
+    /// | `{7}`, `{"left wall"}` | the value of a map for a key, which is written as JSON |
     ///
     /// Steps go through an `Option` that holds something. Spaces around them do not matter.
     pub fn at(&self, path: &str) -> Result<Self> {
@@ -86,12 +102,28 @@ impl<'f> Part<'f> {
         // The path of an error starts with the type's name.
         let after_root = path.trim_start().strip_prefix(root).filter(|_| self.depth == 0 && !is_field(root));
         let relative =
-            after_root.filter(|rest| rest.trim_start().starts_with(['.', '[', ':'])).unwrap_or(path);
+            after_root.filter(|rest| rest.trim_start().starts_with(['.', '[', ':', '{'])).unwrap_or(path);
         let steps = parse(relative).map_err(|error| error.with_hint(format_args!("the path is {path:?}")))?;
-        steps.iter().try_fold(self.clone(), |part, step| match step {
-            Step::Name(name) => part.named(name),
-            Step::Brackets(selects) => part.selected(selects),
-        })
+        self.clone().follow(&steps)
+    }
+
+    pub(super) fn follow(mut self, steps: &[Step<'_>]) -> Result<Self> {
+        for (nth, step) in steps.iter().enumerate() {
+            self = match step {
+                Step::Name(_) | Step::Key(_) if nth > 0 && steps[nth - 1].is_range() && !self.takes(step) => {
+                    return self.each(&steps[nth..]);
+                }
+                Step::Name(name) => self.named(name)?,
+                Step::Brackets(selects) => self.selected(selects)?,
+                Step::Key(key) => self.present()?.keyed(key)?,
+            };
+        }
+        Ok(self)
+    }
+
+    /// Whether a step names a field of a block itself, such as its `shape`.
+    fn takes(&self, step: &Step<'_>) -> bool {
+        matches!(step, Step::Name(name) if self.types().members(self.node).iter().any(|member| member.name == *name))
     }
 
     /// What it holds, through any `Option`s.
@@ -139,7 +171,7 @@ impl<'f> Part<'f> {
                 format!("the fields are {}", listed(members.iter().map(|member| &*member.name)))
             }
             Node::Array(..) | Node::Buffer(..) => {
-                format!("this is {spelled}, so choose an element first, as in [0].{name}")
+                format!("this is {spelled}, so choose its elements first, as in [0].{name} or [..].{name}")
             }
             _ => format!("this is {spelled}"),
         })

@@ -291,6 +291,20 @@ impl<'f> Reader<'f> {
         Ok((element, start))
     }
 
+    /// The dimensions of an array that stores them, and the place of its first element.
+    pub(crate) fn shape(&self, array: &Entered) -> Result<(Vec<u64>, Place)> {
+        let enter =
+            |index| self.child(array, index).and_then(|(node, start)| self.enter(node, start, array.bound));
+        let (dimensions, data) = (enter(0)?, enter(1)?);
+        let read =
+            |nth: u64| Ok(self.scalar(dimensions.first.after(8 * nth, array.bound)?, 8, array.bound)? as u64);
+        let shape = (0..dimensions.value.number).map(read).collect::<Result<Vec<_>>>()?;
+        if shape.iter().fold(1_u64, |count, &len| count.saturating_mul(len)) != data.value.number {
+            return Err(false_index(array.value.start));
+        }
+        Ok((shape, data.first))
+    }
+
     /// How many members before this one vary in size, and the bytes between the last of them and it.
     fn slot(&self, node: usize, member: usize) -> (u64, u64) {
         let sizes =

@@ -48,7 +48,7 @@ pub(crate) struct Options<'a> {
     pub(crate) sure: u64,
     pub(crate) lookahead: Lookahead<'a>,
     /// What the coming sub-buffers that have no count are known to hold.
-    pub(crate) lengths: Option<&'a mut dyn Iterator<Item = u64>>,
+    pub(crate) lengths: Option<&'a mut dyn FnMut(u64) -> Option<u64>>,
     pub(crate) memo: Option<&'a mut Memo>,
 }
 
@@ -170,7 +170,7 @@ impl<'a, const IS_FLEXIBLE: bool> Reader<'a, IS_FLEXIBLE> {
     #[inline(never)]
     fn compare_expected(&mut self, at: &Rest, len: Result<u64>) -> Walked<()> {
         let len = self.check(at, 0, len)?;
-        match self.options.lengths.as_mut().and_then(Iterator::next) {
+        match self.options.lengths.as_mut().and_then(|held| held(len)) {
             Some(held) if len != held => {
                 self.check(at, 0, Err(error!(Length, "len is {len}, but there are {held} elements for it")))
             }

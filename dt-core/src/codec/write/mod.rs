@@ -25,6 +25,8 @@ pub(crate) struct Need {
     pub(crate) wanted: u64,
     /// Whether that is in a buffered value, to which there would be no way back.
     pub(crate) is_buffered: bool,
+    /// Whether it holds a lock, so that no byte may be handed on yet.
+    pub(crate) is_locking: bool,
 }
 
 /// Where packed bytes go: into windows, or nowhere, to be counted.
@@ -150,7 +152,13 @@ impl<S: Sink> Writer<S> {
     #[inline(never)]
     fn refill(&mut self, at: S::Room, least: u64, wanted: u64) -> Walked<S::Room> {
         let (position, left) = (self.position(&at), S::left(&at));
-        match self.sink.more(at, Need { least, wanted, is_buffered: self.within != Within::Message }) {
+        let need = Need {
+            least,
+            wanted,
+            is_buffered: self.within != Within::Message,
+            is_locking: self.context.is_locking,
+        };
+        match self.sink.more(at, need) {
             Ok(Some(room)) => Ok(room),
             Ok(None) => Err(self.context.pause(position, left)),
             Err(error) => Err(self.context.interrupt(error)),

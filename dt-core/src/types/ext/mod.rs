@@ -2,6 +2,8 @@
 
 #[cfg(any(feature = "ndarray", feature = "nalgebra"))]
 pub(crate) mod dimensioned;
+#[cfg(feature = "nalgebra")]
+pub(crate) mod geometry;
 #[cfg(feature = "glam")]
 pub(crate) mod glam;
 #[cfg(feature = "nalgebra")]

@@ -1,4 +1,4 @@
-//! The matrices of `nalgebra` that are on the heap. The others are their arrays; see `impls/wrappers.rs`.
+//! The matrices of `nalgebra` that are on the heap. The others are their arrays; see `std/wrappers.rs`.
 
 use super::dimensioned::{self, RULE, unfit};
 use crate::error::Result;

@@ -4,6 +4,7 @@ pub(crate) mod f128;
 pub(crate) mod filled;
 pub(crate) mod indirect;
 pub(crate) mod inline;
+pub(crate) mod locks;
 pub(crate) mod maps;
 pub(crate) mod queues;
 pub(crate) mod scalars;

@@ -45,42 +45,14 @@ macro_rules! same_memory {
     )*};
 }
 
+#[cfg(feature = "glam")]
+pub(crate) use same_memory;
+
 // Each is `repr(transparent)`, with a public field.
 same_memory! {
     [T,] core::num::Wrapping<T> => T;
     [T,] core::num::Saturating<T> => T;
     [T,] core::cmp::Reverse<T> => T;
-}
-
-// Each is `repr(C)` over its components in this order, or `repr(transparent)` over a vector of them.
-#[cfg(feature = "glam")]
-same_memory! {
-    [] glam::Vec2 => [f32; 2];
-    [] glam::Vec3 => [f32; 3];
-    [] glam::Vec4 => [f32; 4];
-    [] glam::DVec2 => [f64; 2];
-    [] glam::DVec3 => [f64; 3];
-    [] glam::DVec4 => [f64; 4];
-    [] glam::IVec2 => [i32; 2];
-    [] glam::IVec3 => [i32; 3];
-    [] glam::IVec4 => [i32; 4];
-    [] glam::UVec2 => [u32; 2];
-    [] glam::UVec3 => [u32; 3];
-    [] glam::UVec4 => [u32; 4];
-    [] glam::I64Vec2 => [i64; 2];
-    [] glam::I64Vec3 => [i64; 3];
-    [] glam::I64Vec4 => [i64; 4];
-    [] glam::U64Vec2 => [u64; 2];
-    [] glam::U64Vec3 => [u64; 3];
-    [] glam::U64Vec4 => [u64; 4];
-    [] glam::Quat => [f32; 4];
-    [] glam::Mat2 => [[f32; 2]; 2], Matrix;
-    [] glam::Mat3 => [[f32; 3]; 3], Matrix;
-    [] glam::Mat4 => [[f32; 4]; 4], Matrix;
-    [] glam::DQuat => [f64; 4];
-    [] glam::DMat2 => [[f64; 2]; 2], Matrix;
-    [] glam::DMat3 => [[f64; 3]; 3], Matrix;
-    [] glam::DMat4 => [[f64; 4]; 4], Matrix;
 }
 
 // Each is `repr(C)` or `repr(transparent)` over one field.
@@ -89,6 +61,8 @@ same_memory! {
     [T: nalgebra::Scalar, const D: usize,] nalgebra::Point<T, D> => [T; D];
     [T,] nalgebra::Quaternion<T> => [T; 4];
     [T,] nalgebra::Unit<T> => T;
+    [T, const D: usize,] nalgebra::Translation<T, D> => [T; D];
+    [T, const D: usize,] nalgebra::Rotation<T, D> => nalgebra::SMatrix<T, D, D>;
 }
 
 // SAFETY: a matrix is `repr(C)` over its columns and a marker, which `same_for` confirms by its size.
