@@ -18,6 +18,7 @@ pub use crate::walk::attributes::{
     Attributes, By, CText, Each, Either, Filled, Late, Len, Max, Movable, Nullable, One, Pick, Plain, Second,
     Walks, Wire, With,
 };
+pub use crate::walk::capability::MarkerIf;
 pub use crate::walk::keep::{Reasons, keep};
 pub use crate::walk::len::*;
 pub use crate::walk::len_methods::{Folded, NoInteger, Receiver};

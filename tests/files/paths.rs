@@ -51,9 +51,7 @@ fn a_part_of_each_element_of_any_size() {
     gives(&vec![(grains.to_vec(),), (Vec::new(),)], "[..].0[..].id", vec![vec![0, 1, 2], vec![]]);
     let file = open(saved(&grains));
     assert!(failure(file.read_at::<Vec<f32>>("[..].angles[0]")).contains("[0].angles"));
-    assert!(
-        failure(file.read_at::<Vec<String>>("[..].name")).contains("[0].name: the file has None")
-    );
+    assert!(failure(file.read_at::<Vec<String>>("[..].name")).contains("[0].name: the file has None"));
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! alone can be solved on recursive types; markers are never values.
 #![allow(unsafe_code)]
 
+use super::Walk;
 use core::cell::Cell;
 use core::marker::{PhantomData, PhantomPinned};
 
@@ -54,3 +55,19 @@ pub trait Owned: Unpin {}
 
 #[diagnostic::do_not_recommend]
 impl<M: Unpin> Owned for M {}
+
+/// Gives the marker of a field's type, or none if that is no `Datatype`. The derive reports that once, and each use of
+/// the struct would else be said to hold a pointer or a borrow.
+pub trait MarkerIf<const IS_DATATYPE: bool> {
+    /// That marker.
+    type Marker;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Walk> MarkerIf<true> for T {
+    type Marker = T::Marker;
+}
+
+impl<T: ?Sized> MarkerIf<false> for T {
+    type Marker = ();
+}

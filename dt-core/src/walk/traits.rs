@@ -16,14 +16,8 @@ use crate::type_map::TypeMap;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `Datatype`, or not with these attributes",
     label = "dt cannot send this",
-    note = "for a type of yours, add `#[derive(Datatype)]`; for a container of yours, also `#[datatype(contiguous)]` or `#[datatype(collection)]`",
-    note = "for `smallvec` 1, `indexmap` 2, `glam` 0.34, `nalgebra` 0.35, `ndarray` 0.17, `half` 2 or `num-complex` 0.4, turn on dt-core's feature of that name; for another version, use a mirror or a proxy",
-    note = "for another crate's type with public fields, derive for a `#[datatype(remote = Type)]` mirror, and write `#[datatype(with = Mirror)]` here",
-    note = "for one with serde's traits, write `#[datatype(serde)]`, with the feature `serde`; for any other, `#[datatype(with = Proxy)]` or `#[datatype(skip)]`",
-    note = "`with = P` needs `P: Proxy` of a container's elements; for one of the container itself, add `whole`",
-    note = "`len` and `max_len` need a sub-buffer, `wire` needs scalars, and raw pointers need `len`, `one` or `c_string` in a `#[datatype(raw)]` struct",
-    note = "an array of generic elements needs `partial` to take a `len` itself, and `len = super` cannot take a `len` that names a later field",
-    note = "in a generic type, say what a field needs with `#[datatype(bound = \"Field<T>: Datatype\")]`"
+    note = "for a type of yours, add `#[derive(Datatype)]`; for another crate's, turn on dt-core's feature of that name, or see docs/ways-in.md",
+    note = "if the field has attributes or raw pointers, docs/types.md says which attribute fits which type"
 )]
 pub unsafe trait Walk<F: Attributes = Plain>: Sized {
     /// A type whose auto traits tell the capabilities; see `capability.rs`.
@@ -148,16 +142,28 @@ impl<T: Walk> Datatype for T {
 }
 
 /// A [`Datatype`] that safe code can pack: one that holds no raw pointer.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not `Pack`",
+    note = "each type in it needs `#[derive(Datatype)]`; in generic code, bound the type by `dt_core::Pack`"
+)]
 pub trait Pack: Datatype<Marker: Send> {}
 
 impl<T: Datatype<Marker: Safe>> Pack for T {}
 
 /// A [`Pack`] type that can be filled in place: one that holds no shared borrow.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not `UnpackInto`",
+    note = "each type in it needs `#[derive(Datatype)]`; in generic code, bound the type by `dt_core::UnpackInto`"
+)]
 pub trait UnpackInto: Pack<Marker: Sync> {}
 
 impl<T: Pack<Marker: Writable>> UnpackInto for T {}
 
 /// An [`UnpackInto`] type that can be unpacked as a new value: one that borrows nothing.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not `Unpack`",
+    note = "each type in it needs `#[derive(Datatype)]`; in generic code, bound the type by `dt_core::Unpack`"
+)]
 pub trait Unpack: UnpackInto<Marker: Unpin> {}
 
 impl<T: UnpackInto<Marker: Owned>> Unpack for T {}

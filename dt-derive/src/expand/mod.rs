@@ -14,6 +14,7 @@ mod remote;
 mod structs;
 
 use crate::ast::{Field, Item};
+use crate::types::{children, is_scalar, mentions, mentions_self, name};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use shell::{Body, generics_with_pinned, own_attribute_type, own_lens, scoped};
@@ -55,6 +56,19 @@ pub fn expand(item: &Item<'_>) -> TokenStream {
     implement(item, &quote!(__Marker #arguments), Body { items: quote!(#marker #helpers #items), ..body })
 }
 
+/// Whether it has no attributes and names a type of the user's, and a constant can tell if that has the derive.
+fn may_lack_derive(item: &Item<'_>, field: &Field<'_>) -> bool {
+    fn is_builtin(ty: &syn::Type) -> bool {
+        let is_known = is_scalar(ty) || ["", "Vec", "String", "Option", "Box"].contains(&&*name(ty));
+        is_known && children(ty).into_iter().all(is_builtin)
+    }
+    item.input.generics.params.is_empty()
+        && field.attribute_type.to_string() == quote!(__dt::Plain).to_string()
+        && !is_builtin(field.ty)
+        && !mentions_self(field.ty)
+        && !mentions(field.ty, &[&item.input.ident])
+}
+
 /// A field's marker. It covers the same source as the field's type, so that the compiler's
 /// complaint about it is the same as its others, and is printed once.
 fn marker_part(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
@@ -63,6 +77,10 @@ fn marker_part(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     let close = quote_spanned!(spans[spans.len() - 1]=> >::Marker>);
     let ty = field.ty;
     let attribute_type = &field.attribute_type;
+    if may_lack_derive(item, field) {
+        let is_datatype = quote!({ use __dt::NotSo as _; __dt::Walks::<#ty, __dt::Plain>::IS_SO });
+        return quote!(#open #ty as __dt::MarkerIf<#is_datatype> #close);
+    }
     item.without_self(quote!(#open #ty as __dt::Walk<#attribute_type> #close))
 }
 
