@@ -18,17 +18,33 @@
 //! # Ok::<(), dt_core::Error>(())
 //! ```
 //!
-//! Every call takes any [`Source`] or [`Target`]. The free functions use external32 and the default
-//! limits, and [`Config`] has the same calls for other settings.
+//! # The calls that most programs need
+//!
+//! | call | does |
+//! |---|---|
+//! | [`pack`] | gives a value's bytes |
+//! | [`pack_into`] | writes them into a buffer of yours |
+//! | [`packed_size`] | tells how many there are |
+//! | [`unpack`] | makes a new value from bytes |
+//! | [`unpack_into`] | fills a value that you have, and reuses its memory |
+//! | [`write_frame`] | sends a value down a stream, with its type and a checksum |
+//! | [`read_frame`] | takes it from there |
+//! | [`packer`] | packs in pieces, which may end at any byte |
+//! | [`unpacker`] | takes such pieces |
+//! | [`copy`] | moves data from one place to another, such as between two faces of a grid |
+//!
+//! What a call packs is a [`Source`], most often a `&value`. What it fills is a [`Target`], most often a `&mut value`. These
+//! functions use external32 and the default limits, and [`Config`] has the same calls for other settings.
+//!
+//! # All else
 //!
 //! | to | use |
 //! |---|---|
-//! | convert a whole message | [`pack`], [`pack_into`], [`unpack`], [`unpack_into`] |
-//! | work in pieces, seek, and save the position | [`packer`], [`unpacker`], [`Checkpoint`] |
+//! | stop a transfer, and go on in another process | [`Checkpoint`] |
 //! | take fragments in any order | [`assembler`], [`shape`] |
-//! | use streams | [`write()`], [`read`], [`write_frame`], [`read_frame`] |
+//! | send bare bytes down a stream | [`write()`], [`read`] |
 //! | use files | the crate `dt-file` |
-//! | send part of an array | [`Layout`], [`copy`] |
+//! | send part of an array | [`Layout`], [`items`] |
 //! | send chosen elements, and add to what is there | [`select`], [`append`], [`combine()`] |
 //! | send several things as one | a tuple, [`joined`] |
 //! | send a type that has no derive | [`Proxy`], [`Contiguous`], [`Collection`] |
@@ -96,12 +112,12 @@ pub use frame::{read_frame, read_frame_into, read_frames, write_frame};
 pub use layout::arrays::{Distribution, Order};
 pub use layout::handle::Layout;
 pub use layout::view::{View, ViewMut};
-pub use parts::allocated::{Allocatable, Allocated};
-pub use parts::append::{Append, append};
-pub use parts::combine::{Combinable, Combine, combine, combine_at};
-pub use parts::raw::{Raw, RawMut, raw, raw_mut};
-pub use parts::select::{Index, Select, select};
-pub use parts::several::{Joined, joined};
+pub use parts::allocated::Allocated;
+pub use parts::append::append;
+pub use parts::combine::{combine, combine_at};
+pub use parts::raw::{raw, raw_mut};
+pub use parts::select::select;
+pub use parts::several::joined;
 pub use resume::assembler::shape::{Shape, shape};
 pub use resume::assembler::{Assembler, assembler};
 pub use resume::checkpoint::Checkpoint;
@@ -119,9 +135,8 @@ pub use types::std::f128::F128;
 pub use types::std::locks::threads::set_lock_timeout;
 pub use types::std::wire::CChar;
 pub use walk::memory::ledger::Allocator;
-pub use walk::source::{New, Source, Target, blank, items, items_mut};
+pub use walk::source::{Source, Target, blank, items, items_mut};
 pub use walk::traits::{Datatype, Pack, Unpack, UnpackInto};
-pub use walk::values::Items;
 
 #[doc(inline)]
 pub use type_map::TypeMap;
@@ -131,3 +146,18 @@ pub mod definition {
     pub use crate::schema::inspect::{Case, Length, Member, Node};
     pub use crate::type_map::note::Note;
 }
+
+/// What calls such as [`select`] return, and the traits in their bounds. A program seldom names these.
+pub mod signatures {
+    pub use crate::parts::allocated::Allocatable;
+    pub use crate::parts::append::Append;
+    pub use crate::parts::combine::{Combinable, Combine};
+    pub use crate::parts::raw::{Raw, RawMut};
+    pub use crate::parts::select::{Index, Select};
+    pub use crate::parts::several::Joined;
+    pub use crate::walk::source::New;
+    pub use crate::walk::values::Items;
+}
+
+#[doc(hidden)]
+pub use signatures::*;

@@ -22,7 +22,7 @@ struct Star {
 fn a_part_of_each_fixed_size_element() {
     let stars: Vec<_> = (0..20_000).map(|nth| Star { mass: nth as f32, pos: [nth, -nth, 0] }).collect();
     gives(&stars, "[..].mass", Vec::from_iter((0..20_000).map(f64::from)));
-    gives(&(&stars[..4],), "0[1..3] . pos[1]", vec![-1, -2]);
+    gives((&stars[..4],), "0[1..3] . pos[1]", vec![-1, -2]);
     gives(&stars, "[1..3].pos[1..]", vec![[-1, 0], [-2, 0]]);
     gives(&stars, "[5..5].pos[1..]", Vec::<Vec<i32>>::new());
     gives(&stars, "[1..3][1].mass", 2.0);

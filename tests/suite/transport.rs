@@ -133,9 +133,10 @@ fn elements_too_large_for_atoms_move_with_no_copy() {
     assert_eq!((segments[0].range(), segments[0].bytes.as_ptr()), (8..8 + 20 * 520, rows.as_ptr().cast()));
 
     let mut target = rows.clone();
-    Incoming::new(&mut target)
-        .overwrite(&native, |layout| Ok(assert_eq!(layout.size(), 8 + 20 * 520)))
-        .unwrap();
+    assert_eq!(
+        Incoming::new(&mut target).overwrite(&native, |layout| Ok(layout.size())).unwrap(),
+        8 + 20 * 520
+    );
     assert_eq!(target, rows);
 }
 

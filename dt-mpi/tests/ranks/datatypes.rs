@@ -158,7 +158,7 @@ fn a_c_rank_exchanges_structs_with_ours() {
         );
         return launch(1, &[":", "-n", "1", program]);
     }
-    run_rank(|world| {
+    run_rank(mpi::Threading::Single, |world| {
         let particle = |id: i32, mass| Particle { pos: [0.5, 1.5, f64::from(id.abs())], mass, id, kind: 200 };
         let (sent, expected): (Vec<_>, Vec<_>) =
             (0..100).map(|id| (particle(id, 1.25), particle(-id, 2.5))).unzip();

@@ -326,7 +326,7 @@ fn a_full_disk_is_an_error_on_all() {
 #[test]
 fn a_job_that_is_killed_while_it_writes_leaves_the_old_file() {
     if is_rank() {
-        return run_rank(|world| {
+        return run_rank(mpi::Threading::Single, |world| {
             let comm = Comm::new(world)?;
             if comm.rank() == 1 {
                 limit_files(500_000, libc::SIG_DFL);

@@ -30,6 +30,7 @@ mod tilings;
 mod user_code;
 
 use dt_core::{Datatype, Result};
+use mpi::Threading;
 use mpi::topology::SimpleCommunicator;
 use std::process::{Command, ExitStatus};
 
@@ -72,18 +73,12 @@ fn launch(count: u32, others: &[&str]) {
     );
 }
 
-fn run_rank(body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
+fn run_rank(level: Threading, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
     // Unwinding would finalise MPI, which waits for the other ranks.
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("{panic}");
         std::process::exit(1);
     }));
-    let test = std::thread::current().name().unwrap().to_owned();
-    let level = match () {
-        _ if test.contains("concurrent") => mpi::Threading::Multiple,
-        _ if test.contains("serialized") => mpi::Threading::Serialized,
-        _ => mpi::Threading::Single,
-    };
     let (universe, _) = mpi::initialize_with_threading(level).unwrap();
     body(&universe.world()).unwrap();
     drop(universe);
@@ -95,7 +90,11 @@ fn is_rank() -> bool {
 }
 
 fn on_ranks(count: u32, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
-    if is_rank() { run_rank(body) } else { launch(count, &[]) }
+    on_ranks_with(Threading::Single, count, body);
+}
+
+fn on_ranks_with(level: Threading, count: u32, body: impl FnOnce(&SimpleCommunicator) -> Result<()>) {
+    if is_rank() { run_rank(level, body) } else { launch(count, &[]) }
 }
 
 /// Runs `body` on a `Comm` of the first rank, of the first two, and so on up to `most`.

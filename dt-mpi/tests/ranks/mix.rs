@@ -174,7 +174,7 @@ fn on_eight_ranks() {
 
 #[test]
 fn on_concurrent_threads() {
-    on_ranks(3, |world| {
+    crate::on_ranks_with(mpi::Threading::Multiple, 3, |world| {
         let comm = &Comm::new(world)?;
         let work = move |thread: i32| {
             let (rng, target) = (&mut Rng::with_seed(seed() + 1000 * thread as u64), &mut Cargo::default());

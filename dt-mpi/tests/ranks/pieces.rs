@@ -97,7 +97,7 @@ fn an_error_on_either_side_leaves_the_next_value_whole() {
 
 #[test]
 fn concurrent_receivers_never_share_the_pieces_of_a_value() {
-    on_ranks(2, |world| {
+    crate::on_ranks_with(mpi::Threading::Multiple, 2, |world| {
         let comm = &Comm::new(world)?;
         if world.rank() == 0 {
             return (0..20).try_for_each(|seed| comm.send(&(seed, records(seed, 60_000)), 1, 0));

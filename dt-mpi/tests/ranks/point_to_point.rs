@@ -206,7 +206,7 @@ fn leaked_requests_are_harmless() {
 
 #[test]
 fn concurrent_senders_and_receivers_never_mix_their_parts() {
-    on_ranks(3, |world| {
+    crate::on_ranks_with(mpi::Threading::Multiple, 3, |world| {
         let comm = &Comm::new(world)?;
         let rank = world.rank();
         let work = move |thread: i32| {

@@ -159,7 +159,7 @@ fn trying_to_receive_loses_nothing_and_keeps_the_order() {
 
 #[test]
 fn concurrent_first_receives_are_all_kept() {
-    on_ranks(1, |world| {
+    crate::on_ranks_with(mpi::Threading::Multiple, 1, |world| {
         for _ in 0..300 {
             let (comm, start) = (&Comm::new(world)?, &std::sync::Barrier::new(2));
             std::thread::scope(|scope| {

@@ -183,7 +183,7 @@ fn a_thread_that_may_not_call_mpi_is_refused() {
 
 #[test]
 fn serialized_threads_take_turns() {
-    on_ranks(1, |_| {
+    crate::on_ranks_with(mpi::Threading::Serialized, 1, |_| {
         let work = || {
             (1..500).try_for_each(|count| {
                 let layout = Layout::vector(count, 1, 2, &Layout::of::<(u8, f64)>()?)?;

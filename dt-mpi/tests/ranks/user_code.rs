@@ -231,7 +231,7 @@ fn a_collective_inside_another_is_refused() {
 
 #[test]
 fn concurrent_collectives_on_one_comm_are_refused() {
-    on_ranks(2, |world| {
+    crate::on_ranks_with(mpi::Threading::Multiple, 2, |world| {
         let comm = Comm::new(world)?;
         let add = |a, b| {
             let other = std::thread::scope(|scope| scope.spawn(|| comm.all_gather::<u8>(&0_u8)).join());

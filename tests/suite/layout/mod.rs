@@ -1,0 +1,6 @@
+//! Layouts and views.
+
+mod cases;
+mod properties;
+mod regular_views;
+mod views;

@@ -1,0 +1,4 @@
+//! Sources and targets that are no plain value.
+
+mod allocated;
+mod pieces;
