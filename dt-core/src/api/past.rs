@@ -106,7 +106,7 @@ columns! {
     [const N: usize] [T; N] => Content, (L,);
 }
 
-/// `Columns::<T, F, Levels>::ELEMENT` finds the inherent constant if `T` is a [`Column`], and else that of [`NoColumn`].
+/// `Columns::<T, F, Levels>::ELEMENT` finds the inherent constant if `T` is a `Column`, and else that of [`NoColumn`].
 #[derive(Debug)]
 pub struct Columns<T, F, Levels>(PhantomData<(T, F, Levels)>);
 

@@ -138,7 +138,7 @@ impl<T: Target, R> Unpacker<T, R> {
 
     /// Saves all that has arrived, so the checkpoint is as large as the position.
     ///
-    /// It is an error if the target [combines](crate::parts::combine()).
+    /// It is an error if the target [combines](crate::combine()).
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         self.check_repeatable()?;
         self.state.check()?;
@@ -154,7 +154,7 @@ impl<T: Target, R> Unpacker<T, R> {
     /// Starts again from a checkpoint that an unpacker of the same type took, in any process.
     ///
     /// The target need not hold anything yet. Another type or byte order is an error, and so is a target that
-    /// [combines](crate::parts::combine()).
+    /// [combines](crate::combine()).
     pub fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         self.check_repeatable()?;
         let saved = checkpoint.open()?;

@@ -34,7 +34,7 @@ pub(crate) mod seal {
 )]
 pub trait Source: IntoMessage + seal::Source {}
 
-/// Something to unpack into: `&mut value`, [`items_mut`], [`append`](crate::append), [`combine`](crate::parts::combine()),
+/// Something to unpack into: `&mut value`, [`items_mut`], [`append`](crate::append), [`combine`](crate::combine()),
 /// a [`ViewMut`](crate::ViewMut), [`raw_mut`](crate::raw_mut), or a tuple of these.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not something to unpack into",
