@@ -23,7 +23,7 @@ pub struct Args {
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
     /// Only this frame of a file that has several, counted from 0
-    #[arg(long, global = true, value_name = "NUMBER")]
+    #[arg(long, global = true, value_name = "NUMBER", help_heading = "Options")]
     pub frame: Option<usize>,
     /// How many boxes or lists deep a value may nest
     #[arg(long, global = true, value_name = "LEVELS", default_value_t = 512)]

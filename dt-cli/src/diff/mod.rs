@@ -127,9 +127,9 @@ struct Comparison<'a> {
     orders: Both<ByteOrder>,
     max_fields: usize,
     digester: Digester,
-    /// Of the parts in hand.
     /// What each line starts with.
     frame: String,
+    /// Of the parts in hand.
     path: String,
     found: u64,
     out: &'a mut Output,

@@ -55,7 +55,7 @@ impl Config {
     }
 
     /// [`pack_into`] with these settings.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn pack_into(&self, source: impl Source, bytes: &mut [u8]) -> Result<usize> {
         to_slice::<_, true>(&source.into_message(), self, bytes)
     }
@@ -84,7 +84,7 @@ impl Config {
     }
 
     /// [`unpack_into`] with these settings.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn unpack_into(&self, target: impl Target, bytes: &[u8]) -> Result<usize> {
         from_slice::<_, true>(&mut target.into_message(), self, bytes)
     }
@@ -116,7 +116,7 @@ pub fn pack(source: impl Source) -> Result<Vec<u8>> {
 /// assert_eq!(bytes[..4], [0x3f, 0xc0, 0, 0]);
 /// # Ok::<(), dt_core::Error>(())
 /// ```
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn pack_into(source: impl Source, bytes: &mut [u8]) -> Result<usize> {
     to_slice::<_, false>(&source.into_message(), &const { Config::new() }, bytes)
 }
@@ -176,7 +176,7 @@ pub fn unpack_allocated<T: Allocatable>(bytes: &[u8], allocator: Allocator) -> R
 /// assert_eq!(first, 0x0102);
 /// # Ok::<(), dt_core::Error>(())
 /// ```
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn unpack_into(target: impl Target, bytes: &[u8]) -> Result<usize> {
     from_slice::<_, false>(&mut target.into_message(), &const { Config::new() }, bytes)
 }

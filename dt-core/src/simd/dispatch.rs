@@ -1,6 +1,6 @@
 //! Chooses a kernel for this processor.
 
-use super::places::Tiled;
+use super::places::{Row, Tiled};
 use super::{Direction, Lattice, Places, portable};
 use crate::type_map::TypeMap;
 
@@ -52,10 +52,16 @@ pub(crate) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
 /// That of [`blocks`]. No two blocks of the destination overlap.
 #[inline]
 pub(crate) unsafe fn lattice(lattice: &Lattice, len: usize, width: usize) {
-    // SAFETY: either order visits just the lattice's blocks, which are valid. The order cannot show, since no two of
+    // SAFETY: each order visits just the lattice's blocks, which are valid. The order cannot show, since no two of
     // the destination overlap.
     unsafe {
-        if lattice.transposes() { blocks(Tiled(lattice), len, width) } else { blocks(lattice, len, width) }
+        if lattice.is_row() {
+            blocks(Row(lattice), len, width)
+        } else if lattice.transposes() {
+            blocks(Tiled(lattice), len, width)
+        } else {
+            blocks(lattice, len, width)
+        }
     }
 }
 

@@ -85,6 +85,12 @@ impl Lattice {
         );
     }
 
+    #[inline(always)]
+    pub(crate) fn is_row(&self) -> bool {
+        let [inner, middle, outer] = self.loops;
+        inner.count < MANY && middle.count == 1 && outer.count == 1
+    }
+
     /// Whether the inner loop leaves each cache line of one side at once, and the middle one comes back to it.
     #[inline(always)]
     pub(crate) fn transposes(&self) -> bool {
@@ -128,6 +134,17 @@ impl Places for &Lattice {
                 visit(src, dst);
             },
         );
+    }
+}
+
+/// A lattice that [is one short loop](Lattice::is_row). Setting up the other two would take as long as that does.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a>(pub(crate) &'a Lattice);
+
+impl Places for Row<'_> {
+    #[inline(always)]
+    fn each(self, visit: impl FnMut(*const u8, *mut u8)) {
+        self.0.loops[0].run(self.0.src, self.0.dst, visit);
     }
 }
 

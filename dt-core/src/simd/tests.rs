@@ -164,7 +164,7 @@ fn blocks_leave_their_gaps() {
         let step = len + 3;
         let input = noise(90 * (len + 3) - 3);
         let offsets: Vec<i64> = (0..90).map(|nth| (nth % 10 * 9 + nth / 10) * step as i64).collect();
-        for order in 0..8 {
+        for order in 0..10 {
             let mut expected = std::vec![Some(FILL); input.len()];
             for (nth, &offset) in offsets.iter().enumerate() {
                 let straight = nth * step;
@@ -178,6 +178,8 @@ fn blocks_leave_their_gaps() {
                     (straight, straight),
                     (straight, straight),
                     (turned, turned),
+                    (straight, straight),
+                    (straight, straight),
                 ][order];
                 (0..len).for_each(|byte| expected[to + byte] = Some(input[from + (byte ^ (width - 1))]));
             }
@@ -205,6 +207,8 @@ fn blocks_leave_their_gaps() {
                         #[cfg(target_arch = "x86_64")]
                         6 if has_masks() && len > 64 => super::avx512::blocks(strided, len, width),
                         7 => super::blocks(Paired { src: (src, &offsets), dst: (dst, &offsets) }, len, width),
+                        8 => super::lattice(strided, len, width),
+                        9 => super::lattice(rows, len, width),
                         _ => super::blocks(strided, len, width),
                     }
                 }

@@ -7,16 +7,18 @@ macro_rules! scalars {
         /// A basic type on the wire.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
+        // As one byte it leaves padding in a view, and copying that stalls a small call for a third of its time.
+        #[repr(usize)]
         pub enum Scalar {
             $(#[doc = concat!("`", $name, "`")] $variant = $code,)*
         }
 
         impl Scalar {
             /// Its size on the wire, in bytes.
+            #[inline]
             pub const fn width(self) -> usize {
-                match self {
-                    $(Self::$variant => $width,)*
-                }
+                // The codes count from 1. A `match` would be a jump in the callers' loops.
+                [0_u8, $($width),*][self as usize] as usize
             }
 
             pub(crate) const fn name(self) -> &'static str {
