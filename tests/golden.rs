@@ -193,3 +193,28 @@ fn a_file_with_no_index_and_a_method_in_its_len_gains_a_field() -> Result<()> {
     assert_eq!((later.cells, later.depth), (vec![7, 8, 9], 4));
     Ok(())
 }
+
+#[test]
+fn version_2_opens() -> Result<()> {
+    let stored = |name: &str| std::fs::read(format!("tests/data/v2/{name}"));
+    let (run, packed) = (kept::run(), stored("packed")?);
+    assert_eq!(dt_core::unpack::<Run>(&packed)?, run);
+    assert_eq!(dt_core::pack(&run)?, packed);
+
+    let (mut packer, mut unpacker) = (dt_core::packer(&run), dt_core::unpacker::<Run>());
+    packer.restore(&dt_core::unpack(&stored("packer-in-settings")?)?)?;
+    unpacker.restore(&dt_core::unpack(&stored("unpacker-in-settings")?)?)?;
+    assert_eq!([packer.position(), unpacker.position()], [kept::IN_SETTINGS as u64; 2]);
+    unpacker.read_from(packer)?;
+    assert_eq!(unpacker.finish()?, run);
+
+    let file = dt_file::open("tests/data/v2/indexed")?;
+    assert!(file.is_noted() && file.check()?.is_empty());
+    assert_eq!(file.read::<Run>()?, run);
+    assert_eq!((file.read_at::<f64>("stress[0, 1]")?, file.read_at::<u8>(r#"ages{"b"}"#)?), (2.0, 4));
+
+    let file = dt_file::open("tests/data/v2/three-ranks")?;
+    assert_eq!(file.read_at::<Vec<String>>("names")?, ["a", "bc", "def", "g"]);
+    assert_eq!(file.root()?.at("names")?.shares(), Some(&[3, 0, 1][..]));
+    Ok(())
+}

@@ -1,4 +1,4 @@
-//! The values whose files are in `tests/data/v1-indexed` and `tests/data/v1-postcard`.
+//! The values whose files are in `v1-indexed`, `v1-postcard` and `v2` of `tests/data`.
 
 use dt_core::Datatype;
 use nalgebra::{DMatrix, Matrix2x3};

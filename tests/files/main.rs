@@ -3,20 +3,12 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-mod by_name;
-mod changes;
-mod damage;
+mod fit;
 mod forge;
-mod format;
-mod hostile;
-mod joint;
-mod notes;
-mod numbers;
-mod parts;
-mod paths;
-mod replacing;
-mod rules;
-mod saved_loads;
+mod index;
+mod read;
+mod rule;
+mod write;
 
 use dt_core::{Config, Datatype, Source};
 use dt_file::File;

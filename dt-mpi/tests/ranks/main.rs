@@ -2,32 +2,12 @@
 //!
 //! `DT_MPIRUN` names the launcher, which must be that of the MPI this was built with.
 
-mod c_structs;
-mod collectives;
-mod containers;
-mod counts;
-mod datatypes;
-mod exchanges;
-mod files;
-mod flat;
-mod guarantees;
-mod large;
-mod lifetime;
-mod mismatches;
-mod mix;
-mod model;
-mod pieces;
-mod plans;
-mod point_to_point;
-mod reduce_each;
-mod reductions;
-mod requests;
-mod robustness;
-mod split;
+mod collective;
+mod comm;
+mod datatype;
+mod protocol;
+mod simulation;
 mod spy;
-mod stalls;
-mod tilings;
-mod user_code;
 
 use dt_core::{Datatype, Result};
 use mpi::Threading;

@@ -1,0 +1,4 @@
+//! Calls between two ranks.
+
+mod point_to_point;
+mod requests;

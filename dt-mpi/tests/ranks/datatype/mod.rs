@@ -1,0 +1,4 @@
+//! Real MPI datatypes, in plain calls.
+
+mod c_structs;
+mod export;

@@ -1,0 +1,5 @@
+//! Grids, plans and restart files.
+
+mod files;
+mod plans;
+mod tilings;

@@ -1,0 +1,4 @@
+//! What follows the frame.
+
+mod format;
+mod notes;

@@ -1,0 +1,5 @@
+//! Saving.
+
+mod joint;
+mod replacing;
+mod saved_loads;
