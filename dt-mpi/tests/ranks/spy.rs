@@ -22,6 +22,7 @@ pub struct Call {
 thread_local! {
     static LOG: RefCell<Option<Vec<Call>>> = const { RefCell::new(None) };
     static FAILING: Cell<&'static [&'static str]> = const { Cell::new(&[]) };
+    static HOOK: Cell<Option<(&'static str, fn())>> = const { Cell::new(None) };
 }
 
 /// The calls that `work` makes.
@@ -36,6 +37,11 @@ pub fn failing<R>(names: &'static [&'static str], work: impl FnOnce() -> R) -> R
     let result = work();
     FAILING.set(&[]);
     result
+}
+
+/// Has `action` run just before the next call of this name.
+pub fn before_next(name: &'static str, action: fn()) {
+    HOOK.set(Some((name, action)));
 }
 
 /// How many of the bytes of `items` the calls had as their buffers.
@@ -81,6 +87,10 @@ pub fn allocations<R>(work: impl FnOnce() -> R) -> (R, usize) {
 }
 
 fn note(name: &'static str, buffer: Range<usize>) {
+    if let Some((_, action)) = HOOK.get().filter(|hook| hook.0 == name) {
+        HOOK.set(None);
+        action();
+    }
     let _ = LOG.try_with(|log| {
         if let Some(log) = &mut *log.borrow_mut() {
             // SAFETY: MPI is about to read these bytes. Only sends of bytes are watched.

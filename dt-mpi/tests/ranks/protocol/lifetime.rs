@@ -2,6 +2,7 @@
 
 use crate::{Cargo, await_signal, failure, on_ranks, peak_memory, signal, spy};
 use dt_mpi::{ANY, Comm, Grid, Halo};
+use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -245,14 +246,13 @@ fn a_send_ends_though_its_matched_receive_is_dropped_with_its_comm() {
         let (comm, short_lived) = (Comm::new(world)?, Comm::new(world)?);
         if comm.rank() == 0 {
             let request = short_lived.immediate_receive(1, 0)?;
-            world.barrier();
-            std::thread::sleep(Duration::from_millis(100));
-            world.process_at_rank(1).immediate_probe();
+            world.process_at_rank(1).receive::<u8>();
             drop((request, short_lived));
             std::thread::sleep(Duration::from_millis(5));
             comm.send(&1, 1, 0)?;
         } else {
-            world.barrier();
+            // This message follows the head, so rank 0's receive has matched once it has come.
+            spy::before_next("MPI_Irecv", || SimpleCommunicator::world().process_at_rank(0).send(&0_u8));
             short_lived.send(&vec![1_u8; 4 << 20], 0, 0)?;
             assert_eq!(comm.receive::<i32>(0, 0)?.0, 1);
         }
