@@ -6,6 +6,7 @@ mod common;
 mod fit;
 mod forge;
 mod index;
+mod numpy;
 mod read;
 mod rule;
 mod write;

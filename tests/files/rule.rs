@@ -1,6 +1,7 @@
 //! A file with no index tells its lengths by its `len` rules, as far as they need none of the user's code.
 
 use crate::common::{failure, twins};
+use crate::forge::{Node, frame, holding, members, scalar};
 use crate::{framed, open, saved};
 use dt_core::{Config, Datatype, Result};
 use dt_file::Value;
@@ -169,5 +170,28 @@ fn a_rule_reads_a_text_s_length_but_runs_no_unknown_method() -> Result<()> {
     let file = open(framed(&Letters { word: "ab".into(), widths: vec![4, 5], n: 2, others: vec![6] }));
     assert_eq!(file.read_at::<Vec<u8>>("widths")?, [4, 5]);
     assert!(failure(file.read_at::<Vec<u8>>("others")).contains("does not tell this length"));
+    Ok(())
+}
+
+#[test]
+fn a_rule_may_inherit_any_number_of_times() -> Result<()> {
+    let often = ["super"; 20].join(" + ");
+    let inner = members(&[("data", &often, 3)]);
+    let nodes = [members(&[("n", "", 2), ("inner", "n", 1)]), inner, scalar(1), holding(5, 0, 2)];
+    let file = open(frame(&nodes, &[&[1][..], &[7; 20]].concat()));
+    assert_eq!(file.read_at::<Vec<u8>>("inner.data")?, [7; 20]);
+    Ok(())
+}
+
+#[test]
+fn a_number_is_no_later_field_and_a_text_has_no_elements() -> Result<()> {
+    let pair = [members(&[("0", "1", 1), ("1", "", 2)]), holding(5, 0, 2), scalar(1)];
+    assert_eq!(open(frame(&pair, &[7, 9])).read_at::<Vec<u8>>("0")?, [7]);
+    let word = members(&[("word", "", 3), ("data", "word[0]", 1)]);
+    let file = open(frame(
+        &[word, holding(5, 0, 2), scalar(1), Node(6, 1, vec![])],
+        &[0, 0, 0, 0, 0, 0, 0, 1, 1, 7],
+    ));
+    assert!(failure(file.read_at::<Vec<u8>>("data")).contains("does not tell this length"));
     Ok(())
 }

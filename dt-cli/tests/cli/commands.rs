@@ -48,6 +48,8 @@ fn get_keeps_every_value() {
     folder.save("odd.dt", &(i128::MIN, floats, [None, Some(None), Some(Some('é'))]));
     let json = r#"[-170141183460469231731687303715884105728,[0.1,["Infinity","-Infinity"],0.5,"0x1.5555555555555555555555555555p-2"],[null,{"Some":[null]},{"Some":["é"]}]]"#;
     assert_eq!(folder.dt(&["get", "odd.dt"], 0).trim_end(), json);
+    folder.save("minus.dt", &F128::from_bits(third.to_bits() | 1 << 127));
+    assert_has(&folder.dt(&["get", "minus.dt"], 0), &["\"-0x1.555"]);
     assert_has(&folder.dt(&["get", "state.dt", "stop"], 2), &["no field `stop`", "`step`, `title`"]);
 }
 

@@ -44,14 +44,17 @@ struct Odd {
 
 /// Saves a frame of a list of one record, which has so many fields.
 fn save_wide(folder: &Folder, name: &str, fields: usize) {
+    save_record(folder, name, (0..fields).map(|nth| format!("field_{nth}")), 0);
+}
+
+/// The same with these fields, each a byte in so many arrays of one.
+fn save_record(folder: &Folder, name: &str, fields: impl Iterator<Item = String>, arrays: usize) {
     use dt_core::definition::{Length, Member, Node};
-    let members = (0..fields).map(|nth| Member::new(format!("field_{nth}"), "", 2)).collect();
-    let nodes = [
-        Node::Buffer(Length::Counted, 1),
-        Node::Struct(members),
-        Node::Scalar(dt_core::type_map::Scalar::U8),
-    ];
-    let payload = [&1_u64.to_be_bytes()[..], &vec![5; fields]].concat();
+    let members: Vec<_> = fields.map(|field| Member::new(field, "", 2)).collect();
+    let payload = [&1_u64.to_be_bytes()[..], &vec![5; members.len()]].concat();
+    let mut nodes = vec![Node::Buffer(Length::Counted, 1), Node::Struct(members)];
+    nodes.extend((0..arrays).map(|nth| Node::Array(1, 3 + nth)));
+    nodes.push(Node::Scalar(dt_core::type_map::Scalar::U8));
     let definition = dt_core::Definition::from_nodes("Wide", &nodes).unwrap();
     let head = dt_core::transport::FrameHead::new(&Config::new(), definition, payload.len() as u64)
         .to_bytes()
@@ -154,4 +157,51 @@ fn an_option_has_a_tag_of_its_own_only_where_its_content_has_one() {
     ];
     assert_eq!(found, wanted);
     assert_has(&folder.dt(&["export", "state.dt", "note", "-o", "note.npy"], 2), &["it is None"]);
+}
+
+#[test]
+fn no_header_is_longer_or_deeper_than_numpy_takes() {
+    let folder = Folder::new();
+    save_record(&folder, "wide.dt", (0..300).map(|nth| format!("f{nth}")), 8);
+    let arrays = folder.arrays("wide.dt");
+    assert!(arrays.len() == 300 && arrays.iter().all(|(_, header, _)| header.len() < 10_000));
+    for (rank, count) in [(31, 1), (32, 2)] {
+        folder.save("deep.dt", &ndarray::ArrayD::from_elem(vec![1; rank], [7_u8]));
+        assert_eq!(folder.arrays("deep.dt").len(), count);
+    }
+}
+
+#[test]
+fn long_names_stay_apart() {
+    let folder = Folder::new();
+    save_record(&folder, "long.dt", ('a'..='z').map(|last| format!("{}{last}", "x".repeat(999))), 0);
+    let names: std::collections::HashSet<_> =
+        folder.arrays("long.dt").into_iter().map(|array| array.0).collect();
+    assert_eq!(names.len(), 26);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_group_that_cannot_be_kept_gets_what_others_had() {
+    use std::os::unix::fs::{PermissionsExt, chown};
+    use std::os::unix::process::CommandExt;
+    let folder = Folder::new();
+    let output = folder.path("heat.npy");
+    std::fs::write(&output, "").unwrap();
+    std::fs::set_permissions(&output, std::fs::Permissions::from_mode(0o664)).unwrap();
+    // The other user may not reach the folder that it was built in.
+    assert!(
+        Command::new("cp").arg(env!("CARGO_BIN_EXE_dt")).arg(folder.path("dt")).status().unwrap().success()
+    );
+    let mut command = Command::new(folder.path("dt"));
+    // Only root can give a file away. Any other user keeps the group.
+    let is_root = ["", "state.dt", "heat.npy"]
+        .iter()
+        .all(|name| chown(folder.path(name), Some(1234), Some(5678)).is_ok());
+    if is_root {
+        command.uid(1234).gid(1234);
+    }
+    command.args(["export", "state.dt", "heat", "-o", "heat.npy"]).current_dir(folder.path(""));
+    assert!(command.status().unwrap().success());
+    assert_eq!(output.metadata().unwrap().permissions().mode() & 0o777, if is_root { 0o644 } else { 0o664 });
 }

@@ -107,3 +107,10 @@ fn a_file_with_no_notes_may_have_either_range() {
     folder.save("new.dt", &(1..=5_u8, Vec::<u8>::new()));
     assert_eq!(folder.dt(&["diff", "new.dt", "old.dt"], 0), "");
 }
+
+#[test]
+fn keys_with_the_same_numbers_in_other_lists_differ() {
+    let first = IndexSet::from([(vec![1_u8], Vec::<u8>::new())]);
+    let second = IndexSet::from([(Vec::<u16>::new(), vec![1_u16])]);
+    assert_eq!(diff(&first, &second, &[], 1).len(), 2);
+}

@@ -161,3 +161,22 @@ fn a_conversion_that_cannot_tell_old_from_new_is_refused() {
     struct Heat(#[datatype(was(Celsius, |celsius| celsius + 273.0))] f64, u64);
     assert!(refusal::<Heat>(&(1.0, 1_u8)).contains("old and new files look alike"));
 }
+
+#[test]
+fn a_tag_of_another_width_is_converted() -> dt_core::Result<()> {
+    #[derive(Datatype)]
+    #[repr(u8)]
+    enum Narrow {
+        Dust,
+        Rock(u8),
+    }
+    #[derive(Datatype, Debug, PartialEq)]
+    #[repr(u16)]
+    enum Wide {
+        Dust,
+        Rock(u8),
+    }
+    let file = open(saved(&vec![Narrow::Rock(7), Narrow::Dust]));
+    assert_eq!(file.read::<Vec<Wide>>()?, [Wide::Rock(7), Wide::Dust]);
+    Ok(())
+}

@@ -85,3 +85,14 @@ fn a_tag_in_a_damaged_chunk_is_known_from_the_index() -> Result<()> {
     assert_eq!(file.read_at::<u32>("::Ok.0[40000]")?, 40_000);
     Ok(())
 }
+
+#[test]
+fn damage_at_either_end_of_a_list_names_its_elements() -> Result<()> {
+    let cells = vec![0_u64; 10_000];
+    let (bytes, end) = (saved(&cells), framed(&cells).len() - 4);
+    for (at, elements) in [(end - 79_000, "[0..8191]"), (end - 1, "[8191..10000]")] {
+        let faults = open(flipped(&bytes, at)).check()?;
+        assert!(faults[0].path().ends_with(elements), "{faults:?}");
+    }
+    Ok(())
+}

@@ -69,3 +69,39 @@ fn a_map_is_read_by_key() {
     assert!(["{a}", "{'a'}", "{7", "{}"].map(error).iter().all(|error| error.contains("a key must be JSON")));
     assert!(failure(open(saved(&vec![1])).read_at::<u8>("{0}")).contains("is no map"));
 }
+
+#[test]
+fn an_empty_list_has_the_type_of_the_part() {
+    let none = Vec::<(Array2<u8>, Option<Star>)>::new();
+    gives(&none, "[..].0[1]", Vec::<ndarray::Array1<u8>>::new());
+    gives(&none, "[..].0[1, 1]", Vec::<u8>::new());
+    gives(&none, "[..].1.mass", Vec::<f32>::new());
+}
+
+#[test]
+fn the_part_must_have_one_type_in_all_variants() {
+    #[derive(Datatype)]
+    enum Body {
+        Dust { mass: u8 },
+        Rock { mass: i8 },
+    }
+    let file = open(saved(&[Body::Dust { mass: 1 }, Body::Rock { mass: -1 }]));
+    assert!(failure(file.read_at::<Vec<u8>>("[..].mass")).contains("another type than in the first element"));
+}
+
+#[test]
+fn an_error_in_a_part_of_each_element_has_its_offset_in_the_whole() {
+    let rows = [(String::from("ab"), [1_u16, 2]), (String::from("c"), [3, 256])];
+    let error = open(saved(&rows)).read_at::<Vec<[u8; 2]>>("[..].1").unwrap_err();
+    assert_eq!(error.offset(), 14 + 9 + 2);
+}
+
+#[test]
+fn a_field_may_have_the_name_of_its_type() {
+    #[derive(Datatype)]
+    #[allow(non_snake_case)]
+    struct Heat {
+        Heat: (u8, u8),
+    }
+    gives(&Heat { Heat: (1, 2) }, "Heat.1", 2);
+}

@@ -25,6 +25,7 @@ struct Parts {
     step: u8,
     ids: Vec<u32>,
     heat: Array2<u32>,
+    note: String,
     last: [u64; 9_000],
 }
 
@@ -37,6 +38,7 @@ fn written(parts: &Parts, cuts: &[usize]) -> Result<Vec<u8>> {
             Share::value(&config, "step", &parts.step)?,
             Share::list(&config, "ids", &parts.ids[cut[0]..cut[1]])?,
             Share::array::<u32>(&config, "heat", &[200, 100])?,
+            Share::value(&config, "note", &parts.note)?,
             Share::value(&config, "last", &parts.last)?,
         ])
     };
@@ -63,6 +65,7 @@ fn only_the_shares_depend_on_the_writers() -> Result<()> {
         step: 3,
         ids: (0..20_000).collect(),
         heat: Array2::from_shape_fn((200, 100), |(row, column)| (row * 1_000 + column) as u32),
+        note: "short".into(),
         last: [4; 9_000],
     };
     let (expected, mut frame) = (saved(&parts), Vec::new());
@@ -94,6 +97,8 @@ fn writers_must_agree() -> Result<()> {
         "a: rank 1 has another value than rank 0"
     );
     assert_eq!(refusal(one()?, Share::value(&config, "a", &1_i8)?), "a: rank 1 has another type than rank 0");
+    let little = config.byte_order(dt_core::ByteOrder::Little);
+    assert!(refusal(one()?, Share::value(&little, "a", &1_u8)?).contains("another byte order"));
     assert!(refusal(one()?, Share::value(&config, "b", &1_u8)?).contains("has the parts [\"b\"]"));
     assert!(
         refusal(Share::array::<u8>(&config, "a", &[1])?, Share::array::<u8>(&config, "a", &[2])?)
@@ -104,5 +109,24 @@ fn writers_must_agree() -> Result<()> {
             .contains("two parts")
     );
     assert!(failure(Share::value(&config, "a.b", &1_u8)).contains("cannot stand in a path"));
+    Ok(())
+}
+
+#[test]
+fn the_limit_on_elements_with_no_bytes_is_for_all_writers_together() -> Result<()> {
+    #[derive(Clone, Datatype, Default)]
+    struct Cache(#[datatype(skip)] [u64; 16]);
+    let (config, caches) = (Config::new().max_memory(1 << 20), vec![Cache::default(); 5_000]);
+    let share = [Share::list(&config, "caches", &caches)?];
+    let written_by = |count: usize| {
+        let (mut file, mut writers) = (Memory::default(), Vec::new());
+        for rank in 0..count {
+            writers.push(Writer::new(&config, rank, &vec![vec![share[0].outline()]; count], &share)?);
+            writers[rank].write(&mut file, 0, &share[0])?;
+        }
+        writers.remove(0).finish(&mut file, writers.into_iter().map(Writer::receipt))
+    };
+    written_by(1)?;
+    assert!(failure(written_by(2)).contains("raise it with Config::max_memory"));
     Ok(())
 }
