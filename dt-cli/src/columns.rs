@@ -17,7 +17,7 @@ const MAX_NAME: usize = 1000;
 const MAX_PATH: usize = 16 << 10;
 
 /// `numpy.load` refuses more dimensions before version 2.
-pub const MAX_RANK: usize = 32;
+const MAX_RANK: usize = 32;
 /// It also refuses a header of over 10,000 characters, of which the shape may take a tenth.
 const MAX_SPELLING: usize = 9000;
 

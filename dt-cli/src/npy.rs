@@ -1,6 +1,6 @@
 //! A column as a `.npy` file.
 
-use crate::columns::{Column, Content, MAX_RANK, safe};
+use crate::columns::{Column, Content, safe};
 use crate::pass::Found;
 use crate::stream;
 use dt_core::type_map::Scalar;
@@ -30,9 +30,6 @@ fn too_large(column: &Column<'_>, what: std::fmt::Arguments<'_>) -> Error {
 fn write_header(column: &Column<'_>, dtype: &Dtype, shape: &[u64], out: &mut dyn Write) -> Result<()> {
     let count = shape.iter().try_fold(1_i64, |count, &len| count.checked_mul(len.max(1).try_into().ok()?));
     count.ok_or_else(|| too_large(column, format_args!("the shape {shape:?}")))?;
-    if shape.len() > MAX_RANK {
-        return Err(too_large(column, format_args!("{} dimensions; export a part of it", shape.len())));
-    }
     let order = if column.is_by_columns() { Order::Fortran } else { Order::C };
     WriteOptions::new_header_only()
         .dtype(for_header(dtype))

@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let size = u64::from(byte(&mut input)) << (byte(&mut input) % 64);
     let shape: Shape = dt_core::unpack(&dt_core::pack(&(head, size, piece(&mut input))).unwrap()).unwrap();
     let Ok(mut assembler) = config.assembler(&mut target).with_shape(&shape) else { return };
-    assert!(assembler.missing().eq(Some(0..size)));
+    assert!(assembler.missing().eq((size > 0).then_some(0..size)));
     if assembler.put(0, input).and_then(|()| assembler.finish()).is_ok() {
         assert_eq!(is_stable(&target, &config).len() as u64, size);
     }

@@ -110,7 +110,7 @@ fn a_file_with_no_notes_may_have_either_range() {
 
 #[test]
 fn keys_with_the_same_numbers_in_other_lists_differ() {
-    let first = IndexSet::from([(vec![1_u8], Vec::<u8>::new())]);
-    let second = IndexSet::from([(Vec::<u16>::new(), vec![1_u16])]);
+    let first = IndexSet::from([vec![vec![1_u8], vec![]]]);
+    let second = IndexSet::from([vec![vec![], vec![1_u16]]]);
     assert_eq!(diff(&first, &second, &[], 1).len(), 2);
 }

@@ -16,13 +16,16 @@ fn sent(fields: &'static [Field]) -> impl Iterator<Item = (&'static Field, &'sta
     fields.iter().filter_map(|field| Some((field, field.type_map()?)))
 }
 
-/// What our newtype holds.
-fn newtype(map: &'static TypeMap) -> Option<&'static TypeMap> {
+/// The one field of our newtype.
+fn only_field(map: &'static TypeMap) -> Option<(&'static Field, &'static TypeMap)> {
     let Kind::Struct(fields) = map.kind() else { return None };
     let mut sent = sent(fields);
-    sent.next()
-        .filter(|(field, _)| field.name() == "0" && sent.next().is_none())
-        .map(|(_, inner)| on_the_wire(inner))
+    sent.next().filter(|(field, _)| field.name() == "0" && sent.next().is_none())
+}
+
+/// What our newtype holds.
+fn newtype(map: &'static TypeMap) -> Option<&'static TypeMap> {
+    only_field(map).map(|(_, inner)| on_the_wire(inner))
 }
 
 fn option(map: &'static TypeMap) -> Option<&'static TypeMap> {
@@ -69,6 +72,15 @@ fn are_same(types: [&[Node]; 2], roots: [usize; 2]) -> bool {
 }
 
 impl Pairing<'_> {
+    /// Pairs a newtype that only we have, if its field has a `was` for the file's type.
+    pub(super) fn converted_newtype(&mut self, node: usize, map: &'static TypeMap) -> Result<Option<Paired>> {
+        let Some((field, inner)) = only_field(map).filter(|_| self.types.newtype(node).is_none()) else {
+            return Ok(None);
+        };
+        let conversion = self.conversion(node, field, inner)?;
+        Ok(conversion.map(|it| (Action::Same(self.step(node, Want::Was(it), ".", "0")), false)))
+    }
+
     /// Pairs what is inside a wrapper that the other side lacks, if one side has such.
     pub(super) fn unwrapped(&mut self, node: usize, map: &'static TypeMap) -> Option<Paired> {
         let types = self.types;
@@ -128,11 +140,18 @@ impl Pairing<'_> {
                 .iter()
                 .find_map(|conversion| Some((find(conversion.name?)?, Some(conversion)))));
         };
+        Ok(Some((index, self.conversion(members[index].node, field, map)?)))
+    }
+
+    /// The field's `was` with no name that is for this type of the file.
+    fn conversion(
+        &self,
+        node: usize,
+        field: &'static Field,
+        map: &'static TypeMap,
+    ) -> Result<Option<&'static Conversion>> {
         let has_type = |map| {
-            Ok::<_, Error>(are_same(
-                [self.types.nodes(), &transport::definition(map).nodes()?],
-                [members[index].node, 0],
-            ))
+            Ok::<_, Error>(are_same([self.types.nodes(), &transport::definition(map).nodes()?], [node, 0]))
         };
         for conversion in field.conversions().iter().filter(|conversion| conversion.name.is_none()) {
             if has_type((conversion.old)())? {
@@ -145,10 +164,10 @@ impl Pairing<'_> {
                         .with_hint("rename it, and write `was(old_name: ..)`")
                         .with_path(format!(".{}", field.name())));
                 }
-                return Ok(Some((index, Some(conversion))));
+                return Ok(Some(conversion));
             }
         }
-        Ok(Some((index, None)))
+        Ok(None)
     }
 
     pub(super) fn fields(
@@ -232,13 +251,13 @@ fn lacking(field: &Field, unread: &[&str]) -> Error {
     if is_place(field.name()) && unread.is_empty() {
         return error.with_hint(BY_PLACE);
     }
-    let error = error.with_hint("write `#[datatype(default)]` on it");
     match unread.first() {
-        None => error,
+        None => error.with_hint("write `#[datatype(default)]` on it"),
         Some(name) => error.with_hint(format_args!(
-            "if it has been renamed, write `#[datatype(alias = \"{}\")]` or the like: only the file has {}",
-            name.escape_debug(),
-            listed(unread.iter().copied())
+            "only the file has {}; write `#[datatype(alias = \"{}\")]` or the like if the field has been renamed, and \
+             `#[datatype(default)]` if it is new",
+            listed(unread.iter().copied()),
+            name.escape_debug()
         )),
     }
 }

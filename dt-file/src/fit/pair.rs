@@ -15,6 +15,10 @@ use std::collections::HashMap;
 /// An action, and whether it leaves the bytes as they are if its inner steps do.
 pub(super) type Paired = (Action, bool);
 
+/// The hint for a value that only the user's function can turn into ours.
+pub(super) const CONVERT: &str = "to convert it, give the field that holds it `#[datatype(was(OldType, function))]`; \
+    if it is in no field, read it as its old type";
+
 struct Pair {
     node: usize,
     want: Want,
@@ -136,7 +140,7 @@ impl<'a> Pairing<'a> {
             }
             Want::Value(map) => on_the_wire(map),
         };
-        if let Some(paired) = self.unwrapped(node, map) {
+        if let Some(paired) = self.converted_newtype(node, map)?.or_else(|| self.unwrapped(node, map)) {
             return Ok(paired);
         }
         if !matches!(map.kind(), Kind::Enum { .. }) {
@@ -203,7 +207,7 @@ impl<'a> Pairing<'a> {
             let elements = self.types.members(node)[1].name.escape_debug();
             return format!("read it as an array with dimensions, or read its part `.{elements}` as a Vec");
         }
-        "to convert it, write `#[datatype(was(OldType, function))]` on the field".into()
+        CONVERT.into()
     }
 
     fn sequence(&mut self, node: usize, element: &'static TypeMap, length: Length) -> Option<Result<Paired>> {

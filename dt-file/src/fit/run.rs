@@ -2,6 +2,7 @@
 
 use super::BATCH;
 use super::flat::Flat;
+use super::pair::CONVERT;
 use super::plan::{Action, Dimensions, Input, Length, Number, Plan, Reshape};
 use crate::number;
 use crate::read::part::Part;
@@ -136,12 +137,7 @@ impl<'a, 'f> Run<'a, 'f> {
             };
             let error =
                 error!(OutOfRange, "the file's {} {value} does not fit {} exactly", from.scalar, to.scalar);
-            return Err(error
-                .with_hint(format_args!(
-                    "to round it, write `#[datatype(was({}, function))]` on the field",
-                    from.scalar
-                ))
-                .with_offset(at.offset));
+            return Err(error.with_hint(CONVERT).with_offset(at.offset));
         };
         self.number(ours, to.scalar.width(), at)?;
         at.after(from.scalar.width() as u64, bound)

@@ -15,8 +15,9 @@ use dt_core::{Config, Definition, Error, Result, Target};
 use mpi::{Rank, Tag};
 use std::time::{Duration, Instant};
 
-/// How long a rank that has got a value of another type waits for its sender to name that.
-const INQUIRY: Duration = Duration::from_millis(200);
+/// How long a rank that has got a value of another type waits for its sender to name that. On a machine with more
+/// processes than cores, a sender can take some tenths of a second.
+const INQUIRY: Duration = Duration::from_secs(1);
 
 /// The call that takes a value, and where that comes from.
 #[derive(Clone, Copy)]

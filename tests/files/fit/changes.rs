@@ -180,3 +180,36 @@ fn a_tag_of_another_width_is_converted() -> dt_core::Result<()> {
     assert_eq!(file.read::<Vec<Wide>>()?, [Wide::Rock(7), Wide::Dust]);
     Ok(())
 }
+
+#[test]
+fn a_len_after_a_reshaped_array_keeps_its_length() -> dt_core::Result<()> {
+    #[derive(Datatype)]
+    struct Run<A> {
+        cells: A,
+        n: u8,
+        #[datatype(len = n)]
+        probes: Vec<u8>,
+    }
+    let file = open(saved(&Run { cells: Matrix2x3::repeat(1_u8), n: 2, probes: vec![4, 5] }));
+    let run: Run<Array2<u8>> = file.read()?;
+    assert_eq!((run.cells, run.probes), (Array2::ones((2, 3)), vec![4, 5]));
+    Ok(())
+}
+
+#[test]
+fn a_newtype_that_has_come_converts_what_was_there() {
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Heat(#[datatype(was(f64, |heat| heat as f32))] f32);
+    reads(&vec![0.1_f64, 0.2], vec![Heat(0.1), Heat(0.2)]);
+    reads(&vec![(0.1_f64,)], vec![Heat(0.1)]);
+    reads(&vec![0.1_f32], vec![Heat(0.1)]);
+    reads(&Some(0.1_f64), Heat(0.1));
+
+    type Celsius = f64;
+    #[derive(Datatype)]
+    struct Kelvin(#[datatype(was(Celsius, |celsius| celsius + 273.0))] f64);
+    assert!(refusal::<Kelvin>(&1.0).contains("old and new files look alike"));
+    assert!(
+        failure(open(saved(&0.1)).read::<f32>()).contains("if it is in no field, read it as its old type")
+    );
+}

@@ -109,6 +109,9 @@ impl SharedFile {
     #[track_caller]
     pub fn list<T: Unpack>(&self, path: &str) -> Result<Vec<T>> {
         self.read(Kind::ReadList, path, |list| {
+            if list.shape()?.is_some() {
+                return Err(error!(Mismatch, "it has dimensions; read it with `grid` or `block`"));
+            }
             let (rank, ranks) = (self.comm.rank() as usize, self.comm.size() as usize);
             let count = list.count()?;
             let (least, longer) = (count / ranks as u64, count % ranks as u64);
