@@ -167,6 +167,16 @@ fn as_many_ranks_get_what_each_has_saved() {
 }
 
 #[test]
+fn a_grid_is_no_list() {
+    on_ranks(1, |world| {
+        let (comm, path) = (&Comm::new(world)?, shared("state.dt"));
+        comm.save(&path).grid("heat", &Grid::new(comm, [2, 2]).ghosts(0), &vec![0.5; 4]).write()?;
+        assert!(failure(comm.open(&path)?.list::<f64>("heat")).contains("read it with `grid` or `block`"));
+        Ok(())
+    });
+}
+
+#[test]
 fn any_path_will_do() {
     on_ranks(2, |world| {
         let comm = &Comm::new(world)?;
