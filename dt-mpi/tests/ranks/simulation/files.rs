@@ -376,7 +376,9 @@ fn large_parts_take_little_memory_beyond_a_rank_s_own() {
         let file = comm.open(shared("large.dt"))?;
         let first = comm.rank() as usize * LEN / 2;
         assert!(
-            file.list::<u64>("list")?.into_iter().eq((first..first + LEN / 2).map(|index| 2 * index as u64))
+            file.list::<u64>("list[..]")?
+                .into_iter()
+                .eq((first..first + LEN / 2).map(|index| 2 * index as u64))
         );
         let mut cells = vec![0_u64; grid.array_len()];
         file.grid("grid", &grid, &mut cells)?;
