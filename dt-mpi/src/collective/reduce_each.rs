@@ -18,49 +18,52 @@ use std::ops::Range;
 /// An array of up to so many packed bytes is short.
 const SHORT: u64 = 8 << 10;
 
-/// What goes up the tree first.
+/// What goes up the tree first. The error for types that differ calls the user's array by these names.
 #[derive(Datatype)]
-struct Elements<T> {
+struct List<T> {
     /// The least and the greatest length, each with a rank that has it.
     shortest: (u64, Rank),
     longest: (u64, Rank),
     /// None, if any rank takes the array for long.
-    all: Vec<T>,
+    elements: Vec<T>,
 }
 
-impl<T: Unpack> Elements<T> {
+impl<T: Unpack> List<T> {
     fn new(array: &[T], turn: &Turn<'_>) -> Result<Self> {
         let label = Outgoing::new(items(array)).label();
-        let mut all = Vec::new();
+        let mut elements = Vec::new();
         // A finished share would be changed on its way back, unless its type arrives exactly as it is.
         if !label.is_exact || label.packed_size.is_some_and(|size| size <= SHORT) {
-            turn.settings.limits.copy(array, &mut all)?;
+            turn.settings.limits.copy(array, &mut elements)?;
         }
         let len = (array.len() as u64, turn.seat.rank);
-        Ok(Self { shortest: len, longest: len, all })
+        Ok(Self { shortest: len, longest: len, elements })
     }
 
     fn merge(self, upper: Self, mut operation: impl FnMut(T, T) -> T) -> Self {
         let shortest = self.shortest.min(upper.shortest);
         let longest = self.longest.max(upper.longest);
-        let all = match shortest.0 == longest.0 {
-            true => {
-                self.all.into_iter().zip(upper.all).map(|(lower, upper)| operation(lower, upper)).collect()
-            }
+        let elements = match shortest.0 == longest.0 {
+            true => self
+                .elements
+                .into_iter()
+                .zip(upper.elements)
+                .map(|(lower, upper)| operation(lower, upper))
+                .collect(),
             false => Vec::new(),
         };
-        Self { shortest, longest, all }
+        Self { shortest, longest, elements }
     }
 
     fn checked(self) -> Result<Vec<T>> {
-        let Self { shortest: (least, short), longest: (most, long), all } = self;
+        let Self { shortest: (least, short), longest: (most, long), elements } = self;
         if least != most {
             return Err(error!(
                 Length,
                 "all_reduce_each: rank {short} has {least} elements, but rank {long} has {most}"
             ));
         }
-        Ok(all)
+        Ok(elements)
     }
 }
 
@@ -209,9 +212,9 @@ impl Comm {
         mut operation: impl FnMut(T, T) -> T,
     ) -> Result<()> {
         self.collective(Kind::AllReduceEach, None, |turn| {
-            let ours = turn.run(|turn| Elements::new(array, turn));
+            let ours = turn.run(|turn| List::new(array, turn));
             let total = turn.all_reduce(ours, |lower, upper| lower.merge(upper, &mut operation));
-            let mut all = turn.agree(total.and_then(Elements::checked))?;
+            let mut all = turn.agree(total.and_then(List::checked))?;
             if all.len() < array.len() {
                 return turn.reduce_by_shares(array, operation);
             }
