@@ -189,7 +189,8 @@ fn a_group_that_cannot_be_kept_gets_what_others_had() {
     let output = folder.path("heat.npy");
     std::fs::write(&output, "").unwrap();
     std::fs::set_permissions(&output, std::fs::Permissions::from_mode(0o664)).unwrap();
-    // The other user may not reach the folder that it was built in.
+    // The other user may not reach the folder that it was built in. With `fs::copy`, another test's child could
+    // inherit the open copy, which then could not be run.
     assert!(
         Command::new("cp").arg(env!("CARGO_BIN_EXE_dt")).arg(folder.path("dt")).status().unwrap().success()
     );

@@ -163,7 +163,7 @@ fn a_conversion_that_cannot_tell_old_from_new_is_refused() {
 }
 
 #[test]
-fn a_tag_of_another_width_is_converted() -> dt_core::Result<()> {
+fn a_tag_of_another_width_is_converted() {
     #[derive(Datatype)]
     #[repr(u8)]
     enum Narrow {
@@ -176,9 +176,7 @@ fn a_tag_of_another_width_is_converted() -> dt_core::Result<()> {
         Dust,
         Rock(u8),
     }
-    let file = open(saved(&vec![Narrow::Rock(7), Narrow::Dust]));
-    assert_eq!(file.read::<Vec<Wide>>()?, [Wide::Rock(7), Wide::Dust]);
-    Ok(())
+    reads(&vec![Narrow::Rock(7), Narrow::Dust], vec![Wide::Rock(7), Wide::Dust]);
 }
 
 #[test]
