@@ -111,7 +111,7 @@ fn next_member(turn: &Counter) -> Option<Arc<Member>> {
 pub(crate) fn do_next(entry: &Entry) {
     static TURN: Counter = Counter::new();
     next_member(&TURN).inspect(|member| member.serve(Share::OneReceive, entry));
-    while left::count() > 0 && left::reap_next() {}
+    left::reap_ended();
 }
 
 /// Acts on the notices of the `Comm` whose turn it is.
@@ -133,10 +133,11 @@ pub(crate) fn do_all(entry: &Entry) {
     sweep(Share::All, entry);
 }
 
-/// The same, if that is due.
+/// The same, if that is due. What dropped sends hold is freed in any case, or a pause would let it pile up.
 pub(crate) fn do_all_if_due(entry: &Entry) {
     static DUE: Due = Due::new();
     DUE.run(|| do_all(entry));
+    left::reap_ended();
 }
 
 /// Acts on the notices of every `Comm`, if that is due. It is for a rank that never waits long in one call.

@@ -34,6 +34,11 @@ pub(crate) fn reap_next() -> bool {
     true
 }
 
+/// Drops them in turn, up to the first that has not ended.
+pub(crate) fn reap_ended() {
+    while count() > 0 && reap_next() {}
+}
+
 pub(crate) fn is_any_sending() -> bool {
     lock(&LEFT).iter().any(Transfer::is_sending)
 }

@@ -4,7 +4,7 @@ use crate::{Cargo, await_signal, failure, on_ranks, peak_memory, signal, spy};
 use dt_mpi::{ANY, Comm, Grid, Halo};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 #[test]
@@ -19,6 +19,32 @@ fn dropped_sends_are_freed_during_collectives() {
             comm.barrier()?;
         }
         assert!(peak_memory() - before < 60 << 20, "{} bytes", peak_memory() - before);
+        Ok(())
+    });
+}
+
+/// The other chores rest for ten times as long as they took.
+#[test]
+fn dropped_sends_are_freed_after_a_slow_chore() {
+    static FREED: AtomicUsize = AtomicUsize::new(0);
+    #[derive(dt_core::Datatype, Clone)]
+    struct Snapshot(Vec<u8>);
+    impl Drop for Snapshot {
+        fn drop(&mut self) {
+            if FREED.fetch_add(1, Relaxed) == 0 {
+                std::thread::sleep(Duration::from_millis(300));
+            }
+        }
+    }
+    on_ranks(1, |world| {
+        let (comm, mut target) = (Comm::new(world)?, Snapshot(Vec::new()));
+        for sent in 0..50 {
+            drop(comm.immediate_send_owned(Snapshot(vec![1; 1 << 20]), 0, 0).unwrap());
+            comm.receive_into(&mut target, 0, 0)?;
+            std::thread::sleep(Duration::from_millis(2));
+            comm.barrier()?;
+            assert!(FREED.load(Relaxed) + 3 >= sent, "{sent} were sent, and {FREED:?} freed");
+        }
         Ok(())
     });
 }
