@@ -56,14 +56,13 @@ pub(crate) enum Extent {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
     limit: MemoryLimit,
-    /// What that allows for the input so far.
-    most: u64,
+    /// What that allows for the input so far, less what has been charged. Where the limit is lifted, it may be negative.
+    left: i64,
     /// That of the message, if it is known or claimed.
     size: Option<u64>,
     /// How many bytes of input are known to exist.
     input: u64,
-    spent: u64,
-    /// The part of `spent` that a second walk over the same value would be charged again.
+    /// The charges that a second walk over the same value would be charged again.
     for_visits: u64,
     /// How much of the default's room for untouched zeros is used.
     zeroed: u64,
@@ -90,8 +89,8 @@ impl Budget {
             #[cfg(feature = "std")]
             Extent::Claimed(size) => (0, Some(size)),
         };
-        let most = config.memory_limit().unwrap_or(allowed(input));
-        Self { limit: config.max_memory, most, size, input, spent: 0, for_visits: 0, zeroed: 0, byteless: 0 }
+        let left = config.memory_limit().unwrap_or(allowed(input)).min(i64::MAX as u64) as i64;
+        Self { limit: config.max_memory, left, size, input, for_visits: 0, zeroed: 0, byteless: 0 }
     }
 
     #[inline(always)]
@@ -115,10 +114,10 @@ impl Budget {
     /// Notes that the message has at least `bytes` bytes.
     #[inline(always)]
     pub(crate) fn count_input(&mut self, bytes: u64) {
-        self.input = self.input.max(bytes);
         if !matches!(self.limit, MemoryLimit::Fixed(_)) {
-            self.most = allowed(self.input);
+            self.refund(bytes.saturating_sub(self.input).saturating_mul(PER_INPUT_BYTE));
         }
+        self.input = self.input.max(bytes);
     }
 
     #[inline(always)]
@@ -128,24 +127,25 @@ impl Budget {
 
     /// Prepares for another walk over the same value, whose buffers have been paid for.
     pub(crate) fn rewind(&mut self) {
-        self.spent -= core::mem::take(&mut self.for_visits);
+        let charged = core::mem::take(&mut self.for_visits);
+        self.refund(charged);
     }
 
     /// Gives back what was charged for a capacity that is not kept.
     pub(crate) fn refund(&mut self, bytes: u64) {
-        self.spent -= bytes.min(self.spent - self.for_visits);
+        self.left = self.left.saturating_add_unsigned(bytes);
     }
 
     #[inline]
     fn left(&self) -> u64 {
-        self.most.saturating_sub(self.spent)
+        self.left.max(0) as u64
     }
 
     /// Charges for so many bytes if they are plainly within the limit, and tells whether they were.
     #[inline(always)]
     pub(crate) fn try_charge(&mut self, bytes: u64) -> bool {
-        let spent = self.spent.checked_add(bytes).filter(|&spent| spent <= self.most);
-        spent.map(|spent| self.spent = spent).is_some()
+        let bytes = i64::try_from(bytes).ok().filter(|&bytes| bytes <= self.left);
+        bytes.map(|bytes| self.left -= bytes).is_some()
     }
 }
 
@@ -181,8 +181,8 @@ impl Account<'_> {
 
     #[cold]
     fn charge_beyond(&mut self, count: u64, size: u64) -> Result<()> {
-        self.budget.spent = self.budget.spent.saturating_add(self.afford(count, size)?);
-        Ok(())
+        self.afford(count, size)
+            .map(|bytes| self.budget.left = self.budget.left.saturating_sub_unsigned(bytes))
     }
 
     /// Charges for what is paid for when it is visited: a box, or an empty element.

@@ -58,7 +58,7 @@ impl Outflow {
     /// One at `position`, which is in the leaf at `place`, or else is the end.
     pub(super) fn at(place: Option<&Place>, position: u64) -> Self {
         let is_walked = place.is_none();
-        let place = place.cloned().unwrap_or(Place { position, steps: Vec::new() });
+        let place = place.cloned().unwrap_or(Place { position, ..Place::default() });
         Self { place, is_walked, position, ..Self::default() }
     }
 

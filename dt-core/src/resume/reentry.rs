@@ -18,19 +18,21 @@ use alloc::vec::Vec;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Place {
     pub(crate) position: u64,
+    /// Where the run of leaves ends that it is in.
+    pub(crate) run_end: u64,
     /// The way there, innermost first.
     pub(crate) steps: Vec<Step>,
 }
 
 impl Place {
     pub(super) fn copy_from(&mut self, other: &Self) {
-        self.position = other.position;
+        (self.position, self.run_end) = (other.position, other.run_end);
         self.steps.clone_from(&other.steps);
     }
 
     /// Moves to where a walk has paused. The trail gets the old memory, for the next pause.
     pub(super) fn follow(&mut self, trail: &mut Trail) {
-        self.position = trail.position;
+        (self.position, self.run_end) = (trail.position, trail.run_end);
         core::mem::swap(&mut self.steps, &mut trail.steps);
     }
 }
@@ -98,7 +100,7 @@ impl<'r, V: Visitor> Reentry<'r, V> {
     }
 
     /// Finishes the element that was cut, and tells where to go on.
-    #[inline(never)]
+    #[inline(always)]
     fn finish_element(
         &mut self,
         at: V::At,

@@ -52,7 +52,10 @@ impl Place {
         config: &Config,
         job: Giving<'_>,
     ) -> bool {
-        let Some(mut v) = InRun::new(&self.steps, config, Giving { ..job }) else { return false };
+        if !self.is_in_run(job.window.len() as i64) {
+            return false;
+        }
+        let mut v = InRun::new(&self.steps, config, Giving { ..job });
         let _ = message.show(&mut v, ());
         let reached = v.reached;
         self.move_in_run(reached)
@@ -66,10 +69,19 @@ impl Place {
         config: &Config,
         job: Taking<'_>,
     ) -> bool {
-        let Some(mut v) = InRun::new(&self.steps, config, Taking { ..job }) else { return false };
+        if !self.is_in_run(job.distance.wrapping_add(job.parts.iter().map(|part| part.len() as i64).sum())) {
+            return false;
+        }
+        let mut v = InRun::new(&self.steps, config, Taking { ..job });
         let _ = message.show(&mut v, ());
         let reached = v.reached;
         self.move_in_run(reached)
+    }
+
+    /// Whether it is in a run that goes on past so many more bytes.
+    #[inline]
+    fn is_in_run(&self, distance: i64) -> bool {
+        self.position.wrapping_add_signed(distance) < self.run_end && self.steps.len() <= MOST_STEPS
     }
 
     #[inline]
@@ -86,15 +98,8 @@ impl Place {
 
 impl<'a, J> InRun<'a, J> {
     #[inline]
-    fn new(steps: &'a [Step], config: &Config, job: J) -> Option<Self> {
-        let may_be_in_run = matches!(steps, [Step::Element { .. }, ..]) && steps.len() <= MOST_STEPS;
-        may_be_in_run.then(|| Self {
-            steps,
-            context: Context::new(config),
-            swaps: config.swaps(),
-            job,
-            reached: None,
-        })
+    fn new(steps: &'a [Step], config: &Config, job: J) -> Self {
+        Self { steps, context: Context::new(config), swaps: config.swaps(), job, reached: None }
     }
 
     /// Takes the step into a sequence, and gives its index and its count.

@@ -55,16 +55,16 @@ pub(crate) unsafe fn copy(src: *const u8, dst: *mut u8, len: usize, bits: u8) ->
 /// That of `reverse`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
-    macro_rules! each {
+    macro_rules! few {
         ($word:ty) => {{
-            let mut at = 0;
-            while at < len {
-                dst.add(at)
-                    .cast::<$word>()
-                    .write_unaligned(src.add(at).cast::<$word>().read_unaligned().swap_bytes());
-                at += width;
-                // Unrolled or vectorised, the loop would be slower for so few.
-                core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
+            let (count, src, dst) = (len / width, src.cast::<$word>(), dst.cast::<$word>());
+            let swap = |nth: usize| dst.add(nth).write_unaligned(src.add(nth).read_unaligned().swap_bytes());
+            // Words that overlap cover each range of counts, with no branch.
+            match count {
+                1..=4 => [0, (count - 1) / 2, count / 2, count - 1].into_iter().for_each(swap),
+                5..=8 => [0, count - 4].into_iter().for_each(|first| (first..first + 4).for_each(swap)),
+                0 => {}
+                _ => long(src.cast(), dst.cast(), len, width),
             }
         }};
     }
@@ -72,9 +72,9 @@ pub(crate) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
     unsafe {
         match width {
             1 => _ = copy(src, dst, len, 0),
-            2 if len <= 8 * width => each!(u16),
-            4 if len <= 8 * width => each!(u32),
-            8 if len <= 8 * width => each!(u64),
+            2 => few!(u16),
+            4 => few!(u32),
+            8 => few!(u64),
             _ => long(src, dst, len, width),
         }
     }

@@ -11,8 +11,13 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 /// The state that all visitors share.
+// If the flags followed the trail, one store would zero them and its last byte, and reading it would stall.
 #[derive(Debug)]
+#[repr(C)]
 pub struct Context {
+    /// It is only made when the walk stops.
+    pub(crate) trail: Option<Box<Trail>>,
+
     pub(crate) depth: Depth,
     /// What owns the memory behind raw pointers, if dt does.
     pub(crate) heap: Option<Heap>,
@@ -22,8 +27,6 @@ pub struct Context {
     pub(crate) is_guarded: bool,
     /// Whether the walk holds a lock of the user's, and so must not wait for anything.
     pub(crate) is_locking: bool,
-    /// It is only made when the walk stops.
-    pub(crate) trail: Option<Box<Trail>>,
 }
 
 /// Why a walk has stopped.
@@ -44,6 +47,8 @@ pub(crate) struct Trail {
     pub(crate) reason: Reason,
     /// Where a pause is: just before the leaf that did not fit.
     pub(crate) position: u64,
+    /// Where the run ends that this leaf starts.
+    pub(crate) run_end: u64,
     /// The way there, innermost first.
     pub(crate) steps: Vec<Step>,
     /// How far into its last leaf the error is, or the window has ended.
@@ -90,8 +95,9 @@ impl Context {
         Stopped(())
     }
 
-    /// Stops at `position`, where only `left` bytes of the next leaf would fit.
-    pub(crate) fn pause(&mut self, position: u64, left: u64) -> Stopped {
+    /// Stops at `position`, where only `left` bytes of the next leaf would fit. That starts a run of `wanted`.
+    pub(crate) fn pause(&mut self, position: u64, left: u64, wanted: u64) -> Stopped {
+        self.trail.get_or_insert_default().run_end = position.saturating_add(wanted);
         self.stop(Reason::Paused, position, Some(left))
     }
 
@@ -148,9 +154,15 @@ impl Context {
         self.unwind(Step::Field(index))
     }
 
+    /// Its numbers go one by one, in registers. To copy the struct just after its index is stored would stall.
+    #[inline(always)]
+    pub(crate) fn unwind_element(&mut self, progress: Progress) -> Stopped {
+        self.unwind_index(progress.index, progress.count, progress.first)
+    }
+
     #[cold]
     #[inline(never)]
-    pub(crate) fn unwind_element(&mut self, Progress { index, count, first }: Progress) -> Stopped {
+    fn unwind_index(&mut self, index: u64, count: u64, first: u64) -> Stopped {
         self.unwind(Step::Element { index, count, first })
     }
 

@@ -13,7 +13,7 @@ const WIDEST: usize = 16 << 20;
 #[derive(Clone, Copy, Debug)]
 pub struct Depth {
     levels: u32,
-    /// The address below which the stack is looked at again, or 0 until the next level sets one.
+    /// The address below which the stack is looked at again.
     floor: usize,
     /// The most stack that has been used between two looks.
     widest: usize,
@@ -60,8 +60,8 @@ pub(crate) fn too_deep() -> Error {
 
 impl Depth {
     #[inline(always)]
-    pub(crate) const fn new(levels: u32) -> Self {
-        Self { levels, floor: 0, widest: 0 }
+    pub(crate) fn new(levels: u32) -> Self {
+        Self { levels, floor: stack_address().saturating_sub(STRIDE), widest: 0 }
     }
 
     #[cfg(feature = "serde")]
@@ -89,11 +89,7 @@ impl Depth {
 
     /// Whether the next level must run [with room](Self::with_room).
     #[inline(always)]
-    pub(crate) fn needs_room(&mut self) -> bool {
-        if self.floor == 0 {
-            self.floor = stack_address().saturating_sub(STRIDE);
-            return false;
-        }
+    pub(crate) fn needs_room(&self) -> bool {
         stack_address() < self.floor
     }
 
@@ -103,7 +99,7 @@ impl Depth {
     pub(crate) fn with_room(self, walk: &mut dyn FnMut(Self)) {
         let used = (self.floor + STRIDE).saturating_sub(stack_address());
         let widest = self.widest.max(used).min(WIDEST);
-        with_stack(2 * widest, || walk(Self { floor: 0, widest, ..self }));
+        with_stack(2 * widest, || walk(Self { widest, ..Self::new(self.levels) }));
     }
 
     /// Runs `walk` one level deeper, with the stack that it needs.

@@ -79,7 +79,7 @@ impl MessageType {
     #[cold]
     #[inline(never)]
     pub(crate) fn explain(self, trail: Option<Box<Trail>>, paused: fn(u64) -> Error) -> Error {
-        let Trail { reason, position, steps, within } = *trail.unwrap_or_default();
+        let Trail { reason, position, steps, within, .. } = *trail.unwrap_or_default();
         match reason {
             Reason::Paused => self.place(paused(position + within.unwrap_or(0)), &steps, within),
             Reason::Failed(error) => self.place(error, &steps, within),

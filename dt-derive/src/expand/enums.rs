@@ -124,11 +124,21 @@ pub fn body(item: &Item<'_>) -> Body {
         } else {
             quote!(match self { #(#reads)* })
         },
-        walk_mut: quote! {
-            let (__at, __tag) = __v.#visit_tag(__at, || #current)?;
-            match __tag {
-                #(#writes)*
-                _ => __dt::bad_tag(__v, __at, __tag, #name),
+        walk_mut: if item.fields().next().is_none() {
+            // With no way out of the match, the compiler makes it arithmetic and not a jump table.
+            quote! {
+                let (__at, __tag) = __v.lone_tag(__at, || #current)?;
+                let (#(#tags)|*) = __tag else { return __dt::bad_tag(__v, __at, __tag, #name) };
+                *self = match __tag { #(#tags => #blanks,)* _ => #first_blank };
+                __dt::Ok(__at)
+            }
+        } else {
+            quote! {
+                let (__at, __tag) = __v.#visit_tag(__at, || #current)?;
+                match __tag {
+                    #(#writes)*
+                    _ => __dt::bad_tag(__v, __at, __tag, #name),
+                }
             }
         },
     }

@@ -156,7 +156,7 @@ impl<'a, const IS_FLEXIBLE: bool> Reader<'a, IS_FLEXIBLE> {
         self.budget.count_input(self.input.end);
         match more {
             Ok(Ok(rest)) => Ok(rest),
-            Ok(Err(left)) => Err(self.context.pause(position, left as u64)),
+            Ok(Err(left)) => Err(self.context.pause(position, left as u64, wanted)),
             Err(error) => Err(self.context.interrupt(error)),
         }
     }

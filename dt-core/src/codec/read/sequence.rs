@@ -154,6 +154,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
         };
         let is_usual = match takes {
             Takes::Only(len) => count == len as u64,
+            Takes::Any if IS_FLEXIBLE && self.budget.size().is_none() => true,
             Takes::Any => count <= (at.len() as u64).checked_div(least).unwrap_or(u64::MAX),
         };
         if !is_usual || count > rule.max {

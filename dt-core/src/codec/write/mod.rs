@@ -160,7 +160,7 @@ impl<S: Sink> Writer<S> {
         };
         match self.sink.more(at, need) {
             Ok(Some(room)) => Ok(room),
-            Ok(None) => Err(self.context.pause(position, left)),
+            Ok(None) => Err(self.context.pause(position, left, wanted)),
             Err(error) => Err(self.context.interrupt(error)),
         }
     }

@@ -296,7 +296,7 @@ fn outermost_buffered<'a, const IS_FLEXIBLE: bool>(
         match writer.sink.replay.as_mut().filter(|_| fidelity == Fidelity::Loose).map(Iterator::next) {
             None => walk(writer, room)?,
             Some(Some(bytes)) => writer.send_sequence::<u8, Plain>(room, *bytes, Rule::ARRAY, ())?,
-            Some(None) => return Err(writer.context.pause(writer.position(&room), 0)),
+            Some(None) => return Err(writer.context.pause(writer.position(&room), 0, 0)),
         };
     writer.within = Within::Message;
     if writer.sink.stops && writer.sink.end != end {

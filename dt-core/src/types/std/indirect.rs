@@ -66,7 +66,7 @@ macro_rules! buffers {
         }
     )*};
     (@walk_mut $holder:literal |$this:ident| $storage:expr) => {
-        #[cfg_attr(not(debug_assertions), inline(always))]
+        #[inline]
         fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
             let (rule, lens) = F::split(lens, $holder);
             let $this = self;
@@ -127,7 +127,7 @@ unsafe impl<F: Nested<Element = Plain>> Walk<F> for String {
         v.sequence::<u8, Plain>(at, self.as_bytes(), F::split(lens, "String").0, ())
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         v.text(at, self, F::split(lens, "String").0)
     }
