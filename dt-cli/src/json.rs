@@ -2,10 +2,10 @@
 
 use crate::terminal::steers;
 use crate::{matrix, number, stream};
-use dt_core::definition::Node;
+use dt_core::definition::{Matrix, Node};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Result};
-use dt_file::{Matrix, Part, Value};
+use dt_file::{Part, Value};
 use serde::Serializer;
 use std::io::{self, Write};
 

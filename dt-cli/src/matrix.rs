@@ -1,7 +1,8 @@
 //! A matrix of a fixed size is stored by columns, and people go by rows.
 
 use dt_core::Result;
-use dt_file::{Matrix, Part};
+use dt_core::definition::Matrix;
+use dt_file::Part;
 
 /// Rows with no columns take no bytes, so the size of the file does not bound them.
 const MAX_EMPTY_ROWS: u64 = 1 << 10;

@@ -2,8 +2,8 @@
 
 use crate::matrix;
 use dt_core::Result;
-use dt_core::definition::Case;
-use dt_file::{Matrix, Part};
+use dt_core::definition::{Case, Matrix};
+use dt_file::Part;
 use std::collections::BTreeMap;
 
 /// What to do with a part. Each number is that of a column.

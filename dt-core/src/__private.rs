@@ -11,12 +11,12 @@ pub use crate::types::collection::{AsList, Collection};
 pub use crate::types::contiguous::{AsSlice, Contiguous};
 #[cfg(feature = "serde")]
 pub use crate::types::ext::serde::Serialized;
-pub use crate::types::proxy::{NotSo, Proxies, Sends};
+
 pub use crate::types::std::filled::announce;
 pub use crate::types::std::indirect::bad_tag;
 pub use crate::walk::attributes::{
     Attributes, By, CText, Each, Either, Filled, Late, Len, Max, Movable, Nullable, One, Pick, Plain, Second,
-    Walks, Wire, With,
+    Wire, With,
 };
 pub use crate::walk::capability::MarkerIf;
 pub use crate::walk::keep::{Reasons, keep};
@@ -24,7 +24,7 @@ pub use crate::walk::len::*;
 pub use crate::walk::len_methods::{Folded, NoInteger, Receiver};
 pub use crate::walk::memory::blank::{enum_map, variant};
 pub use crate::walk::memory::unaligned::{
-    NotCopy, OnHeap, OnStack, Probe, apart, edit, fits_stack, init_unaligned, lendable, read, renew_unaligned,
+    OnHeap, OnStack, apart, edit, fits_stack, init_unaligned, lendable, read, renew_unaligned,
 };
 pub use crate::walk::recheck::recheck;
 pub use crate::walk::traits::Walk;
@@ -57,41 +57,65 @@ pub const fn check_announced(map: &TypeMap) {
     );
 }
 
-/// The default of a skipped field.
-#[diagnostic::on_unimplemented(
-    message = "a skipped field needs `Default`, but `{Self}` has none",
-    label = "a new value needs something to put here",
-    note = "give the value, as in `#[datatype(skip = Instant::now())]`"
-)]
-pub trait Skipped {
-    /// Its default.
-    fn blank() -> Self;
+/// `Default`, as one trait for each use, so that each has its own error.
+macro_rules! defaults {
+    ($($trait:ident: $message:literal, $label:literal, $note:literal;)*) => {$(
+        /// A `Default`.
+        #[diagnostic::on_unimplemented(message = $message, label = $label, note = $note)]
+        pub trait $trait {
+            /// Its default.
+            fn blank() -> Self;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<T: Default> $trait for T {
+            #[inline]
+            fn blank() -> Self {
+                Self::default()
+            }
+        }
+    )*};
 }
 
-#[diagnostic::do_not_recommend]
-impl<T: Default> Skipped for T {
-    #[inline]
-    fn blank() -> Self {
-        Self::default()
-    }
+defaults! {
+    Skipped: "a skipped field needs `Default`, but `{Self}` has none",
+        "a new value needs something to put here",
+        "give the value, as in `#[datatype(skip = Instant::now())]`";
+    Defaulted: "`{Self}` has no `Default`",
+        "a file that lacks this field needs something to put here",
+        "give the value, as in `#[datatype(default = [0.0; 40])]`";
+    Placeholder: "a field with `serde` needs `Default`, but `{Self}` has none",
+        "a new value needs something to hold the place",
+        "give any value, as in `#[datatype(serde = Version::new(0, 0, 0))]`";
 }
 
-/// The value of a field with a bare `default`.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has no `Default`",
-    label = "a file that lacks this field needs something to put here",
-    note = "give the value, as in `#[datatype(default = [0.0; 40])]`"
-)]
-pub trait Defaulted {
-    /// Its default.
-    fn value() -> Self;
+/// Declares types whose `IS_SO` is their own constant where the bounds hold, and else that of [`NotSo`].
+macro_rules! probes {
+    ($($probe:ident<$($param:ident),*> where $($bounded:ident: $bound:path),*;)*) => {$(
+        /// A question about some types.
+        #[derive(Debug)]
+        pub struct $probe<$($param),*>(PhantomData<($($param,)*)>);
+
+        impl<$($param),*> $probe<$($param),*> where $($bounded: $bound),* {
+            /// It is.
+            pub const IS_SO: bool = true;
+        }
+
+        impl<$($param),*> NotSo for $probe<$($param),*> {}
+    )*};
 }
 
-#[diagnostic::do_not_recommend]
-impl<T: Default> Defaulted for T {
-    fn value() -> Self {
-        Self::default()
-    }
+probes! {
+    Walks<T, F> where T: Walk<F>, F: Attributes;
+    Proxies<P, T, G> where P: Via<T, G>, G: Attributes;
+    Sends<T> where T: Send;
+    Copies<T> where T: Copy;
+}
+
+/// The other answer.
+pub trait NotSo {
+    /// It is not.
+    const IS_SO: bool = false;
 }
 
 pub use crate::api::past::{Columns, NoColumn, convert_packed, pack_default};
@@ -115,24 +139,6 @@ macro_rules! __serialized {
 }
 
 pub use __serialized as serialized;
-
-/// The blank value of a field with `serde`.
-#[diagnostic::on_unimplemented(
-    message = "a field with `serde` needs `Default`, but `{Self}` has none",
-    label = "a new value needs something to hold the place",
-    note = "give any value, as in `#[datatype(serde = Version::new(0, 0, 0))]`"
-)]
-pub trait Placeholder {
-    /// Its default.
-    fn blank() -> Self;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: Default> Placeholder for T {
-    fn blank() -> Self {
-        Self::default()
-    }
-}
 
 /// Whether a mirror has the size and the alignment of the real type.
 pub const fn same_extent<T, M>() -> bool {

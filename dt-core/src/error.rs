@@ -65,37 +65,32 @@ struct Details {
 /// Builds an [`Error`] from a kind and a format string.
 macro_rules! error {
     ($kind:ident, $($format:tt)+) => {
-        $crate::error::new_error($crate::error::ErrorKind::$kind, format_args!($($format)+))
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format_args!($($format)+))
     };
 }
 pub(crate) use error;
 
-/// An error with no place yet.
-#[cold]
-#[inline(never)]
-pub(crate) fn new_error(kind: ErrorKind, message: fmt::Arguments<'_>) -> Error {
-    Error(Box::new(Details {
-        kind,
-        offset: None,
-        file: String::new(),
-        path: String::new(),
-        message: alloc::fmt::format(message),
-        #[cfg(feature = "std")]
-        io: None,
-    }))
-}
-
 impl Error {
     /// An error that is about no field and no byte, for a [`transport`](crate::transport) or a file format.
     #[cold]
+    #[inline(never)]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        new_error(kind, format_args!("{message}"))
+        Self(Box::new(Details {
+            kind,
+            offset: None,
+            file: String::new(),
+            path: String::new(),
+            message: alloc::format!("{message}"),
+            #[cfg(feature = "std")]
+            io: None,
+        }))
     }
 
     /// The same error, about the field at this [`path`](Self::path).
     #[cold]
-    pub fn with_path(self, path: impl Into<String>) -> Self {
-        self.in_field(path.into())
+    pub fn with_path(mut self, path: impl Into<String>) -> Self {
+        self.0.path = path.into();
+        self
     }
 
     /// The same error, about the byte at this [`offset`](Self::offset).
@@ -157,11 +152,6 @@ impl Error {
     #[cold]
     pub(crate) fn unplaced(mut self) -> Self {
         self.0.offset = None;
-        self
-    }
-
-    pub(crate) fn in_field(mut self, path: String) -> Self {
-        self.0.path = path;
         self
     }
 }

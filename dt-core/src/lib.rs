@@ -143,7 +143,7 @@ pub use type_map::TypeMap;
 
 /// The parts of a [`Definition`], for programs that inspect one.
 pub mod definition {
-    pub use crate::schema::inspect::{Case, Length, Member, Node};
+    pub use crate::type_map::nodes::{Case, Dimensioned, Length, Matrix, Member, Node, Nodes};
     pub use crate::type_map::note::Note;
 }
 

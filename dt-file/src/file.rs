@@ -107,7 +107,7 @@ impl<R> File<R> {
         if let Sequel::Fault(fault) = &self.opened.sequel { Some(fault) } else { None }
     }
 
-    /// Whether it has its [notes](crate::Types::note), so that a type with no note is known to have none.
+    /// Whether it has its [notes](dt_core::definition::Nodes::note), so that a type with no note is known to have none.
     pub fn is_noted(&self) -> bool {
         self.opened.is_noted()
     }

@@ -49,6 +49,6 @@ mod write;
 pub use file::{File, open};
 pub use read::part::{Children, Part};
 pub use read::value::Value;
-pub use types::{Matrix, Types};
+pub use types::Types;
 pub use write::replace::Replacement;
 pub use write::{joint, save, save_with};

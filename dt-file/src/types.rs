@@ -1,29 +1,24 @@
 //! The types of a file, with the sizes that a walk needs. They may come from any bytes at all.
 
 use dt_core::Result;
-use dt_core::definition::{Case, Length, Member, Node, Note};
+use dt_core::definition::{Case, Dimensioned, Length, Member, Node, Nodes, Note};
 use dt_core::type_map::Scalar;
 use std::collections::BTreeMap;
 
-/// The [nodes](dt_core::Definition::nodes) of a file's definition, by their index.
+/// The [nodes](dt_core::Definition::nodes) of a file's definition, by their index. Only an index of
+/// version 2 or later has notes.
 #[derive(Clone, Debug)]
 pub struct Types {
-    nodes: Vec<Node>,
+    nodes: Nodes,
     forms: Vec<Form>,
-    /// Those of the first nodes.
-    notes: Vec<Option<Note>>,
 }
 
-/// A matrix of a fixed size, which is stored as an array of its columns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Matrix {
-    /// How many elements each column has.
-    pub rows: u64,
-    /// How many columns there are.
-    pub columns: u64,
-    /// The type of each element.
-    pub element: usize,
+impl std::ops::Deref for Types {
+    type Target = Nodes;
+
+    fn deref(&self) -> &Nodes {
+        &self.nodes
+    }
 }
 
 /// How the bytes of a type are arranged. A size that overflows is `u64::MAX`, which no file has.
@@ -61,15 +56,6 @@ pub(crate) enum Element {
     Varying(usize),
 }
 
-/// An `ndarray` array or a `DMatrix`: a struct of its dimensions and then its elements.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Dimensioned {
-    /// How many dimensions it has, unless the value tells.
-    pub(crate) rank: Option<u64>,
-    pub(crate) element: usize,
-    pub(crate) is_by_columns: bool,
-}
-
 impl From<Length> for Count {
     fn from(length: Length) -> Self {
         if length == Length::Counted { Self::Counted } else { Self::Computed }
@@ -89,7 +75,7 @@ impl Types {
             .iter()
             .zip(&sizes)
             .map(|(node, size)| size.map_or_else(|| varying(node, |child| sizes[child]), Form::Fixed));
-        let types = Self { forms: forms.collect(), nodes, notes: notes.to_vec() };
+        let types = Self { forms: forms.collect(), nodes: Nodes::new(nodes, notes.into()) };
         if !(0..notes.len()).all(|node| types.fits_its_note(node)) {
             return Err(error!(Damaged, "the index is damaged: a note does not fit its type"));
         }
@@ -97,7 +83,7 @@ impl Types {
     }
 
     fn fits_its_note(&self, node: usize) -> bool {
-        match (self.note(node), self.nodes.get(node)) {
+        match (self.note(node), self.nodes().get(node)) {
             (None, _) => true,
             (Some(Note::Matrix), _) => self.matrix(node).is_some(),
             (Some(Note::Inclusive), _) => self.members(node).len() == 2,
@@ -106,23 +92,8 @@ impl Types {
         }
     }
 
-    /// What the bytes of a type mean, beyond their arrangement. Only an index of version 2 or later tells.
-    pub fn note(&self, node: usize) -> Option<Note> {
-        *self.notes.get(node)?
-    }
-
-    /// The dimensions of a type that is [noted](Self::note) as a matrix.
-    pub fn matrix(&self, node: usize) -> Option<Matrix> {
-        let (Some(Note::Matrix), &Node::Array(columns, column)) = (self.note(node), self.nodes.get(node)?)
-        else {
-            return None;
-        };
-        let Node::Array(rows, element) = self.nodes[column] else { return None };
-        Some(Matrix { rows, columns, element })
-    }
-
     pub(crate) fn has_binding_notes(&self) -> bool {
-        self.notes.iter().flatten().any(|note| note.is_binding())
+        (0..self.forms.len()).filter_map(|node| self.note(node)).any(Note::is_binding)
     }
 
     /// Adds a type that is made of those here, and gives its index.
@@ -130,8 +101,7 @@ impl Types {
         let size_of = |child| self.packed_size(child);
         let form = fixed_size(&node, size_of).map_or_else(|| varying(&node, size_of), Form::Fixed);
         self.forms.push(form);
-        self.nodes.push(node);
-        self.nodes.len() - 1
+        self.nodes.add(node)
     }
 
     /// Adds an array of that kind, with so many dimensions.
@@ -146,98 +116,22 @@ impl Types {
         ]))
     }
 
-    /// All of them.
-    pub fn nodes(&self) -> &[Node] {
-        &self.nodes
-    }
-
     /// The packed size of a type whose values all have the same.
     pub fn packed_size(&self, node: usize) -> Option<u64> {
         if let Form::Fixed(size) = self.forms.get(node)? { Some(*size) } else { None }
-    }
-
-    /// The type that an `Option` holds, if this is one.
-    pub fn content(&self, node: usize) -> Option<usize> {
-        match self.cases(node) {
-            [none, some] if none.name == "None" && some.name == "Some" => {
-                match (self.members(none.node), self.members(some.node)) {
-                    ([], [content]) => Some(content.node),
-                    _ => None,
-                }
-            }
-            _ => None,
-        }
-    }
-
-    /// The fields of a struct. Other types have none.
-    pub fn members(&self, node: usize) -> &[Member] {
-        if let Some(Node::Struct(members)) = self.nodes.get(node) { members } else { &[] }
-    }
-
-    /// The variants of an enum. Other types have none.
-    pub fn cases(&self, node: usize) -> &[Case] {
-        if let Some(Node::Enum(_, cases)) = self.nodes.get(node) { cases } else { &[] }
-    }
-
-    /// The type of each element of an array or a sub-buffer.
-    pub fn element(&self, node: usize) -> Option<usize> {
-        match self.nodes.get(node)? {
-            Node::Array(_, element) | Node::Buffer(_, element) => Some(*element),
-            _ => None,
-        }
     }
 
     pub(crate) fn form(&self, node: usize) -> &Form {
         &self.forms[node]
     }
 
+    /// An array with dimensions, whose elements have a fixed size.
+    pub(crate) fn dimensioned(&self, node: usize) -> Option<Dimensioned> {
+        self.nodes.dimensioned(node).filter(|array| self.packed_size(array.element).is_some())
+    }
+
     pub(crate) fn has_computed_lengths(&self) -> bool {
         self.forms.iter().any(|form| matches!(form, Form::Sequence(Count::Computed, _)))
-    }
-
-    pub(crate) fn dimensioned(&self, node: usize) -> Option<Dimensioned> {
-        let [shape, data] = self.members(node) else { return None };
-        let Node::Buffer(Length::Computed, element) = self.nodes[data.node] else { return None };
-        let is_named = shape.name == "shape"
-            && data.len == "product(shape)"
-            && ["data", "columns"].contains(&&*data.name);
-        let has_numbers = self.nodes[self.element(shape.node)?] == Node::Scalar(Scalar::U64);
-        let rank = if let Node::Array(rank, _) = self.nodes[shape.node] { Some(rank) } else { None };
-        let found = Dimensioned { rank, element, is_by_columns: data.name == "columns" };
-        (is_named && has_numbers && self.packed_size(element).is_some()).then_some(found)
-    }
-
-    /// A type in a few words.
-    pub fn spell(&self, node: usize) -> String {
-        self.spell_levels(node, 3)
-    }
-
-    fn spell_levels(&self, node: usize, levels: u32) -> String {
-        let inner = |node| if levels == 0 { "..".into() } else { self.spell_levels(node, levels - 1) };
-        if let Some(content) = self.content(node) {
-            return format!("Option<{}>", inner(content));
-        }
-        if let Some(array) = self.dimensioned(node) {
-            return format!(
-                "{} of {}",
-                if array.is_by_columns { "a matrix" } else { "an array with dimensions" },
-                inner(array.element)
-            );
-        }
-        if let Some(Matrix { rows, columns, element }) = self.matrix(node) {
-            return format!("a {rows} x {columns} matrix of {}", inner(element));
-        }
-        match self.nodes[node] {
-            _ if self.note(node) == Some(Note::Inclusive) => "an inclusive range".into(),
-            _ if self.note(node) == Some(Note::Serde) => "a field with `serde`".into(),
-            Node::Scalar(scalar) => scalar.to_string(),
-            Node::Array(len, element) => format!("[{}; {len}]", inner(element)),
-            Node::Buffer(_, element) => format!("Vec<{}>", inner(element)),
-            Node::Text(_) => "String".into(),
-            Node::Struct(_) => "a struct".into(),
-            Node::Enum(..) => "an enum".into(),
-            _ => "a view".into(),
-        }
     }
 }
 

@@ -8,9 +8,10 @@ use crate::codec::{
 use crate::config::{ByteOrder, Config};
 use crate::error::{Result, error};
 use crate::resume::{Inflow, ResumableTarget};
+use crate::schema::Definition;
 #[cfg(feature = "std")]
 use crate::schema::Known;
-use crate::schema::{Definition, Notes};
+use crate::type_map::Notes;
 use crate::walk::{Message, MessageMut, MessageType, Out, Source, Target};
 use alloc::vec::Vec;
 
@@ -60,7 +61,7 @@ fn compare_definitions(from: MessageType, to: MessageType) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    Err(error!(Mismatch, "{difference}").in_field(ours.name().into()))
+    Err(error!(Mismatch, "{difference}").with_path(ours.name()))
 }
 
 /// Gives a target each window of a source, with the segments that lie in it.

@@ -1,5 +1,4 @@
 //! Packs what a field's `default` or `was` gives, apart from its struct.
-#![allow(unsafe_code)]
 
 use crate::codec::stream::stream;
 use crate::codec::{Extent, Options, Outlet, Subject, fetch, slices};
@@ -7,16 +6,15 @@ use crate::config::Config;
 use crate::error::Result;
 use crate::type_map::{PackedField, Packing};
 use crate::walk::{
-    Attributes, Heap, Ledger, Message, MessageType, Nested, Out, Sealed, Unpack, Value, Visit, Walk, Walked,
-    atom, walk_value,
+    Attributes, Ledger, Message, MessageType, Nested, Out, Sealed, Unpack, Value, Visit, Walk, Walked, atom,
 };
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 
-/// A value with its field's attributes. Its ledger is empty, so no raw pointer in it is followed.
-struct Lone<T, F>(T, Ledger, PhantomData<F>);
+/// A value with its field's attributes. No raw pointer in it is followed.
+struct Lone<T, F>(T, PhantomData<F>);
 
 impl<T, F> Sealed for Lone<T, F> {}
 
@@ -28,11 +26,7 @@ impl<T: Walk<F>, F: Attributes> Message for Lone<T, F> {
     }
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
-        // SAFETY: the visitor has it only during this borrow, in which it is only read.
-        let outer = v.context().heap.replace(unsafe { Heap::new(&self.1) });
-        let walked = walk_value::<T, F, V>(&self.0, v, at, F::Lens::default());
-        v.context().heap = outer;
-        walked
+        Ledger::show_alone::<T, F, V>(&self.0, v, at)
     }
 }
 
@@ -60,7 +54,7 @@ pub fn pack_default<T: Walk<F>, F: Attributes>(
         return atom::encode_in::<T, F>(config.swaps(), &value, Out::new(&mut packed.bytes));
     }
     packed.bytes.clear();
-    let message = Lone::<T, F>(value, Ledger::barren(), PhantomData);
+    let message = Lone::<T, F>(value, PhantomData);
     stream(&message, config, Subject::Target, None, packed).map(drop)
 }
 

@@ -23,11 +23,11 @@ pub(crate) const EXTERNAL32: bool = Config::new().swaps();
 
 /// Calls `$function::<.., SWAP>` for a byte order. Unless `$is_flexible`, only external32 is compiled.
 macro_rules! in_order {
-    ($is_flexible:expr, $swaps:expr, $($function:ident)::+ $(<$($type:ty),*>)? ($($argument:expr),*)) => {
+    ($is_flexible:expr, $swaps:expr, $module:ident::$function:ident$(::<$($type:ty),*>)?($($argument:expr),*)) => {
         if const { $is_flexible } && $swaps != $crate::codec::EXTERNAL32 {
-            $($function)::+::<$($($type,)*)? { !$crate::codec::EXTERNAL32 }>($($argument),*)
+            $module::$function::<$($($type,)*)? { !$crate::codec::EXTERNAL32 }>($($argument),*)
         } else {
-            $($function)::+::<$($($type,)*)? { $crate::codec::EXTERNAL32 }>($($argument),*)
+            $module::$function::<$($($type,)*)? { $crate::codec::EXTERNAL32 }>($($argument),*)
         }
     };
 }

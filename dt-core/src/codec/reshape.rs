@@ -54,19 +54,15 @@ impl<'a> Reshape<'a> {
         }
     }
 
-    fn check<R>(&mut self, at: u64, outcome: Result<R>) -> Walked<R> {
-        outcome.map_err(|error| self.fail(at, 0, error))
-    }
-
     fn advance(&mut self, at: u64, count: u64, size: u64) -> Walked<u64> {
-        self.check(at, self.entries.advance(at, count, size))
+        self.check(&at, 0, self.entries.advance(at, count, size))
     }
 
     /// Reads a count, and gives it with the position of the first element.
     fn count(&mut self, at: u64, rule: &Rule, least: u64) -> Walked<(u64, u64)> {
         let count = self.entries.count();
-        let count = self.check(at, count)?;
-        self.check(at, rule.check_max(count))?;
+        let count = self.check(&at, 0, count)?;
+        self.check(&at, 0, rule.check_max(count))?;
         let first = self.advance(at, 1, rule.head())?;
         self.advance(first, count, least)?;
         Ok((first, count))
@@ -75,7 +71,7 @@ impl<'a> Reshape<'a> {
     fn value<T: Walk<F>, F: Attributes>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
         if const { T::MAP.is_hollow() } {
             // No fragment need ever pass a value with no bytes, so its proxies are called now.
-            self.check(at, atom::decode::<T, F, false>(value, &[])).map(|()| at)
+            self.check(&at, 0, atom::decode::<T, F, false>(value, &[])).map(|()| at)
         } else if const { T::MAP.facts.fixed } {
             self.advance(at, 1, T::MAP.facts.least)
         } else {
@@ -128,9 +124,9 @@ impl VisitMut for Reshape<'_> {
     fn tag<T: Walk + Copy + PartialEq>(&mut self, at: u64, current: impl FnOnce() -> T) -> Walked<(u64, T)> {
         let mut tag = T::blank();
         let bytes = self.entries.tag(T::MAP.facts.least as usize);
-        self.check(at, bytes.and_then(|bytes| atom::decode::<T, Plain, EXTERNAL32>(&mut tag, bytes)))?;
+        self.check(&at, 0, bytes.and_then(|bytes| atom::decode::<T, Plain, EXTERNAL32>(&mut tag, bytes)))?;
         if self.stance == Stance::Shaped && tag != current() {
-            return Err(self.fail(at, 0, changed()));
+            return Err(self.fail(&at, 0, changed()));
         }
         Ok((self.advance(at, 1, T::MAP.facts.least)?, tag))
     }
@@ -189,10 +185,10 @@ impl VisitMut for Reshape<'_> {
                 .charge_empty::<T, F>(count)
                 .and_then(|()| self.account.resize_storage::<T, F>(storage, count)),
         };
-        self.check(at, resized)?;
+        self.check(&at, 0, resized)?;
         // The storage is not touched after this, so no code of its own can move the elements.
         let items = storage.settled();
-        self.check(at, rule.check_equal(count, items.len() as u64))?;
+        self.check(&at, 0, rule.check_equal(count, items.len() as u64))?;
         if const { !T::MAP.facts.fixed } {
             return nested(self, first, &mut |v, at| v.array::<T, F>(at, items, lens));
         }
@@ -218,7 +214,7 @@ impl VisitMut for Reshape<'_> {
         _: impl FnOnce(W, &mut dyn Allowance) -> Result<(), Refusal>,
     ) -> Walked<u64> {
         let end = self.entries.skip(at, W::MAP, self.context.depth);
-        self.check(at, end)
+        self.check(&at, 0, end)
     }
 
     fn text(&mut self, at: u64, text: &mut String, rule: Rule) -> Walked<u64> {
@@ -229,7 +225,7 @@ impl VisitMut for Reshape<'_> {
         text.clear();
         // Text is validated, so its zeros are touched, and are charged in full.
         let reserved = self.account.reserve_text(text, count);
-        self.check(at, reserved)?;
+        self.check(&at, 0, reserved)?;
         let mut bytes = core::mem::take(text).into_bytes();
         bytes.resize(count as usize, 0);
         *text = String::from_utf8(bytes).unwrap_or_default();
@@ -238,7 +234,7 @@ impl VisitMut for Reshape<'_> {
 
     fn boxed<T: Walk<F>, F: Attributes>(&mut self, at: u64, value: &mut T, lens: F::Lens) -> Walked<u64> {
         let charged = self.account.charge_visits(1, size_of::<T>() as u64);
-        self.check(at, charged)?;
+        self.check(&at, 0, charged)?;
         nested(self, at, &mut |v, at| v.field::<T, F>(at, 0, value, lens))
     }
 

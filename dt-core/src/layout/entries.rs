@@ -2,7 +2,7 @@
 
 use super::node::{Placed, TreeNode};
 use crate::error::{Error, Result};
-use crate::type_map::{Makeup, Signature};
+use crate::type_map::{Graph, Signature};
 use crate::walk::StridedRun;
 use alloc::sync::Arc;
 use core::ops::Range;
@@ -71,11 +71,11 @@ impl Entries {
         }
     }
 
-    pub(super) fn makeup(&self) -> Makeup {
+    pub(super) fn define(&self, graph: &mut Graph) -> usize {
         match self {
-            Self::StridedRun(strided, _) => Makeup::run_of(strided.scalar, strided.scalars()),
-            Self::Tree(node) => node.makeup(),
-            Self::None | Self::Refused(_) => Makeup::List(alloc::vec::Vec::new()),
+            Self::StridedRun(strided, _) => graph.run(strided.scalar, strided.scalars()),
+            Self::Tree(node) => node.define(graph),
+            Self::None | Self::Refused(_) => graph.tuple(alloc::vec::Vec::new()),
         }
     }
 

@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 pub(super) fn tree_of(map: &'static TypeMap) -> Result<Option<Placed>> {
     let Some(signature) = map.signature() else {
         return Err(error!(Layout, "a layout needs a fixed-size type: no sub-buffer, Box or enum with data")
-            .in_field(map.name()));
+            .with_path(map.name()));
     };
     match map.kind {
         _ if map.facts.least == 0 => Ok(None),
@@ -41,7 +41,7 @@ fn find(root: &'static TypeMap, path: &str) -> Result<(usize, &'static TypeMap)>
         field.and_then(|(field, part)| Some((offset + field.offset?, part))).ok_or_else(|| {
             let names: Vec<_> = TypeMap::sent(map.fields()).map(|(field, _)| field.name).collect();
             error!(Layout, "no such field is sent; {} has {names:?}", map.name())
-                .in_field(format!("{}.{path}", root.name()))
+                .with_path(format!("{}.{path}", root.name()))
         })
     })
 }

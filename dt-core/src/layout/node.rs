@@ -1,7 +1,7 @@
 //! The normalised tree behind a layout. Its size follows the description, not the element count.
 
 use crate::error::{Error, Result, error};
-use crate::type_map::{Makeup, Scalar, Signature, TypeMap};
+use crate::type_map::{Graph, Node, Scalar, Signature, TypeMap};
 use crate::walk::StridedRun;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -218,12 +218,47 @@ impl TreeNode {
         moved.wrapping_add(of.displacement(offset - start))
     }
 
-    pub(super) fn makeup(&self) -> Makeup {
+    /// Its scalar, if it has only numbers of one kind.
+    fn sole_scalar(&self) -> Option<Scalar> {
         match &self.part {
-            Part::Run(scalar) => Makeup::run_of(*scalar, self.signature.len),
-            Part::Leaf(map) => Makeup::Value(map),
-            Part::Repeat(.., of) | Part::Gather(_, of) => of.makeup().repeated(self.part.len()),
-            Part::List(entries) => Makeup::list(entries.iter().map(|(_, entry)| entry.node.makeup())),
+            Part::Run(scalar) => Some(*scalar),
+            Part::Leaf(_) => None,
+            Part::Repeat(.., of) | Part::Gather(_, of) => of.sole_scalar(),
+            Part::List(entries) => entries
+                .iter()
+                .map(|(_, entry)| entry.node.sole_scalar())
+                .reduce(|a, b| a.filter(|_| a == b))?,
+        }
+    }
+
+    /// Adds what it packs to. Neighbouring runs of one scalar are one array, and so are repeats of repeats.
+    pub(super) fn define(&self, graph: &mut Graph) -> usize {
+        if let Some(scalar) = self.sole_scalar() {
+            return graph.run(scalar, self.signature.len);
+        }
+        match &self.part {
+            Part::Run(_) => unreachable!("it has one scalar"),
+            Part::Leaf(map) => graph.value(map),
+            Part::Repeat(..) | Part::Gather(..) => {
+                let mut inner = self;
+                while let Part::Repeat(.., of) | Part::Gather(_, of) = &inner.part {
+                    inner = of;
+                }
+                let element = inner.define(graph);
+                graph.found.add(Node::Array(self.size / inner.size, element))
+            }
+            Part::List(entries) => {
+                let scalar = |(_, entry): &(u64, Placed)| entry.node.sole_scalar();
+                let groups = entries.chunk_by(|a, b| scalar(a).is_some() && scalar(a) == scalar(b));
+                let parts = groups.map(|group| match scalar(&group[0]) {
+                    Some(scalar) => {
+                        graph.run(scalar, group.iter().map(|(_, entry)| entry.node.signature.len).sum())
+                    }
+                    None => group[0].1.node.define(graph),
+                });
+                let parts = parts.collect();
+                graph.tuple(parts)
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use super::handle::Layout;
 use super::node::Part;
 use super::transfer::Transfer;
 use crate::error::Result;
-use crate::type_map::Makeup;
+use crate::type_map::Graph;
 use crate::walk::{
     Datatype, Flat, FlatMut, IntoMessage, Message, MessageMut, MessageType, Numbers, Out, Pack, Prefix,
     Sealed, Source, Target, Visit, VisitMut, Walked, messages, permit,
@@ -177,13 +177,13 @@ impl<B> Message for Viewed<B> {
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.entries {
-            Entries::Refused(error) => Err(v.fail(at, 0, error.clone())),
+            Entries::Refused(error) => Err(v.fail(&at, 0, error.clone())),
             _ => v.flat(at, self),
         }
     }
 
-    fn makeup(&self) -> Makeup {
-        self.entries.makeup()
+    fn define(&self, graph: &mut Graph) -> usize {
+        self.entries.define(graph)
     }
 
     fn scalars_in(&self, bytes: u64) -> Option<u64> {
@@ -211,7 +211,7 @@ impl<T> MessageMut for Viewed<&mut [T]> {
 
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.entries {
-            Entries::Refused(error) => Err(v.fail(at, 0, error.clone())),
+            Entries::Refused(error) => Err(v.fail(&at, 0, error.clone())),
             _ => v.flat(at, self),
         }
     }

@@ -1,11 +1,10 @@
 //! A C struct together with the memory behind its pointers.
-#![allow(unsafe_code)]
 
 use crate::type_map::{Kind, TypeMap, Upkeep};
 use crate::walk::memory::blank;
 use crate::walk::{
-    Allocator, Datatype, Heap, IntoMessage, Ledger, Message, MessageMut, MessageType, Owned, Plain, Sealed,
-    Source, Stance, Target, Value, Visit, VisitMut, Walked, Writable, messages, permit,
+    Allocator, Datatype, IntoMessage, Ledger, Message, MessageMut, MessageType, Owned, Plain, Sealed, Source,
+    Stance, Target, Value, Visit, VisitMut, Walked, Writable, messages, permit,
 };
 use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
@@ -96,11 +95,7 @@ impl<T: Allocatable, P: Deref<Target = Allocated<T>>> Message for Owning<P> {
         if const { T::MAP.facts.fixed } {
             return Value(&*self.0.value).walk(v, at);
         }
-        // SAFETY: the visitor has it only during this borrow, in which it is only read. `T` is `'static`.
-        let outer = v.context().heap.replace(unsafe { Heap::new(&self.0.ledger) });
-        let walked = Value(&*self.0.value).walk(v, at);
-        v.context().heap = outer;
-        walked
+        self.0.ledger.show(&*self.0.value, v, at)
     }
 
     fn has_buffered_blocks(&self) -> bool {
@@ -124,12 +119,7 @@ impl<T: Allocatable> MessageMut for Owning<&mut Allocated<T>> {
             let blank = blank::boxed::<T, Plain>();
             drop((core::mem::replace(value, blank), ledger.take()));
         }
-        // SAFETY: the visitor has it only during this exclusive borrow. What it reads of a block, it has
-        // finished with before it goes on. `T` is `'static`.
-        let outer = v.context().heap.replace(unsafe { Heap::new(ledger) });
-        let walked = Value(&mut **value).walk_mut(v, at);
-        v.context().heap = outer;
-        walked
+        ledger.show_mut(&mut **value, v, at)
     }
 }
 

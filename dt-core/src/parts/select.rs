@@ -103,10 +103,8 @@ impl<T: Walk, I: Index> Message for Selected<'_, T, I> {
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
         // Single elements are too small to be worth leaving in place.
         const RULE: Rule = Rule { stays: false, ..Rule::new(Count::OnWire, "list of indices") };
-        match &self.0 {
-            Ok(select) => v.sequence::<T, Plain>(at, *select, RULE, ()),
-            Err(error) => Err(v.fail(at, 0, error.clone())),
-        }
+        let select = v.check(&at, 0, self.0.clone())?;
+        v.sequence::<T, Plain>(at, select, RULE, ())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Several sources or targets as one: a tuple of them, or any number that are [`joined`].
 
 use crate::error::{Error, Result, error};
-use crate::type_map::{Makeup, Signature};
+use crate::type_map::{Graph, Signature};
 use crate::walk::{
     IntoMessage, Message, MessageMut, MessageType, Prefix, Sealed, Source, Target, Verdict, Visit, VisitMut,
     Walk, Walked, messages, permit,
@@ -95,16 +95,16 @@ macro_rules! several {
 
             fn walk<V: Visit>(&self, v: &mut V, mut at: V::At) -> Walked<V::At> {
                 if self.is_mixed {
-                    return Err(v.fail(at, 0, mixed()));
+                    return Err(v.fail(&at, 0, mixed()));
                 }
                 $each!(@walk [$($list)*] self, v, at, walk);
                 Ok(at)
             }
 
-            fn makeup(&self) -> Makeup {
+            fn define(&self, graph: &mut Graph) -> usize {
                 let mut parts = Vec::new();
-                $each!([$($list)*] &self.parts, |part| parts.extend([part.makeup()]));
-                Makeup::List(parts)
+                $each!([$($list)*] &self.parts, |part| parts.extend([part.define(graph)]));
+                graph.tuple(parts)
             }
 
             fn has_buffered_blocks(&self) -> bool {
@@ -123,7 +123,7 @@ macro_rules! several {
         impl<$($generic: MessageMut),*> MessageMut for Several<$parts> {
             fn walk_mut<V: VisitMut>(&mut self, v: &mut V, mut at: V::At) -> Walked<V::At> {
                 if self.is_mixed {
-                    return Err(v.fail(at, 0, mixed()));
+                    return Err(v.fail(&at, 0, mixed()));
                 }
                 $each!(@walk [$($list)*] self, v, at, walk_mut);
                 Ok(at)

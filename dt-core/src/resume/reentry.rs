@@ -88,7 +88,7 @@ impl<'r, V: Visitor> Reentry<'r, V> {
     /// Only the user's code can cause this, by changing its answer.
     #[cold]
     fn lost(&mut self, at: V::At) -> Stopped {
-        self.fail(at, 0, changed())
+        self.fail(&at, 0, changed())
     }
 
     /// Takes the step into a sequence.

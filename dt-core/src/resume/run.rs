@@ -203,14 +203,13 @@ impl Visit for InRun<'_, Giving<'_>> {
         let (whole, end) = (window.len() / size, window.len().div_ceil(size));
         if const { is_plain_atom::<T, F>() } && end < run.len() {
             let (body, cut) = window.split_at_mut(whole * size);
-            let _ = in_order!(true, self.swaps, bulk::encode < T, F > (&run[..whole], Out::new(body)));
+            let _ = in_order!(true, self.swaps, bulk::encode::<T, F>(&run[..whole], Out::new(body)));
             spill.resize((end - whole) * size, 0);
             if end > whole {
                 let _ = in_order!(
                     true,
                     self.swaps,
-                    atom::encode < T,
-                    F > (&run[whole], Out::new(&mut spill[..size]))
+                    atom::encode::<T, F>(&run[whole], Out::new(&mut spill[..size]))
                 );
                 bulk::copy(&spill[..cut.len()], Out::new(cut));
             }
@@ -308,7 +307,7 @@ impl VisitMut for InRun<'_, Taking<'_>> {
             let _ = items.items().get_mut(index).map(|item| item.walk_mut(self, (), lens));
         } else if const { is_plain_atom::<T, F>() } {
             self.reached =
-                in_order!(true, self.swaps, Taking::take < T, F > (&mut self.job, items, (index, count)));
+                in_order!(true, self.swaps, Taking::take::<T, F>(&mut self.job, items, (index, count)));
         }
         Err(Stopped(()))
     }

@@ -86,7 +86,8 @@ impl Catalogue {
     pub fn compare(&self, peer: &Self) -> Result<()> {
         let ours = self.by_name("we have")?;
         let theirs = peer.by_name("the peer has")?;
-        let lone = |name: &String, who: &str| error!(Mismatch, "only {who} this type").in_field(name.clone());
+        let lone =
+            |name: &String, who: &str| error!(Mismatch, "only {who} this type").with_path(name.clone());
         for (name, definition) in &ours {
             definition.compare(theirs.get(name).ok_or_else(|| lone(name, "we have"))?)?;
         }
@@ -101,7 +102,7 @@ impl Catalogue {
         for definition in &self.types {
             if types.insert(without_lifetimes(&definition.name), definition).is_some() {
                 let twins = error!(Mismatch, "{who} two types with this name; use with_name");
-                return Err(twins.in_field(definition.name.clone()));
+                return Err(twins.with_path(definition.name.clone()));
             }
         }
         Ok(types)

@@ -4,7 +4,7 @@ use super::definition::{
     ARRAY, BUFFER, Definition, ENUM, Edge, SCALAR, SIGNATURE, STRUCT, StoredNode, TEXT, VERSION,
 };
 use crate::error::{Error, Result, error};
-use crate::type_map::{Dialect, Scalar};
+use crate::type_map::Dialect;
 use crate::version;
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::format;
@@ -36,11 +36,11 @@ impl Definition {
             return Ok(());
         }
         let differ = |path: String, (theirs, ours): (String, String)| -> Error {
-            error!(Mismatch, "{who} has {theirs}, we have {ours}").in_field(path)
+            error!(Mismatch, "{who} has {theirs}, we have {ours}").with_path(path)
         };
         if self.nodes[0].kind == SIGNATURE || peer.nodes[0].kind == SIGNATURE {
             let spell = |side: &Self| {
-                side.flat_signature().map_or_else(|| side.spell(0, 4), |signature| format!("{signature}"))
+                side.flat_signature().map_or_else(|| side.spell(0), |signature| format!("{signature}"))
             };
             let same = self.signature.is_some() && self.signature == peer.signature;
             return if same { Ok(()) } else { Err(differ(self.name.clone(), (spell(peer), spell(self)))) };
@@ -49,12 +49,12 @@ impl Definition {
         let mut seen = BTreeSet::from([(0, 0)]);
         while let Some((mut a, mut b, path)) = queue.pop_front() {
             // Arrays and buffers are reported whole: `[f32; 3]`, not the `f32` in it.
-            let whole = (peer.spell(b, 4), self.spell(a, 4));
+            let whole = (b, a);
             let mut levels = self.nodes.len();
             let (ours, theirs) = loop {
                 let (ours, theirs) = (&self.nodes[a as usize], &peer.nodes[b as usize]);
                 if (ours.kind, ours.number) != (theirs.kind, theirs.number) {
-                    return Err(differ(path, whole));
+                    return Err(differ(path, (peer.spell(whole.0), self.spell(whole.1))));
                 } else if !matches!(ours.kind, ARRAY | BUFFER) || levels == 0 {
                     break (ours, theirs);
                 }
@@ -76,7 +76,7 @@ impl Definition {
                         } else {
                             (format!("{who} has"), theirs)
                         };
-                        return Err(error!(Mismatch, "only {owner} {}", member(extra, index)).in_field(path));
+                        return Err(error!(Mismatch, "only {owner} {}", member(extra, index)).with_path(path));
                     }
                     return Err(differ(path, (member(theirs, index), member(ours, index))));
                 }
@@ -109,23 +109,8 @@ impl Definition {
         if !self.nodes.is_empty() && self.nodes.iter().all(valid) { Ok(()) } else { Err(damaged()) }
     }
 
-    /// A node as Rust would write it, down to `depth` levels.
-    fn spell(&self, node: u32, depth: u32) -> String {
-        let StoredNode { kind, number, edges, .. } = &self.nodes[node as usize];
-        let scalar = Scalar::from_code(*number).map_or("an unknown scalar", Scalar::name);
-        let inner = |node| if depth == 0 { "..".into() } else { self.spell(node, depth - 1) };
-        match (*kind, &edges[..]) {
-            (SCALAR, _) => scalar.into(),
-            (ARRAY, [element]) => format!("[{}; {number}]", inner(element.node)),
-            (BUFFER, [element]) => format!("Vec<{}>", inner(element.node)),
-            (TEXT, _) => "String".into(),
-            (ENUM, [none, some]) if (&*none.name, &*some.name) == ("None", "Some") => {
-                let content = self.nodes[some.node as usize].edges.first();
-                format!("Option<{}>", content.map(|edge| inner(edge.node)).unwrap_or_default())
-            }
-            (ENUM, _) => format!("an enum with {scalar} tags"),
-            _ => "a struct".into(),
-        }
+    fn spell(&self, node: u32) -> String {
+        self.noted_nodes().map_or("an unknown type".into(), |nodes| nodes.spell(node as usize))
     }
 }
 

@@ -1,17 +1,17 @@
 //! A type's definition: its structure as data, the same on every host.
 
+use super::inspect::stored;
 use super::known::Known;
 use crate::codec::to_vec;
 use crate::config::Config;
 use crate::hash::{FNV_START, fnv};
-use crate::type_map::{Dialect, Field, Kind, Makeup, Note, Repr, Scalar, Signature, TypeMap};
+use crate::type_map::{Dialect, Graph, Note, Notes, Signature};
 use crate::types::record;
-use crate::walk::{Datatype, MessageType, Value};
+use crate::walk::{Datatype, Message, MessageType, Value};
 use alloc::collections::BTreeMap;
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
-use core::any::TypeId;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -102,37 +102,35 @@ impl Definition {
     }
 
     fn of_graph(message_type: MessageType, mut graph: Graph) -> Self {
+        let root = message_type.define(&mut graph);
+        let mut nodes = stored(&graph.found);
         let name = match message_type {
-            MessageType::Value(map) => {
-                graph.add(map);
-                map.name()
-            }
-            MessageType::Items(map, count) => {
-                graph.wrap(ARRAY, count as u64, map);
-                format!("[{}]", map.name())
-            }
-            MessageType::Flat(signature, _) => {
-                graph.open(SIGNATURE, signature.hash);
-                "view".into()
-            }
-            MessageType::Refused => {
-                graph.open(SIGNATURE, 0);
+            MessageType::Value(map) => map.name(),
+            MessageType::Items(map, _) => format!("[{}]", map.name()),
+            MessageType::Flat(..) | MessageType::Refused => {
+                nodes[root].number = message_type.signature().map_or(0, |signature| signature.hash);
                 "view".into()
             }
         };
         let signature = message_type.signature().map(|signature| (signature.hash, signature.len));
-        Self { version: VERSION, name, signature, nodes: canonical(&graph.nodes), source: Some(message_type) }
+        Self { version: VERSION, name, signature, nodes: canonical(&nodes, root), source: Some(message_type) }
     }
 
-    /// That of a message that is made of this, with all its notes.
-    pub(crate) fn of_makeup(makeup: &Makeup) -> Self {
+    /// That of a view, or of several parts, by the scalars that it has and with all its notes.
+    pub(crate) fn of_parts(message: &impl Message) -> Self {
         let mut graph = Graph { notes: Notes::All, ..Graph::default() };
-        graph.add_makeup(makeup);
-        Self::of_nodes("view", &graph.nodes)
+        let root = message.define(&mut graph);
+        Self::of_nodes("view", &stored(&graph.found), root)
     }
 
-    pub(super) fn of_nodes(name: &str, nodes: &[StoredNode]) -> Self {
-        Self { version: VERSION, name: name.into(), signature: None, nodes: canonical(nodes), source: None }
+    pub(super) fn of_nodes(name: &str, nodes: &[StoredNode], root: usize) -> Self {
+        Self {
+            version: VERSION,
+            name: name.into(),
+            signature: None,
+            nodes: canonical(nodes, root),
+            source: None,
+        }
     }
 
     /// A hash that two definitions share when they are the same.
@@ -162,125 +160,9 @@ impl Definition {
     }
 }
 
-/// Which notes a definition has.
-#[derive(Clone, Copy, Default)]
-pub(crate) enum Notes {
-    #[default]
-    None,
-    Binding,
-    All,
-}
-
-#[derive(Default)]
-struct Graph {
-    dialect: Dialect,
-    notes: Notes,
-    nodes: Vec<StoredNode>,
-    /// The derived types met so far. Every cycle goes through one.
-    derived: BTreeMap<TypeId, u32>,
-}
-
-impl Graph {
-    fn open(&mut self, kind: u8, number: u64) -> u32 {
-        self.nodes.push(StoredNode { kind, number, edges: Vec::new(), note: None });
-        self.nodes.len() as u32 - 1
-    }
-
-    fn link(&mut self, from: u32, name: &str, rule: String, node: u32) {
-        self.nodes[from as usize].edges.push(Edge { name: name.into(), rule, node });
-    }
-
-    fn wrap(&mut self, kind: u8, number: u64, element: &'static TypeMap) -> u32 {
-        let node = self.open(kind, number);
-        let element = self.add(element);
-        self.link(node, "", String::new(), element);
-        node
-    }
-
-    fn fields(&mut self, node: u32, fields: &'static [Field]) {
-        for (index, field) in fields.iter().enumerate() {
-            let Some(map) = field.map else { continue };
-            let part = self.add(map);
-            self.link(node, field.name, field.rules(&fields[..index], self.dialect).join(", "), part);
-        }
-    }
-
-    fn add_makeup(&mut self, makeup: &Makeup) -> u32 {
-        match makeup {
-            Makeup::Scalar(scalar) => self.open(SCALAR, *scalar as u64),
-            Makeup::Value(map) => self.add(map),
-            Makeup::Repeat(count, of) => {
-                let node = self.open(ARRAY, *count);
-                let element = self.add_makeup(of);
-                self.link(node, "", String::new(), element);
-                node
-            }
-            Makeup::List(parts) => {
-                let node = self.open(STRUCT, 0);
-                for (index, part) in parts.iter().enumerate() {
-                    let part = self.add_makeup(part);
-                    self.link(node, &index.to_string(), String::new(), part);
-                }
-                node
-            }
-        }
-    }
-
-    fn add(&mut self, map: &'static TypeMap) -> u32 {
-        if matches!(map.kind, Kind::Struct(_) | Kind::Enum { .. }) && map.repr != Repr::Builtin {
-            let next = self.nodes.len() as u32;
-            match *self.derived.entry(map.id()).or_insert(next) {
-                known if known != next => return known,
-                _ => {}
-            }
-        }
-        let node = self.add_kind(map);
-        let is_wanted = |note: &Note| match self.notes {
-            Notes::None => false,
-            Notes::Binding => note.is_binding(),
-            Notes::All => true,
-        };
-        if let Some(note) = map.note.filter(is_wanted) {
-            self.nodes[node as usize].note = Some(note);
-        }
-        node
-    }
-
-    fn add_kind(&mut self, map: &'static TypeMap) -> u32 {
-        match map.kind {
-            Kind::Scalar(scalar) => self.open(SCALAR, scalar as u64),
-            Kind::Array { element, len } => self.wrap(ARRAY, len as u64, element),
-            Kind::Boxed(content) => self.add(content.type_map()),
-            Kind::Converted(wire) => self.add(wire),
-            Kind::Buffer { counted, text: true, .. } => self.open(TEXT, counted.into()),
-            Kind::Buffer { counted, element, .. } => self.wrap(BUFFER, counted.into(), element.type_map()),
-            Kind::Struct(fields) => {
-                let node = self.open(STRUCT, 0);
-                self.fields(node, fields);
-                node
-            }
-            Kind::Enum { tag, variants } => {
-                let node = self.open(ENUM, tag as u64);
-                for variant in variants {
-                    let body = self.open(STRUCT, 0);
-                    self.fields(body, variant.fields);
-                    let unsigned = tag == Scalar::U128;
-                    let rule = if unsigned {
-                        (variant.discriminant as u128).to_string()
-                    } else {
-                        variant.discriminant.to_string()
-                    };
-                    self.link(node, variant.name, rule, body);
-                }
-                node
-            }
-        }
-    }
-}
-
 /// The smallest graph that unfolds to the same tree, numbered breadth first from the root. So the
 /// result does not depend on which Rust types happen to be one and the same.
-fn canonical(nodes: &[StoredNode]) -> Vec<StoredNode> {
+fn canonical(nodes: &[StoredNode], root: usize) -> Vec<StoredNode> {
     let renumbered = |node: &StoredNode, number: &mut dyn FnMut(u32) -> u32| {
         let edges = node.edges.iter().map(|edge| Edge { node: number(edge.node), ..edge.clone() }).collect();
         StoredNode { edges, ..*node }
@@ -298,8 +180,8 @@ fn canonical(nodes: &[StoredNode]) -> Vec<StoredNode> {
             break;
         }
     }
-    let mut queue = Vec::from([0]);
-    let mut numbers = BTreeMap::from([(classes[0], 0)]);
+    let mut queue = Vec::from([root as u32]);
+    let mut numbers = BTreeMap::from([(classes[root], 0)]);
     let mut result = Vec::new();
     while let Some(&next) = queue.get(result.len()) {
         result.push(renumbered(&nodes[next as usize], &mut |child| {

@@ -1,97 +1,16 @@
-//! A definition's structure, for programs that have no type for it.
+//! Turns a definition's stored nodes into those that programs inspect, and back.
 
 use super::compare::damaged;
 use super::definition::StoredNode;
 use super::definition::{ARRAY, BUFFER, Definition, ENUM, Edge, SCALAR, SIGNATURE, STRUCT, TEXT};
 use crate::error::Result;
+use crate::type_map::nodes::{Case, Length, Member, Node, Nodes};
 use crate::type_map::{Note, Scalar};
 use alloc::collections::BTreeSet;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-/// One type of a [`Definition`]. It names others by their index among the [nodes](Definition::nodes).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Node {
-    /// One scalar.
-    Scalar(Scalar),
-    /// So many of an element.
-    Array(u64, usize),
-    /// A struct or a tuple.
-    Struct(Vec<Member>),
-    /// An enum or an `Option`, with the type of its tag.
-    Enum(Scalar, Vec<Case>),
-    /// A sub-buffer of an element.
-    Buffer(Length, usize),
-    /// UTF-8 text.
-    Text(Length),
-    /// A view, of which only the signature is known.
-    View,
-}
-
-/// Where the length of a sub-buffer or a text comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Length {
-    /// A count in front of it.
-    Counted,
-    /// A [`Member::len`] around it.
-    Computed,
-}
-
-/// A field that is sent.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Member {
-    /// Its name, or its index in a tuple.
-    pub name: String,
-    /// Its `len` expressions, joined by commas, or nothing.
-    pub len: String,
-    /// Its type.
-    pub node: usize,
-}
-
-/// A variant.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Case {
-    /// Its name.
-    pub name: String,
-    /// Its tag. A `u128` above `i128::MAX` wraps around.
-    pub discriminant: i128,
-    /// The struct of its fields.
-    pub node: usize,
-}
-
-impl Member {
-    /// One for [`Definition::from_nodes`].
-    pub fn new(name: impl Into<String>, len: impl Into<String>, node: usize) -> Self {
-        Self { name: name.into(), len: len.into(), node }
-    }
-}
-
-impl Case {
-    /// One for [`Definition::from_nodes`].
-    pub fn new(name: impl Into<String>, discriminant: i128, node: usize) -> Self {
-        Self { name: name.into(), discriminant, node }
-    }
-}
-
 impl Node {
-    /// The indices of the nodes that it holds.
-    pub fn children(&self) -> Vec<usize> {
-        self.clone().children_mut().into_iter().map(|child| *child).collect()
-    }
-
-    /// The same, to renumber them.
-    pub fn children_mut(&mut self) -> Vec<&mut usize> {
-        match self {
-            Self::Array(_, element) | Self::Buffer(_, element) => Vec::from([element]),
-            Self::Struct(members) => members.iter_mut().map(|member| &mut member.node).collect(),
-            Self::Enum(_, cases) => cases.iter_mut().map(|case| &mut case.node).collect(),
-            Self::Scalar(_) | Self::Text(_) | Self::View => Vec::new(),
-        }
-    }
-
     fn stored(&self, note: Option<Note>) -> StoredNode {
         let edge = |name: &str, rule: String, node: usize| Edge {
             name: name.into(),
@@ -124,6 +43,10 @@ impl Node {
     }
 }
 
+pub(super) fn stored(all: &Nodes) -> Vec<StoredNode> {
+    all.nodes.iter().enumerate().map(|(index, node)| node.stored(all.note(index))).collect()
+}
+
 impl Definition {
     /// The name of its type. One that was read from bytes may be any text.
     pub fn name(&self) -> &str {
@@ -152,10 +75,13 @@ impl Definition {
 
     /// [`from_nodes`](Self::from_nodes), where the first nodes have these notes.
     pub fn from_noted_nodes(name: &str, nodes: &[Node], notes: &[Option<Note>]) -> Result<Self> {
-        let notes = notes.iter().copied().chain(core::iter::repeat(None));
-        let nodes: Vec<_> = nodes.iter().zip(notes).map(|(node, note)| node.stored(note)).collect();
+        let nodes = stored(&Nodes::new(nodes.into(), notes.into()));
         let unchecked = Self { nodes, ..Self::of::<()>() };
-        unchecked.nodes().map(|_| Self::of_nodes(name, &unchecked.nodes))
+        unchecked.nodes().map(|_| Self::of_nodes(name, &unchecked.nodes, 0))
+    }
+
+    pub(super) fn noted_nodes(&self) -> Result<Nodes> {
+        Ok(Nodes::new(self.nodes()?, self.notes()))
     }
 
     fn inspect(&self, StoredNode { kind, number, edges, .. }: &StoredNode) -> Option<Node> {

@@ -1,7 +1,7 @@
 //! Facts about a type that take microseconds to find. With `std`, each thread remembers them.
 
-use super::definition::{Definition, Notes};
-use crate::type_map::{Signature, TypeMap};
+use super::definition::Definition;
+use crate::type_map::{Notes, Signature, TypeMap};
 use crate::walk::MessageType;
 #[cfg(feature = "std")]
 pub use remembered::find_type;
@@ -61,21 +61,9 @@ mod remembered {
     use core::cell::{Cell, RefCell};
 
     const SLOTS: usize = 64;
-    const VACANT: (usize, Known) = (
-        0,
-        Known {
-            definition: 0,
-            meaning: 0,
-            has_notes: false,
-            signature: None,
-            is_converted: false,
-            skips: false,
-        },
-    );
-
     std::thread_local! {
         /// The last type that each hash has been met for.
-        static RECENT: [Cell<(usize, Known)>; SLOTS] = const { [const { Cell::new(VACANT) }; SLOTS] };
+        static RECENT: [Cell<Option<(usize, Known)>>; SLOTS] = const { [const { Cell::new(None) }; SLOTS] };
         static ALL: RefCell<BTreeMap<usize, (&'static TypeMap, Known)>> = const { RefCell::new(BTreeMap::new()) };
         static PACKED: RefCell<BTreeMap<usize, Vec<u8>>> = const { RefCell::new(BTreeMap::new()) };
     }
@@ -111,7 +99,7 @@ mod remembered {
     pub(super) fn recall(map: &'static TypeMap) -> Known {
         let address = core::ptr::from_ref(map).addr();
         match RECENT.with(|recent| recent[hash(address)].get()) {
-            (last, known) if last == address => known,
+            Some((last, known)) if last == address => known,
             _ => look_up(map),
         }
     }
@@ -122,7 +110,7 @@ mod remembered {
         let known =
             ALL.try_with(|all| all.borrow_mut().entry(address).or_insert_with(|| (map, Known::find(map))).1);
         let known = known.unwrap_or_else(|_| Known::find(map));
-        RECENT.with(|recent| recent[hash(address)].set((address, known)));
+        RECENT.with(|recent| recent[hash(address)].set(Some((address, known))));
         known
     }
 }

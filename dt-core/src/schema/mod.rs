@@ -11,7 +11,7 @@ pub(crate) mod architecture;
 pub(crate) mod fingerprint;
 pub(crate) mod safety;
 
-pub(crate) use definition::{Definition, Notes};
+pub(crate) use definition::Definition;
 pub(crate) use known::Known;
 #[cfg(feature = "std")]
 pub(crate) use known::packed_definition;

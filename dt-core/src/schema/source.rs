@@ -1,7 +1,7 @@
 //! Prints a definition as Rust-like source. It has no names of types, so each is named after its first field.
 
 use super::definition::Definition;
-use super::inspect::{Case, Member, Node};
+use crate::type_map::nodes::{Case, Member, Node, Nodes};
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -12,7 +12,7 @@ use core::fmt;
 const INLINE: u32 = 6;
 
 struct Printer<'a> {
-    nodes: &'a [Node],
+    types: &'a Nodes,
     names: BTreeMap<usize, String>,
     taken: BTreeSet<String>,
     /// Those that have a name and are not yet printed.
@@ -41,11 +41,7 @@ fn is_tuple(members: &[Member]) -> bool {
         .all(|(index, member)| member.name == index.to_string() && member.len.is_empty())
 }
 
-impl<'a> Printer<'a> {
-    fn members(&self, node: usize) -> &'a [Member] {
-        if let Node::Struct(members) = &self.nodes[node] { members } else { &[] }
-    }
-
+impl Printer<'_> {
     fn name(&mut self, node: usize, hint: &str) -> String {
         if !self.names.contains_key(&node) {
             let name = Some(camel_case(hint)).filter(|name| !self.taken.contains(name));
@@ -59,7 +55,7 @@ impl<'a> Printer<'a> {
 
     /// The type as it stands in a field.
     fn spell(&mut self, node: usize, hint: &str, depth: u32) -> String {
-        let is_leaf = matches!(self.nodes[node], Node::Scalar(_) | Node::Text(_) | Node::View);
+        let is_leaf = matches!(self.types.nodes[node], Node::Scalar(_) | Node::Text(_) | Node::View);
         let is_inline = is_leaf || depth > 0 && !self.names.contains_key(&node);
         let spelled = if is_inline { self.unnamed(node, hint, depth) } else { None };
         spelled.unwrap_or_else(|| self.name(node, hint))
@@ -67,29 +63,18 @@ impl<'a> Printer<'a> {
 
     /// The type with no name for itself, unless it needs one.
     fn unnamed(&mut self, node: usize, hint: &str, depth: u32) -> Option<String> {
-        Some(match &self.nodes[node] {
+        Some(match &self.types.nodes[node] {
             Node::Scalar(scalar) => scalar.to_string(),
             Node::Text(_) => "String".into(),
             Node::View => "View".into(),
             Node::Array(len, element) => format!("[{}; {len}]", self.spell(*element, hint, depth - 1)),
             Node::Buffer(_, element) => format!("Vec<{}>", self.spell(*element, hint, depth - 1)),
-            Node::Enum(_, cases) => format!("Option<{}>", self.spell(self.content(cases)?, hint, depth - 1)),
+            Node::Enum(..) => format!("Option<{}>", self.spell(self.types.content(node)?, hint, depth - 1)),
             Node::Struct(members) if members.len() <= 4 && is_tuple(members) => {
                 self.tuple(members, hint, depth / 2)
             }
             Node::Struct(_) => return None,
         })
-    }
-
-    /// What an `Option` holds.
-    fn content(&self, cases: &[Case]) -> Option<usize> {
-        match cases {
-            [none, some] if (&*none.name, &*some.name) == ("None", "Some") => match self.members(some.node) {
-                [content] if self.members(none.node).is_empty() => Some(content.node),
-                _ => None,
-            },
-            _ => None,
-        }
     }
 
     fn tuple(&mut self, members: &[Member], hint: &str, depth: u32) -> String {
@@ -112,12 +97,12 @@ impl<'a> Printer<'a> {
 
     fn declare(&mut self, node: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.names[&node].clone();
-        match &self.nodes[node] {
+        match &self.types.nodes[node] {
             Node::Struct(members) => write!(f, "struct {name}").and_then(|()| self.fields(members, f)),
             Node::Enum(tag, cases) => {
                 writeln!(f, "#[repr({tag})]\nenum {name} {{")?;
                 for Case { name, discriminant, node } in cases {
-                    let members = self.members(*node);
+                    let members = self.types.members(*node);
                     let fields = match members.len() {
                         0 => String::new(),
                         ..=12 if is_tuple(members) => self.tuple(members, name, INLINE / 2),
@@ -148,17 +133,17 @@ impl<'a> Printer<'a> {
 
 impl fmt::Display for Definition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Ok(nodes) = self.nodes() else {
+        let Ok(types) = self.noted_nodes() else {
             return write!(f, "// {}: a definition that cannot be read", plain(self.name()));
         };
         let mut printer = Printer {
-            nodes: &nodes,
+            types: &types,
             names: BTreeMap::new(),
             taken: BTreeSet::new(),
             waiting: VecDeque::new(),
         };
         let is_named = self.name().starts_with(char::is_uppercase)
-            && matches!(nodes[0], Node::Struct(_) | Node::Enum(..));
+            && matches!(types.nodes[0], Node::Struct(_) | Node::Enum(..));
         printer.name(0, if is_named { self.name().split('<').next().unwrap_or_default() } else { "Value" });
         let mut gap = "";
         while let Some(node) = printer.waiting.pop_front() {

@@ -1,12 +1,10 @@
 //! Kernels for AVX2.
 
-use super::lanes::{Lanes, reversal};
+use super::lanes::{Lanes, Single, reversal};
 use super::plan::{Plan, Shuffle};
-use super::{Places, prefetch};
+use super::{Places, hints};
 use core::arch::asm;
 use core::arch::x86_64::*;
-use core::hint::select_unpredictable;
-use core::mem::MaybeUninit;
 
 /// Runs `work`, which is compiled with these features where it is inlined. The slices are
 /// arguments, not captures, so that the compiler knows that they do not overlap.
@@ -50,60 +48,6 @@ impl Lanes for Reversal {
 
 /// # Safety
 ///
-/// That of [`reverse`], and `len` is at most 64.
-#[inline(always)]
-pub(super) unsafe fn reverse_short(src: *const u8, dst: *mut u8, len: usize, width: usize) {
-    // SAFETY: each arm asks what this function does, for the width that it matched.
-    unsafe {
-        match width {
-            1 => short::<1>(src, dst, len),
-            2 => short::<2>(src, dst, len),
-            4 => short::<4>(src, dst, len),
-            8 => short::<8>(src, dst, len),
-            _ => short::<16>(src, dst, len),
-        }
-    }
-}
-
-/// Up to 32 bytes go with no branch on how many: ragged data makes that hard to predict. Every move is made, and
-/// those that the run is too short for go between two spare places.
-///
-/// # Safety
-///
-/// That of [`reverse_short`].
-#[target_feature(enable = "avx2")]
-unsafe fn short<const WIDTH: usize>(src: *const u8, dst: *mut u8, len: usize) {
-    let lanes = Reversal::new(WIDTH);
-    let mut spare = MaybeUninit::<[u8; 16]>::uninit();
-    let spare = spare.as_mut_ptr().cast::<u8>();
-    let place = |size: usize, at: usize| {
-        (
-            select_unpredictable(len >= size, src.wrapping_add(at), reversal(1).as_ptr()),
-            select_unpredictable(len >= size, dst.wrapping_add(at), spare),
-        )
-    };
-    // SAFETY: a move is made in the run only if that is as long, and then it ends at `len` or below. It starts on a
-    // scalar, since `len` and its size are multiples of the width. Both spare places have 16 bytes.
-    unsafe {
-        if len > 32 {
-            lanes.convert::<32>(src, dst);
-            return lanes.convert::<32>(src.add(len - 32), dst.add(len - 32));
-        }
-        macro_rules! moves {
-            ($($size:literal at $at:expr),*) => {$(
-                if WIDTH <= $size {
-                    let (src, dst) = place($size, $at);
-                    lanes.convert::<$size>(src, dst);
-                }
-            )*};
-        }
-        let last_whole = |size: usize| (len / size * size).wrapping_sub(size);
-        moves!(16 at 0, 16 at len.wrapping_sub(16), 8 at 0, 4 at last_whole(4), 2 at last_whole(2), 1 at last_whole(1));
-    }
-}
-
-/// # Safety
-///
 /// That of [`super::reverse`], on a processor with AVX2.
 #[target_feature(enable = "avx2")]
 pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
@@ -111,14 +55,14 @@ pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
     // SAFETY: each move covers bytes below `len` on both sides, and starts on a scalar.
     unsafe {
         if len <= 64 {
-            return reverse_short(src, dst, len, width);
+            return lanes.short_blocks(Single(src, dst), len);
         }
         let half = |at: usize| lanes.convert::<32>(src.add(at), dst.add(at));
         half(0);
         let mut at = (32 - dst.addr() % 32) & !(width - 1);
-        while len >= prefetch::AHEAD && at + 64 <= len {
+        while len >= hints::AHEAD && at + 64 <= len {
             // Asking for the source too slows down runs that are in the cache.
-            prefetch::line(dst.wrapping_add(at + prefetch::AHEAD / 2));
+            hints::prefetch(dst.wrapping_add(at + hints::AHEAD / 2));
             (0..2).for_each(|index| half(at + 32 * index));
             at += 64;
         }

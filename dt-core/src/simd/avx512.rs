@@ -1,11 +1,9 @@
-//! Kernels for AVX-512, most with VBMI. Masks keep every load and store to the bytes that are meant.
+//! Kernels for AVX-512 with VBMI. Masks keep every load and store to the bytes that are meant.
 
 use super::lanes::reversal;
 use super::plan::{Plan, Shuffle};
-use super::{Places, prefetch};
+use super::{Places, hints};
 use core::arch::x86_64::*;
-use core::hint::select_unpredictable;
-use core::mem::MaybeUninit;
 
 /// The first `len` of 64 lanes, or all.
 #[inline]
@@ -20,93 +18,24 @@ const HUGE: usize = 32 << 20;
 /// Asks ahead on both sides of a copy that moves on by a line at most.
 #[inline(always)]
 fn prefetch_both(src: *const u8, dst: *mut u8) {
-    prefetch::ahead(src, 1);
-    prefetch::ahead(dst, 1);
+    hints::prefetch_ahead(src, 1);
+    hints::prefetch_ahead(dst, 1);
 }
 
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn control(row: &[u8; 16]) -> __m512i {
+fn control(width: usize) -> __m512i {
     // SAFETY: the row is 16 bytes.
-    _mm512_broadcast_i32x4(unsafe { _mm_loadu_si128(row.as_ptr().cast()) })
+    _mm512_broadcast_i32x4(unsafe { _mm_loadu_si128(reversal(width).as_ptr().cast()) })
 }
 
 /// # Safety
 ///
-/// That of [`super::reverse`], on a processor with these features.
-#[inline(always)]
-pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
-    // SAFETY: both sides are valid for `len` bytes and apart, and each kernel gets the lengths that it takes.
-    unsafe {
-        match len {
-            ..=64 => reverse_short(src, dst, len, reversal(width)),
-            _ if width == 1 => dst.copy_from_nonoverlapping(src, len),
-            _ => reverse_long(src, dst, len, width),
-        }
-    }
-}
-
-/// An empty `Vec`'s address is not mapped, which makes even a masked access slow.
-#[inline(always)]
-fn mapped(src: *const u8, dst: *mut u8, len: usize, spare: &mut MaybeUninit<u8>) -> (*const u8, *mut u8) {
-    let empty = len == 0;
-    (
-        select_unpredictable(empty, reversal(1).as_ptr(), src),
-        select_unpredictable(empty, spare.as_mut_ptr(), dst),
-    )
-}
-
-/// [`reverse_short`] in two halves, for the processors without VBMI, which 64-byte vectors slow down.
-///
-/// # Safety
-///
-/// That of [`reverse`], and `len` is at most 64.
-#[target_feature(enable = "avx512vl,avx512bw,bmi2")]
-pub(super) unsafe fn reverse_halves(src: *const u8, dst: *mut u8, len: usize, row: &[u8; 16]) {
-    let mut spare = MaybeUninit::uninit();
-    let ((src, dst), lanes) = (mapped(src, dst, len, &mut spare), first(len));
-    // SAFETY: the row is 16 bytes. Of the rest only the first `len` are accessed.
-    let half = |at: usize| unsafe {
-        let control = _mm256_broadcastsi128_si256(_mm_loadu_si128(row.as_ptr().cast()));
-        let lanes = (lanes >> at) as u32;
-        let bytes = _mm256_maskz_loadu_epi8(lanes, src.add(at).cast());
-        _mm256_mask_storeu_epi8(dst.add(at).cast(), lanes, _mm256_shuffle_epi8(bytes, control));
-    };
-    half(0);
-    if len > 32 {
-        half(32);
-    }
-}
-
-/// Up to 64 bytes, with no branch on how many: ragged data makes that hard to predict.
-///
-/// # Safety
-///
-/// That of [`reverse`], and `len` is at most 64.
-#[target_feature(enable = "avx512f,avx512bw,bmi2")]
-unsafe fn reverse_short(src: *const u8, dst: *mut u8, len: usize, row: &[u8; 16]) {
-    let mut spare = MaybeUninit::uninit();
-    let (src, dst) = mapped(src, dst, len, &mut spare);
-    let lanes = _bzhi_u64(u64::MAX, len as u32);
-    // SAFETY: only the first `len` bytes are accessed, so with none, any address will do.
-    unsafe {
-        _mm512_mask_storeu_epi8(
-            dst.cast(),
-            lanes,
-            _mm512_shuffle_epi8(_mm512_maskz_loadu_epi8(lanes, src.cast()), control(row)),
-        )
-    }
-}
-
-/// More than 64 bytes.
-///
-/// # Safety
-///
-/// That of [`reverse`], and `len` is more than 64.
+/// That of [`super::reverse`], on a processor with these features, and `len` is more than 64.
 #[target_feature(enable = "avx512f,avx512bw")]
-unsafe fn reverse_long(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
     // SAFETY: both sides are valid for `len` bytes, which is more than 64, and the control is this width's.
-    unsafe { by_lines::<true>(src, dst, len, width, control(reversal(width))) }
+    unsafe { by_lines::<true>(src, dst, len, width, control(width)) }
 }
 
 /// Blocks of more than 64 bytes, but so short that a prefetch would mostly ask for the gap after them.
@@ -116,14 +45,14 @@ unsafe fn reverse_long(src: *const u8, dst: *mut u8, len: usize, width: usize) {
 /// That of [`super::blocks`], on a processor with these features, and `len` is more than 64.
 #[target_feature(enable = "avx512f,avx512bw")]
 pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
-    let control = control(reversal(width));
+    let control = control(width);
     // SAFETY: each block is valid for `len` bytes on both sides, which is over 64, and the control is this width's.
     places.each(|src, dst| unsafe { by_lines::<false>(src, dst, len, width, control) });
 }
 
 /// # Safety
 ///
-/// That of [`reverse_long`].
+/// That of [`reverse`].
 #[inline]
 #[target_feature(enable = "avx512f,avx512bw")]
 unsafe fn by_lines<const ALONE: bool>(
@@ -144,7 +73,7 @@ unsafe fn by_lines<const ALONE: bool>(
         if ALONE && len >= HUGE && dst.addr().is_multiple_of(width) {
             lines.for_each(|at| _mm512_stream_si512(dst.add(at).cast(), load(at)));
             _mm_sfence();
-        } else if ALONE && len >= prefetch::AHEAD {
+        } else if ALONE && len >= hints::AHEAD {
             lines.for_each(|at| {
                 prefetch_both(src.add(at), dst.add(at));
                 line(at);

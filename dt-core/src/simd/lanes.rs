@@ -3,7 +3,6 @@
 use super::Places;
 
 /// A register's worth of byte reversal.
-#[allow(dead_code, reason = "hosts with no vector kernels")]
 pub(super) trait Lanes: Copy {
     /// Converts `K` bytes: a power of two up to 32, and at least the width.
     ///
@@ -44,7 +43,6 @@ pub(super) trait Lanes: Copy {
 }
 
 /// The one block of a run.
-#[allow(dead_code, reason = "hosts with no vector kernels")]
 #[derive(Clone, Copy)]
 pub(super) struct Single(pub(super) *const u8, pub(super) *mut u8);
 
@@ -56,7 +54,6 @@ impl Places for Single {
 }
 
 /// The shuffle that reverses each group of `width` bytes in 16.
-#[allow(dead_code, reason = "hosts with no vector kernels")]
 #[inline(always)]
 pub(super) fn reversal(width: usize) -> &'static [u8; 16] {
     static TABLE: [[u8; 16]; 16] = {

@@ -1,8 +1,8 @@
 //! Kernels for NEON, which the targets that compile this always have.
 
-use super::Places;
 use super::lanes::{Lanes, Single, reversal};
-use super::plan::Plan;
+use super::{Direction, Places, cache};
+use crate::type_map::TypeMap;
 use core::arch::aarch64::*;
 use core::arch::asm;
 
@@ -34,8 +34,8 @@ impl Lanes for Reversal {
 
 /// # Safety
 ///
-/// That of [`super::reverse`].
-pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+/// See the [module](super).
+pub(crate) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
     if width == 1 {
         // SAFETY: both sides are valid for `len` bytes, and do not overlap.
         return unsafe { dst.copy_from_nonoverlapping(src, len) };
@@ -53,8 +53,8 @@ pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
 
 /// # Safety
 ///
-/// That of [`super::blocks`].
-pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
+/// See the [module](super).
+pub(crate) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
     // SAFETY: each block is valid for `len` bytes on both sides, and `short_blocks` gets 64 at most.
     unsafe {
         match len {
@@ -66,8 +66,16 @@ pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
 
 /// # Safety
 ///
-/// That of [`super::permute`], with the type's plan of 16 lanes.
-pub(super) unsafe fn permute(plan: &Plan, src: *const u8, dst: *mut u8, count: usize) -> usize {
+/// See the [module](super).
+pub(crate) unsafe fn permute(
+    map: &'static TypeMap,
+    swap: bool,
+    direction: Direction,
+    src: *const u8,
+    dst: *mut u8,
+    count: usize,
+) -> usize {
+    let Some(plan) = cache::plan(map, swap, direction, 16) else { return 0 };
     // SAFETY: `run_narrow` leaves 32 bytes to load and 16 to store. The load may cover padding, so
     // it shares an `asm!` block with the table lookup, which gives only picked bytes and zeros.
     plan.run_narrow(src, dst, count, |step, src, dst| unsafe {

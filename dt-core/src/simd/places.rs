@@ -1,11 +1,13 @@
 //! The orders in which equal blocks are visited.
 
-use super::prefetch::{self, BLOCKS_AHEAD};
+use super::hints::{self, BLOCKS_AHEAD};
 
 /// Pairs of source and destination addresses. Computing one is safe; using it is the caller's risk.
 pub(crate) trait Places: Copy {
     fn each(self, visit: impl FnMut(*const u8, *mut u8));
 }
+
+type Pair = (*const u8, *mut u8);
 
 /// One loop: so many blocks, a fixed number of bytes apart on each side.
 #[derive(Clone, Copy)]
@@ -18,40 +20,27 @@ pub(crate) struct Loop {
 impl Loop {
     pub(crate) const ONCE: Self = Self { count: 1, src: 0, dst: 0 };
 
+    /// The places so many steps on.
     #[inline(always)]
-    fn run(self, mut src: *const u8, mut dst: *mut u8, mut visit: impl FnMut(*const u8, *mut u8)) {
+    fn moved(self, (src, dst): Pair, steps: usize) -> Pair {
+        let by = steps as isize;
+        (src.wrapping_offset(self.src.wrapping_mul(by)), dst.wrapping_offset(self.dst.wrapping_mul(by)))
+    }
+
+    #[inline(always)]
+    fn run(self, mut at: Pair, visit: &mut impl FnMut(*const u8, *mut u8)) {
         for _ in 0..self.count {
-            visit(src, dst);
-            src = src.wrapping_offset(self.src);
-            dst = dst.wrapping_offset(self.dst);
+            visit(at.0, at.1);
+            at = self.moved(at, 1);
         }
     }
 
-    /// Runs `visit` on stretches of at most `len` blocks.
     #[inline(always)]
-    fn in_stretches(
-        self,
-        len: usize,
-        src: *const u8,
-        dst: *mut u8,
-        mut visit: impl FnMut(Self, *const u8, *mut u8),
-    ) {
-        let mut left = self.count;
-        let by = len as isize;
-        let starts = Self {
-            count: left.div_ceil(len),
-            src: self.src.wrapping_mul(by),
-            dst: self.dst.wrapping_mul(by),
-        };
-        starts.run(
-            src,
-            dst,
-            #[inline(always)]
-            |src, dst| {
-                visit(Self { count: left.min(len), ..self }, src, dst);
-                left = left.saturating_sub(len);
-            },
-        );
+    fn run_around(self, inner: Self, mut at: Pair, visit: &mut impl FnMut(*const u8, *mut u8)) {
+        for _ in 0..self.count {
+            inner.run(at, visit);
+            at = self.moved(at, 1);
+        }
     }
 }
 
@@ -70,19 +59,9 @@ impl Lattice {
     #[inline(always)]
     fn in_order(&self, mut visit: impl FnMut(*const u8, *mut u8)) {
         let [inner, middle, outer] = self.loops;
-        outer.run(
-            self.src,
-            self.dst,
-            #[inline(always)]
-            |src, dst| {
-                middle.run(
-                    src,
-                    dst,
-                    #[inline(always)]
-                    |src, dst| inner.run(src, dst, &mut visit),
-                );
-            },
-        );
+        for nth in 0..outer.count {
+            middle.run_around(inner, outer.moved((self.src, self.dst), nth), &mut visit);
+        }
     }
 
     #[inline(always)]
@@ -111,7 +90,7 @@ impl Places for &Lattice {
         if inner.count * middle.count < MANY || !(is_far(inner.src) || is_far(inner.dst)) {
             return self.in_order(visit);
         }
-        let asks = prefetch::helps_blocks();
+        let asks = hints::helps_blocks();
         let asks_for_dst = is_far(inner.dst);
         let ahead = if asks_for_dst { inner.dst } else { inner.src }.wrapping_mul(BLOCKS_AHEAD as isize);
         // Stores that are a multiple of 512 bytes apart fall in a few sets of the cache, and a queue full
@@ -125,11 +104,10 @@ impl Places for &Lattice {
             #[inline(always)]
             |src, dst| {
                 if asks {
-                    prefetch::line(if asks_for_dst { dst } else { src }.wrapping_offset(ahead));
+                    hints::prefetch(if asks_for_dst { dst } else { src }.wrapping_offset(ahead));
                 }
                 if is_spaced {
-                    // SAFETY: a local variable.
-                    (0..2).for_each(|_| unsafe { (&raw mut spacer).write_volatile(0) });
+                    hints::store_twice(&mut spacer);
                 }
                 visit(src, dst);
             },
@@ -143,8 +121,8 @@ pub(crate) struct Row<'a>(pub(crate) &'a Lattice);
 
 impl Places for Row<'_> {
     #[inline(always)]
-    fn each(self, visit: impl FnMut(*const u8, *mut u8)) {
-        self.0.loops[0].run(self.0.src, self.0.dst, visit);
+    fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
+        self.0.loops[0].run((self.0.src, self.0.dst), &mut visit);
     }
 }
 
@@ -162,44 +140,20 @@ impl Places for Tiled<'_> {
         if middle.dst.unsigned_abs() < inner.dst.unsigned_abs() {
             core::mem::swap(&mut inner, &mut middle);
         }
-        outer.run(
-            self.0.src,
-            self.0.dst,
-            #[inline(always)]
-            |src, dst| {
-                middle.in_stretches(
-                    SIDE,
-                    src,
-                    dst,
-                    #[inline(always)]
-                    |rows, src, dst| {
-                        inner.in_stretches(
-                            SIDE,
-                            src,
-                            dst,
-                            #[inline(always)]
-                            |row, src, dst| {
-                                if row.count == SIDE {
-                                    rows.run(
-                                        src,
-                                        dst,
-                                        #[inline(always)]
-                                        |src, dst| Loop { count: SIDE, ..row }.run(src, dst, &mut visit),
-                                    );
-                                } else {
-                                    rows.run(
-                                        src,
-                                        dst,
-                                        #[inline(always)]
-                                        |src, dst| row.run(src, dst, &mut visit),
-                                    );
-                                }
-                            },
-                        );
-                    },
-                );
-            },
-        );
+        for plane in 0..outer.count {
+            let start = outer.moved((self.0.src, self.0.dst), plane);
+            for top in (0..middle.count).step_by(SIDE) {
+                let rows = Loop { count: SIDE.min(middle.count - top), ..middle };
+                for left in (0..inner.count).step_by(SIDE) {
+                    let corner = inner.moved(middle.moved(start, top), left);
+                    // A constant count lets the compiler unroll the row.
+                    match inner.count - left {
+                        SIDE.. => rows.run_around(Loop { count: SIDE, ..inner }, corner, &mut visit),
+                        count => rows.run_around(Loop { count, ..inner }, corner, &mut visit),
+                    }
+                }
+            }
+        }
     }
 }
 
@@ -229,13 +183,10 @@ impl Places for Scatter<'_> {
     #[inline(always)]
     fn each(self, mut visit: impl FnMut(*const u8, *mut u8)) {
         let Gather { mut src, dst, offsets, step } = self.0;
-        let later = if offsets.len() >= MANY && prefetch::helps_blocks() {
-            &offsets[2 * BLOCKS_AHEAD..]
-        } else {
-            &[]
-        };
+        let later =
+            if offsets.len() >= MANY && hints::helps_blocks() { &offsets[2 * BLOCKS_AHEAD..] } else { &[] };
         for (&offset, &later) in offsets.iter().zip(later) {
-            prefetch::line(dst.wrapping_offset(later as isize));
+            hints::prefetch(dst.wrapping_offset(later as isize));
             visit(src, dst.wrapping_offset(offset as isize));
             src = src.wrapping_add(step);
         }

@@ -1,6 +1,6 @@
 //! Turns a type map into byte permutations, one for each vector store.
 
-use super::{Direction, prefetch};
+use super::{Direction, hints};
 use crate::type_map::{Kind, Scalar, TypeMap};
 
 const MAX_STEPS: usize = 16;
@@ -201,8 +201,8 @@ impl Plan {
                 for group in 0..groups {
                     let src = src.wrapping_add(group * src_step);
                     let dst = dst.wrapping_add(group * dst_step);
-                    prefetch::ahead(src, $lines.0);
-                    prefetch::ahead(dst, $lines.1);
+                    hints::prefetch_ahead(src, $lines.0);
+                    hints::prefetch_ahead(dst, $lines.1);
                     for step in $steps {
                         store(step, src.wrapping_add(step.from), dst.wrapping_add(step.to));
                     }

@@ -1,7 +1,8 @@
 //! The kernels in plain Rust, for every processor.
 #![allow(dead_code, reason = "hosts with vector kernels use only part of this")]
 
-use super::Places;
+use super::{Direction, Places};
+use crate::type_map::TypeMap;
 
 /// Runs a loop as it is.
 #[inline]
@@ -26,7 +27,7 @@ macro_rules! by_width {
 
 /// # Safety
 ///
-/// That of [`super::reverse`].
+/// See the [module](super).
 #[inline(always)]
 unsafe fn words<W>(src: *const u8, dst: *mut u8, len: usize, swap: impl Fn(W) -> W) {
     for index in 0..len / size_of::<W>() {
@@ -39,9 +40,9 @@ unsafe fn words<W>(src: *const u8, dst: *mut u8, len: usize, swap: impl Fn(W) ->
 
 /// # Safety
 ///
-/// That of [`super::reverse`].
+/// See the [module](super).
 #[inline]
-pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
+pub(crate) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: usize) {
     if width == 1 {
         // SAFETY: both sides are valid for `len` bytes, and do not overlap.
         return unsafe { dst.copy_from_nonoverlapping(src, len) };
@@ -52,8 +53,20 @@ pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
 
 /// # Safety
 ///
-/// That of [`super::blocks`].
-pub(super) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
+/// See the [module](super).
+pub(crate) unsafe fn blocks(places: impl Places, len: usize, width: usize) {
     // SAFETY: each block is valid for `len` bytes on both sides, and initialised bytes are valid words.
     by_width!(width, Word => places.each(|src, dst| unsafe { words(src, dst, len, Word::swap_bytes) }));
+}
+
+/// It converts none, and leaves all to the caller's loop.
+pub(crate) unsafe fn permute(
+    _: &TypeMap,
+    _: bool,
+    _: Direction,
+    _: *const u8,
+    _: *mut u8,
+    _: usize,
+) -> usize {
+    0
 }

@@ -64,7 +64,7 @@ pub(crate) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
                 1..=4 => [0, (count - 1) / 2, count / 2, count - 1].into_iter().for_each(swap),
                 5..=8 => [0, count - 4].into_iter().for_each(|first| (first..first + 4).for_each(swap)),
                 0 => {}
-                _ => long(src.cast(), dst.cast(), len, width),
+                _ => super::reverse(src.cast(), dst.cast(), len, width),
             }
         }};
     }
@@ -75,13 +75,7 @@ pub(crate) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
             2 => few!(u16),
             4 => few!(u32),
             8 => few!(u64),
-            _ => long(src, dst, len, width),
+            _ => super::reverse(src, dst, len, width),
         }
     }
-}
-
-#[inline(never)]
-unsafe fn long(src: *const u8, dst: *mut u8, len: usize, width: usize) {
-    // SAFETY: it asks what the caller does.
-    unsafe { super::reverse(src, dst, len, width) }
 }

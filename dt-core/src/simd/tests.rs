@@ -83,38 +83,13 @@ fn has_avx512() -> bool {
     std::is_x86_feature_detected!("avx512vbmi") && std::is_x86_feature_detected!("avx512vl")
 }
 
-#[cfg(target_arch = "x86_64")]
-fn has_masks() -> bool {
-    std::is_x86_feature_detected!("avx512bw") && std::is_x86_feature_detected!("avx512vl")
-}
-
-/// A run of any length, through the kernel for short ones.
-#[cfg(target_arch = "x86_64")]
-unsafe fn halves(src: *const u8, dst: *mut u8, len: usize, width: usize) {
-    for at in (0..=len).step_by(64) {
-        let row = super::lanes::reversal(width);
-        // SAFETY: the part from `at` on is inside the run, and is given 64 bytes at a time.
-        unsafe { super::avx512::reverse_halves(src.add(at), dst.add(at), (len - at).min(64), row) };
-    }
-}
-
 #[test]
 fn runs() {
     #[allow(unused_mut, reason = "only some hosts add to it")]
-    let mut kernels: Vec<Reverse> = Vec::from([portable::reverse as Reverse, |src, dst, len, width| {
-        // SAFETY: it is only called as a `Reverse`, which asks the same: two runs of `len` bytes that are apart.
-        unsafe { super::reverse(src, dst, len, width) }
-    }]);
+    let mut kernels: Vec<Reverse> =
+        Vec::from([portable::reverse as Reverse, super::reverse, super::short::reverse]);
     #[cfg(target_arch = "x86_64")]
-    kernels.extend(
-        [
-            has_avx2().then_some(super::avx2::reverse as Reverse),
-            has_masks().then_some(super::avx512::reverse),
-            has_masks().then_some(halves),
-        ]
-        .into_iter()
-        .flatten(),
-    );
+    kernels.extend(has_avx2().then_some(super::avx2::reverse as Reverse));
     let mut pages = [Guarded::new(), Guarded::new()];
     let gaps = Vec::from_iter(0..64);
     for width in [1, 2, 4, 8, 16] {
@@ -142,7 +117,7 @@ fn huge_runs() {
     let pattern = noise(8 * 251);
     let swapped: Vec<u8> = pattern.chunks(8).flat_map(|scalar| scalar.iter().rev().copied()).collect();
     let [input, expected] = [pattern, swapped].map(|period| period.repeat(LEN / period.len() + 1));
-    for skew in [0, 3].into_iter().filter(|_| has_masks()) {
+    for skew in [0, 3].into_iter().filter(|_| has_avx512()) {
         let mut out = std::vec![FILL; LEN + 16];
         let start = out.as_ptr().align_offset(8) + skew;
         // SAFETY: both sides have `LEN` bytes, and the processor has the instructions.
@@ -205,7 +180,7 @@ fn blocks_leave_their_gaps() {
                         #[cfg(target_arch = "x86_64")]
                         5 if has_avx2() => super::avx2::blocks(strided, len, width),
                         #[cfg(target_arch = "x86_64")]
-                        6 if has_masks() && len > 64 => super::avx512::blocks(strided, len, width),
+                        6 if has_avx512() && len > 64 => super::avx512::blocks(strided, len, width),
                         7 => super::blocks(Paired { src: (src, &offsets), dst: (dst, &offsets) }, len, width),
                         8 => super::lattice(strided, len, width),
                         9 => super::lattice(rows, len, width),
@@ -239,13 +214,7 @@ type Permute = (unsafe fn(&'static TypeMap, bool, Direction, *const u8, *mut u8,
 #[test]
 fn permutations() {
     #[allow(unused_mut, reason = "only some hosts add to it")]
-    let mut kernels: Vec<Permute> = Vec::from([(
-        // SAFETY: it is only called as a `Permute`, which asks the same: `count` values on both sides.
-        (|map, swap, direction, src, dst, count| unsafe {
-            super::permute(map, swap, direction, src, dst, count)
-        }) as unsafe fn(_, _, _, _, _, _) -> _,
-        false,
-    )]);
+    let mut kernels: Vec<Permute> = Vec::from([(super::permute as _, false)]);
     #[cfg(target_arch = "x86_64")]
     {
         use super::{avx2, avx512, cache::plan};

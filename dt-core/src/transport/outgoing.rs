@@ -10,8 +10,8 @@ use crate::config::{ByteOrder, Config};
 use crate::error::Result;
 use crate::layout::Layout;
 use crate::layout::scattered::scattered;
-use crate::schema::{Definition, Known, Notes};
-use crate::type_map::Dialect;
+use crate::schema::{Definition, Known};
+use crate::type_map::{Dialect, Notes};
 use crate::walk::{Again, Message, Source};
 use alloc::vec::Vec;
 use core::fmt;
@@ -48,7 +48,7 @@ impl<S: Source> Outgoing<S> {
         if self.0.message_type().map().is_some() {
             Definition::noted(self.0.message_type(), Notes::All)
         } else {
-            Definition::of_makeup(&self.0.makeup())
+            Definition::of_parts(&self.0)
         }
     }
 

@@ -3,8 +3,9 @@
 pub(crate) mod build;
 pub(crate) mod constant;
 pub(crate) mod display;
-pub(crate) mod makeup;
+pub(crate) mod graph;
 pub(crate) mod map;
+pub(crate) mod nodes;
 pub(crate) mod note;
 pub(crate) mod past;
 pub(crate) mod path;
@@ -19,7 +20,8 @@ pub use scalar::Scalar;
 pub use signature::Signature;
 
 pub(crate) use build::{Codec, Repr, Upkeep};
-pub(crate) use makeup::Makeup;
+pub(crate) use graph::{Graph, Notes};
+pub(crate) use nodes::Node;
 pub(crate) use note::Note;
 pub(crate) use past::Past;
 pub(crate) use path::{Step, field_path};

@@ -157,3 +157,85 @@ unsafe impl<T, P: Proxy<T>> Via<T> for P {
         movable
     }
 }
+
+/// The adapter of the types in [`sent_as`].
+#[derive(Debug)]
+pub struct SentAs;
+
+/// Makes each type travel as a fixed-size `$wire`, given its blank and the conversions each way.
+macro_rules! sent_as {
+    ($($(#[$only:meta])? $type:ty as $wire:ty $(: $note:ident)?, $blank:expr, $write:expr, $read:expr;)*) => {$(
+        $(#[$only])?
+        const _: () = {
+            use $crate::type_map::TypeMap;
+            use $crate::types::adapter::{Adapter, SentAs, walk_by};
+            use $crate::walk::{Visit, VisitMut, Walk, Walked, read_as, write_as};
+
+            impl Adapter<$type> for SentAs {
+                type Marker = ();
+                const MAP: TypeMap =
+                    TypeMap::opaque::<$type>(&const { { *<$wire as Walk>::MAP }$(.noted($crate::type_map::Note::$note))? });
+
+                fn blank() -> $type {
+                    $blank
+                }
+
+                #[inline]
+                fn walk<V: Visit>(value: &$type, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+                    let write: fn(&$type) -> $wire = $write;
+                    write_as(v, at, Ok(write(value)))
+                }
+
+                #[inline]
+                fn walk_mut<V: VisitMut>(value: &mut $type, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+                    read_as::<V, $wire, $type>(v, at, value, $read)
+                }
+            }
+
+            walk_by! { [] $type => SentAs; }
+        };
+    )*};
+}
+
+pub(crate) use sent_as;
+
+/// The adapter of the types in [`sequences`].
+#[derive(Debug)]
+pub struct Sequence;
+
+/// Makes each type travel as a sub-buffer of `T`, given its blank, its `Runs` and its `Storage`.
+macro_rules! sequences {
+    ($([$($generics:tt)*] $type:ty $(: $upkeep:ident)?, $holder:literal, $blank:expr, |$this:ident| $runs:expr, $storage:expr;)*) => {$(
+        const _: () = {
+            use $crate::type_map::TypeMap;
+            use $crate::types::adapter::{Adapter, Sequence, walk_by};
+            use $crate::types::std::indirect::map_of;
+            use $crate::walk::{Nested, Visit, VisitMut, Walk, Walked};
+
+            impl<$($generics)* F: Nested> Adapter<$type, F> for Sequence where T: Walk<F::Element> {
+                type Marker = T::Marker;
+                const MAP: TypeMap = TypeMap::buffer::<$type>(map_of::<T, F::Element>, F::COUNTED, false)$(.$upkeep())?;
+
+                fn blank() -> $type {
+                    $blank
+                }
+
+                #[inline]
+                fn walk<V: Visit>($this: &$type, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+                    let (rule, lens) = F::split(lens, $holder);
+                    v.sequence::<T, F::Element>(at, $runs, rule, lens)
+                }
+
+                #[inline]
+                fn walk_mut<V: VisitMut>($this: &mut $type, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+                    let (rule, lens) = F::split(lens, $holder);
+                    v.sequence::<T, F::Element>(at, $storage, rule, lens)
+                }
+            }
+
+            walk_by! { [$($generics)*] $type => Sequence; }
+        };
+    )*};
+}
+
+pub(crate) use sequences;

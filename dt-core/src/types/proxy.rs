@@ -1,11 +1,10 @@
 //! `#[datatype(with = ...)]`: any type, sent through a type of the user's.
 
-use super::adapter::{Adapter, Via};
+use super::adapter::Adapter;
 use crate::error::{Error, error};
 use crate::type_map::TypeMap;
 use crate::walk::{
-    Arrival, Attributes, Fidelity, Movable, Plain, Unpack, Visit, VisitMut, Walk, Walked, Walks, read_as,
-    write_as,
+    Arrival, Fidelity, Movable, Plain, Unpack, Visit, VisitMut, Walk, Walked, read_as, write_as,
 };
 use core::fmt::Display;
 use core::marker::PhantomData;
@@ -99,32 +98,3 @@ impl<T, P: Proxy<T>> Adapter<T, Movable> for Proxied<P> {
         })
     }
 }
-
-/// `Proxies::<P, T, G>::IS_SO` finds the inherent constant if `P` can follow `with =` on a `T`, and else
-/// that of [`NotSo`].
-#[derive(Debug)]
-pub struct Proxies<P, T, G>(PhantomData<(P, T, G)>);
-
-impl<T, G: Attributes, P: Via<T, G>> Proxies<P, T, G> {
-    /// It can.
-    pub const IS_SO: bool = true;
-}
-
-/// The same, for whether `P` is `Send`.
-#[derive(Debug)]
-pub struct Sends<P>(PhantomData<P>);
-
-impl<P: Send> Sends<P> {
-    /// It is.
-    pub const IS_SO: bool = true;
-}
-
-/// The fallback of those two, and of [`Walks`].
-pub trait NotSo {
-    /// It is not.
-    const IS_SO: bool = false;
-}
-
-impl<P, T, G> NotSo for Proxies<P, T, G> {}
-impl<P> NotSo for Sends<P> {}
-impl<T, F> NotSo for Walks<T, F> {}

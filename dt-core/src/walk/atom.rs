@@ -123,7 +123,7 @@ impl<At: Remainder, const SWAP: bool> Visitor for Atom<At, SWAP> {
     type At = At;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn fail(&mut self, at: At, back: usize, error: Error) -> Stopped {
+    fn fail(&mut self, at: &At, back: usize, error: Error) -> Stopped {
         self.error = Some(error.after((self.size - at.left() - back) as u64));
         Stopped(())
     }
@@ -158,7 +158,7 @@ impl<'a, const SWAP: bool> Visit for Atom<&'a mut Out, SWAP> {
         if size > 0 || const { T::MAP.is_hollow() } {
             for (i, item) in items.iter().enumerate() {
                 if let Err(error) = encode::<T, F, SWAP>(item, body.split(i * size).1.split(size).0) {
-                    return Err(self.fail(rest, (items.len() - i) * size, error));
+                    return Err(self.fail(&rest, (items.len() - i) * size, error));
                 }
             }
         }
@@ -199,7 +199,7 @@ impl<'a, const SWAP: bool> VisitMut for Atom<&'a [u8], SWAP> {
         if size > 0 || const { T::MAP.is_hollow() } {
             for (i, item) in items.iter_mut().enumerate() {
                 if let Err(error) = decode::<T, F, SWAP>(item, &body[i * size..][..size]) {
-                    return Err(self.fail(rest, (len - i) * size, error));
+                    return Err(self.fail(&rest, (len - i) * size, error));
                 }
             }
         }

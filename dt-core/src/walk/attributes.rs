@@ -3,7 +3,7 @@
 //! `#[datatype(len = n, wire = i32)]` on a `Vec<c_long>` is the type `Len<Wire<i32>>`: the `Vec`
 //! takes the length, and its elements have the attributes `Wire<i32>`.
 
-use super::{Count, LenValue, Rule, Walk};
+use super::{Count, LenValue, Rule};
 use core::marker::PhantomData;
 
 /// How a field is sent.
@@ -205,12 +205,3 @@ impl<F: Nested> Nested for Max<F> {
 }
 
 impl<F: Pinned> Pinned for Max<F> {}
-
-/// `Walks::<T, F>::IS_SO` finds the inherent constant if `T` has the attributes `F`, and else that of `NotSo`.
-#[derive(Debug)]
-pub struct Walks<T, F>(PhantomData<(T, F)>);
-
-impl<T: Walk<F>, F: Attributes> Walks<T, F> {
-    /// It has.
-    pub const IS_SO: bool = true;
-}

@@ -3,18 +3,10 @@
 //! Each type has a marker made of its fields' markers. A raw pointer's marker is not `Send`, a
 //! shared borrow's is not `Sync`, and no borrow's is `Unpin`. Auto traits are used because they
 //! alone can be solved on recursive types; markers are never values.
-#![allow(unsafe_code)]
 
 use super::Walk;
 use core::cell::Cell;
-use core::marker::{PhantomData, PhantomPinned};
-
-/// Marks a raw pointer.
-#[derive(Debug)]
-pub struct RawMark(PhantomData<*const ()>);
-
-// SAFETY: no value of this type is ever made.
-unsafe impl Sync for RawMark {}
+use core::marker::PhantomPinned;
 
 /// Marks `&mut [T]`.
 pub type BorrowMark = PhantomPinned;

@@ -176,7 +176,7 @@ impl Context {
 /// Goes one level deeper. The caller goes back by [`Depth::leave`], unless it stops.
 #[inline(always)]
 pub(crate) fn enter<V: Visitor>(v: &mut V, at: V::At) -> Walked<V::At> {
-    if v.context().depth.enter() { Ok(at) } else { Err(v.fail(at, 0, too_deep())) }
+    if v.context().depth.enter() { Ok(at) } else { Err(v.fail(&at, 0, too_deep())) }
 }
 
 /// Runs `walk` on a visitor whose [`Depth`] has said that it needs more stack.

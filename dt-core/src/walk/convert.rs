@@ -6,10 +6,7 @@ use crate::error::Result;
 /// Sends the outcome of a conversion.
 #[inline(always)]
 pub(crate) fn write_as<V: Visit, W: Walk>(v: &mut V, at: V::At, converted: Result<W>) -> Walked<V::At> {
-    match converted {
-        Ok(wire) => wire.walk(v, at, ()),
-        Err(error) => Err(v.fail(at, 0, error)),
-    }
+    v.check(&at, 0, converted)?.walk(v, at, ())
 }
 
 /// Receives a `W` and converts it.
@@ -22,9 +19,6 @@ pub(crate) fn read_as<V: VisitMut, W: Walk, T>(
 ) -> Walked<V::At> {
     let mut wire = W::blank();
     let at = wire.walk_mut(v, at, ())?;
-    match convert(wire) {
-        Ok(converted) => *value = converted,
-        Err(error) => return Err(v.fail(at, W::MAP.facts.least as usize, error)),
-    }
+    *value = v.check(&at, W::MAP.facts.least as usize, convert(wire))?;
     Ok(at)
 }

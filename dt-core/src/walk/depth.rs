@@ -1,6 +1,7 @@
 //! Limits how deep a walk nests, and gives it the stack that this takes.
 
 use crate::error::{Error, Result, error};
+use crate::simd::hints::stack_address;
 
 /// How much stack a walk may use between two looks at what is left. Most never get to the first.
 const STRIDE: usize = 16 << 10;
@@ -22,27 +23,6 @@ pub struct Depth {
 /// A depth to go back to.
 #[derive(Clone, Copy)]
 pub(crate) struct Level(u32);
-
-/// About where the stack ends now. It grows down. A sanitiser moves locals off the stack, so where there are
-/// sanitisers it reads the register.
-#[inline(always)]
-#[allow(unsafe_code, unreachable_code)]
-pub(crate) fn stack_address() -> usize {
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    {
-        let address: usize;
-        // SAFETY: it only copies one register to another.
-        unsafe {
-            #[cfg(target_arch = "x86_64")]
-            core::arch::asm!("mov {}, rsp", out(reg) address, options(nomem, nostack, preserves_flags));
-            #[cfg(target_arch = "aarch64")]
-            core::arch::asm!("mov {}, sp", out(reg) address, options(nomem, nostack, preserves_flags));
-        }
-        return address;
-    }
-    let local = 0_u8;
-    (&raw const local).addr()
-}
 
 /// Runs `work` with at least so many bytes of stack, on a new one if need be. Without `std` it cannot tell.
 pub(crate) fn with_stack<R>(bytes: usize, work: impl FnOnce() -> R) -> R {

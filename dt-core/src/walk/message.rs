@@ -3,7 +3,7 @@
 use super::memory::numbers::List;
 use super::{Numbers, Out, Prefix, Reason, Sealed, Stance, Trail, Visit, VisitMut, Walk, Walked};
 use crate::error::{Error, Result};
-use crate::type_map::{Makeup, Signature, Step, TypeMap, Upkeep, field_path};
+use crate::type_map::{Graph, Node, Signature, Step, TypeMap, Upkeep, field_path};
 use alloc::boxed::Box;
 
 /// The type of a whole message.
@@ -38,6 +38,16 @@ impl MessageType {
             Self::Value(map) | Self::Items(map, _) => Some(map),
             Self::Flat(..) | Self::Refused => None,
         }
+    }
+
+    /// Adds it to a graph, and gives its node. Items are an array.
+    pub(crate) fn define(self, graph: &mut Graph) -> usize {
+        let node = match self {
+            Self::Value(map) => return graph.value(map),
+            Self::Items(map, count) => Node::Array(count as u64, graph.value(map)),
+            Self::Flat(..) | Self::Refused => Node::View,
+        };
+        graph.found.add(node)
     }
 
     /// Whether any part of the type, behind pointers too, is kept in one of these ways.
@@ -91,7 +101,7 @@ impl MessageType {
     #[cold]
     pub(crate) fn place(self, error: Error, steps: &[Step], within: Option<u64>) -> Error {
         let steps = steps.iter().rev().copied();
-        error.in_field(match self {
+        error.with_path(match self {
             Self::Value(map) => field_path(map, false, steps, within),
             Self::Items(map, _) => field_path(map, true, steps, within),
             Self::Flat(..) | Self::Refused => match { steps }.next() {
@@ -116,13 +126,9 @@ pub trait Message: Sealed {
     /// Walks it. An atom is walked as a field with no index, and items as a slice.
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At>;
 
-    /// What it is made of.
-    fn makeup(&self) -> Makeup {
-        match self.message_type() {
-            MessageType::Value(map) => Makeup::Value(map),
-            MessageType::Items(map, count) => Makeup::Value(map).repeated(count as u64),
-            MessageType::Flat(..) | MessageType::Refused => Makeup::List(alloc::vec::Vec::new()),
-        }
+    /// Adds its type to a graph, and gives the node. That of a view has its scalars.
+    fn define(&self, graph: &mut Graph) -> usize {
+        self.message_type().define(graph)
     }
 
     /// Where its inline part is, if it has one.

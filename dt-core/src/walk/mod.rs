@@ -24,11 +24,10 @@ pub(crate) mod source;
 pub(crate) mod values;
 
 pub(crate) use attributes::{
-    Attributes, By, CText, Filled, Max, Movable, Nested, Nullable, One, Pinned, Plain, Second, Walks, Wire,
-    With,
+    Attributes, By, CText, Filled, Max, Movable, Nested, Nullable, One, Pinned, Plain, Second, Wire, With,
 };
 pub(crate) use buffered::{Allowance, Arrival, Entry, Fidelity, Listing, Refusal, walk_value};
-pub(crate) use capability::{BorrowMark, Owned, RawMark, SharedMark, Writable};
+pub(crate) use capability::{BorrowMark, Owned, SharedMark, Writable};
 pub(crate) use context::{Context, Progress, Reason, Trail, cause, changed, enter, nested};
 pub(crate) use convert::{read_as, write_as};
 pub(crate) use depth::{Depth, too_deep};

@@ -55,7 +55,7 @@ impl<'a> Prefix<'a> {
             merged(rest, size, |out| atom::encode_in::<T, F>(self.swaps, value, Out::new(out)))
                 .and_then(|bytes| atom::decode_in::<T, F>(self.swaps, value, &bytes))
         };
-        outcome.map(|()| at + size).map_err(|error| self.fail(at, 0, error))
+        self.check(&at, 0, outcome).map(|()| at + size)
     }
 }
 
@@ -71,7 +71,7 @@ impl Sealed for Prefix<'_> {}
 impl Visitor for Prefix<'_> {
     type At = u64;
 
-    fn fail(&mut self, at: u64, _: usize, error: Error) -> Stopped {
+    fn fail(&mut self, at: &u64, _: usize, error: Error) -> Stopped {
         self.error = Some(error.after(at - self.start));
         Stopped(())
     }

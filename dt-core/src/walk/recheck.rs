@@ -29,12 +29,6 @@ pub fn recheck<T: Walk<F>, F: Attributes, V: VisitMut>(
 /// It goes only as deep as late lengths do, so a tree of them is checked in linear time.
 struct Recheck(Context);
 
-impl Recheck {
-    fn check(&mut self, rule: &Rule, count: usize) -> Walked<()> {
-        rule.check(count as u64).map_err(|error| self.fail((), 0, error))
-    }
-}
-
 impl Sealed for Recheck {}
 
 impl Visitor for Recheck {
@@ -64,7 +58,7 @@ impl Visit for Recheck {
         rule: Rule,
         lens: F::Lens,
     ) -> Walked<()> {
-        self.check(&rule, items.count())?;
+        self.check(&(), 0, rule.check(items.count() as u64))?;
         let mut index = 0;
         while index < items.count() {
             let run = items.run(index);
@@ -85,7 +79,7 @@ impl Visit for Recheck {
         lens: F::Lens,
         convert: impl Fn() -> Result<W>,
     ) -> Walked<()> {
-        let wire = convert().map_err(|error| self.fail((), 0, error))?;
+        let wire = self.check(&(), 0, convert())?;
         self.field::<W, F>((), 0, &wire, lens)
     }
 
@@ -97,7 +91,7 @@ impl Visit for Recheck {
         lens: F::Lens,
     ) -> Walked<()> {
         let count = listing.count();
-        self.check(&rule, count)?;
+        self.check(&(), 0, rule.check(count as u64))?;
         if const { !F::IS_LATE } {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use super::{
     Walk, Walked, atom, bulk, walk_value,
 };
 use crate::error::Result;
-use crate::type_map::{Makeup, Step};
+use crate::type_map::{Graph, Step};
 use core::ops::{Deref, DerefMut};
 
 /// One value, behind any pointer.
@@ -186,8 +186,8 @@ impl<M: Message, P: Deref<Target = M>> Message for Again<P> {
         self.0.address()
     }
 
-    fn makeup(&self) -> Makeup {
-        self.0.makeup()
+    fn define(&self, graph: &mut Graph) -> usize {
+        self.0.define(graph)
     }
 
     fn has_buffered_blocks(&self) -> bool {

@@ -60,10 +60,19 @@ pub trait Visitor: Sealed + Sized {
     }
 
     /// Stops with an error about the `back` bytes before `at`.
-    #[cold]
-    fn fail(&mut self, at: Self::At, back: usize, error: Error) -> Stopped {
-        let position = self.position(&at).saturating_sub(back as u64);
+    #[inline(always)]
+    fn fail(&mut self, at: &Self::At, back: usize, error: Error) -> Stopped {
+        let position = self.position(at).saturating_sub(back as u64);
         self.context().fail(position, error)
+    }
+
+    /// The same, if `outcome` is an error.
+    #[inline(always)]
+    fn check<R>(&mut self, at: &Self::At, back: usize, outcome: Result<R>) -> Walked<R> {
+        match outcome {
+            Ok(value) => Ok(value),
+            Err(error) => Err(self.fail(at, back, error)),
+        }
     }
 
     /// Part `index` of a struct or an enum, which is not an atom and which `walk` walks.

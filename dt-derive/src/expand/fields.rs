@@ -40,7 +40,7 @@ pub fn map_entry(item: &Item<'_>, field: &Field<'_>) -> TokenStream {
     let walker = field.walker();
     let mut map = quote!(#walker::MAP);
     if item.repr.packed > 0 {
-        map = quote!(__dt::lendable(#map, __dt::Probe::<#ty>::IS_COPY));
+        map = quote!(__dt::lendable(#map, __dt::Copies::<#ty>::IS_SO));
     }
     let past = past::of_field(item, field);
     let entry = quote!(__dt::Field::__new(#name, #offset, #map) #past);

@@ -17,7 +17,7 @@ pub fn default_function(item: &Item<'_>, field: &Field<'_>) -> Option<TokenStrea
     let ty = field.ty;
     let value = &field.attrs.default.as_ref()?.value;
     let value =
-        value.as_ref().map_or_else(|| quote!(<#ty as __dt::Defaulted>::value()), |value| quote!(#value));
+        value.as_ref().map_or_else(|| quote!(<#ty as __dt::Defaulted>::blank()), |value| quote!(#value));
     Some(quote!(fn #name() -> #ty { #value }))
 }
 

@@ -62,7 +62,7 @@ pub fn body(item: &Item<'_>) -> Body {
     Body {
         items: if packed {
             quote!(
-                use __dt::NotCopy as _;
+                use __dt::NotSo as _;
             )
         } else {
             TokenStream::new()

@@ -1,7 +1,7 @@
 //! Small types of a fixed size, whose values are worked on as bytes, many at a time.
 
-use crate::{Matrix, Types};
-use dt_core::definition::{Case, Node, Note};
+use crate::Types;
+use dt_core::definition::{Case, Matrix, Node, Note};
 use dt_core::type_map::Scalar;
 use dt_core::{ByteOrder, Config, Layout, Result};
 use std::cell::OnceCell;

@@ -3,10 +3,10 @@
 use super::gathered::{Axis, Gathered};
 use super::part::Part;
 use super::reader::{Reader, false_index};
-use crate::types::{Dimensioned, Matrix, Types};
+use crate::types::Types;
 use crate::walk::Place;
 use dt_core::Result;
-use dt_core::definition::{Length, Node};
+use dt_core::definition::{Dimensioned, Length, Matrix, Node};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -103,7 +103,7 @@ impl<'f> Part<'f> {
     /// Its kind of array, its dimensions, and the place of its first element.
     fn grid(&self) -> Result<(Dimensioned, Vec<u64>, Place)> {
         let types = self.types();
-        if let Some(Matrix { rows, columns, element }) = types.matrix(self.node)
+        if let Some(Matrix { rows, columns, element, .. }) = types.matrix(self.node)
             && types.packed_size(element).is_some()
         {
             let array = Dimensioned { rank: Some(2), element, is_by_columns: true };

@@ -4,9 +4,9 @@ use super::cut::Select;
 use super::gathered::{Axis, Gathered, Pieces};
 use super::part::Part;
 use super::path::Step;
-use crate::types::{Dimensioned, Types};
+use crate::types::Types;
 use crate::walk::Place;
-use dt_core::definition::{Length, Node};
+use dt_core::definition::{Dimensioned, Length, Node};
 use dt_core::{Result, items};
 use std::rc::Rc;
 

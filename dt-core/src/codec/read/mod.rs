@@ -124,12 +124,6 @@ impl<'a, const IS_FLEXIBLE: bool> Reader<'a, IS_FLEXIBLE> {
         }
     }
 
-    /// Stops if `outcome` is an error, which is about the `back` bytes before `at`.
-    #[inline(always)]
-    fn check<R>(&mut self, at: &Rest, back: u64, outcome: Result<R>) -> Walked<R> {
-        outcome.map_err(|error| self.context.fail(self.position(at).saturating_sub(back), error))
-    }
-
     #[inline(always)]
     fn charge(&mut self, at: &Rest, bytes: usize) -> Walked<()> {
         if self.budget.try_charge(bytes as u64) {
@@ -273,7 +267,7 @@ impl<const IS_FLEXIBLE: bool> VisitMut for Reader<'_, IS_FLEXIBLE> {
             size,
             index,
             #[inline(always)]
-            |v, bytes| in_order!(IS_FLEXIBLE, v.swaps(), atom::decode < T, F > (value, bytes)),
+            |v, bytes| in_order!(IS_FLEXIBLE, v.swaps(), atom::decode::<T, F>(value, bytes)),
         )?;
         if let Err(error) = outcome {
             return Err(self.context.fail_in_atom(self.position(&rest) - size as u64, index, error));
@@ -293,7 +287,7 @@ impl<const IS_FLEXIBLE: bool> VisitMut for Reader<'_, IS_FLEXIBLE> {
         let mut tag = T::blank();
         let rest = self.field::<T, Plain>(at, 0, &mut tag, ())?;
         if self.keeps_shape() && tag != current() {
-            return Err(self.fail(rest, size::<T, Plain>(), contradiction("tag")));
+            return Err(self.fail(&rest, size::<T, Plain>(), contradiction("tag")));
         }
         Ok((rest, tag))
     }

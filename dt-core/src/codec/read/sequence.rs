@@ -7,8 +7,8 @@ use crate::error::{Result, error};
 use crate::walk::context::with_stack;
 use crate::walk::memory::blank;
 use crate::walk::{
-    Attributes, Count, Growth, Progress, Rule, Stance, Stopped, Storage, VisitMut, Visitor, Walk, Walked,
-    atom, bulk, changed, enter, renew_each, size,
+    Attributes, Count, Growth, Progress, Rule, Stance, Storage, VisitMut, Visitor, Walk, Walked, atom, bulk,
+    changed, enter, renew_each, size,
 };
 use alloc::vec::Vec;
 
@@ -65,16 +65,16 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
                 if count > vec.capacity() {
                     self.make_room(self.position(&at), vec, count as u64)?;
                 }
-                let _ = in_order!(IS_FLEXIBLE, self.swaps(), bulk::append < T, F > (vec, count, bytes));
+                let _ = in_order!(IS_FLEXIBLE, self.swaps(), bulk::append::<T, F>(vec, count, bytes));
             } else {
                 if storage.items().len() != count {
                     let resized = self.account().resize_storage::<T, F>(storage, count as u64);
                     self.check(&at, 0, resized)?;
                 }
                 let Some(items) = Some(storage.items()).filter(|items| items.len() == count) else {
-                    return Err(self.lost(&at));
+                    return Err(self.fail(&at, 0, changed()));
                 };
-                let _ = in_order!(IS_FLEXIBLE, self.swaps(), bulk::decode < T, F > (items, bytes));
+                let _ = in_order!(IS_FLEXIBLE, self.swaps(), bulk::decode::<T, F>(items, bytes));
             }
             let len = bytes.len();
             self.promise(1, len as u64);
@@ -118,7 +118,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             }
             if const { T::MAP.facts.least == 0 } {
                 let charged = self.account().charge_empty::<T, F>(progress.count);
-                self.check(&at, rule.head(), charged)?;
+                self.check(&at, rule.head() as usize, charged)?;
             }
         }
         Ok((at, progress))
@@ -176,7 +176,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             Takes::Only(len) => rule.check_equal(count, len as u64).and_then(|()| rule.check_max(count)),
             Takes::Any => rule.check_max(count).and_then(|()| self.check_input(at, count, least)),
         };
-        self.check(at, rule.head(), checked)
+        self.check(at, rule.head() as usize, checked)
     }
 
     /// Refuses a count that the input cannot hold, when the size of the input is known.
@@ -208,12 +208,6 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             self.elements::<T, F, S>(at, storage, progress, is_buffer, lens)
         };
         walked.inspect_err(|_| self.keep_capacity::<T, F, S>(storage, progress.count))
-    }
-
-    /// Stops because a container does not hold what it has just been given.
-    #[cold]
-    fn lost(&mut self, at: &Rest) -> Stopped {
-        self.context.fail(self.position(at), changed())
     }
 
     #[inline(never)]
@@ -253,15 +247,14 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
                         in_order!(
                             IS_FLEXIBLE,
                             swaps,
-                            bulk::append < T,
-                            F > (vec, count, &at.bytes()[..count * size])
+                            bulk::append::<T, F>(vec, count, &at.bytes()[..count * size])
                         ),
                     )
                 }
                 _ => {
                     let items = storage.items();
                     if !(progress.index + 1..=progress.count).contains(&(items.len() as u64)) {
-                        return Err(self.lost(&at));
+                        return Err(self.fail(&at, 0, changed()));
                     }
                     let count = here.min((items.len() - index) as u64) as usize;
                     let bytes = &at.bytes()[..count * size];
@@ -270,8 +263,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
                         in_order!(
                             IS_FLEXIBLE,
                             swaps,
-                            bulk::decode < T,
-                            F > (&mut items[index..][..count], bytes)
+                            bulk::decode::<T, F>(&mut items[index..][..count], bytes)
                         ),
                     )
                 }
@@ -315,7 +307,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             self.check(&at, 0, resized)?;
         }
         let Some(items) = storage.items().get_mut(progress.index as usize..end as usize) else {
-            return Err(self.lost(&at));
+            return Err(self.fail(&at, 0, changed()));
         };
         let room = if is_in_place { &mut [] } else { bulk::dense_bytes::<T, F>(items) };
         let rest = self.input.fill(at, len, room).map_err(|error| self.context.interrupt(error))?;
@@ -356,12 +348,12 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
             }
             let items = storage.items();
             if !(index + 1..=progress.count).contains(&(items.len() as u64)) {
-                return Err(self.lost(&at));
+                return Err(self.fail(&at, 0, changed()));
             }
             let mut items = &mut items[index as usize..];
             if const { T::MAP.is_small() } && !self.keeps_shape() {
                 let (count, len) =
-                    in_order!(IS_FLEXIBLE, self.swaps(), bulk::decode_small < T, F > (items, at.bytes()));
+                    in_order!(IS_FLEXIBLE, self.swaps(), bulk::decode_small::<T, F>(items, at.bytes()));
                 (at, index) = (at.after(len), index + count as u64);
                 // The next is too near the window's end, or is refused.
                 let end = items.len().min(count + 1);

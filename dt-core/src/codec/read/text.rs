@@ -103,7 +103,7 @@ impl<const IS_FLEXIBLE: bool> Reader<'_, IS_FLEXIBLE> {
         mut progress: Progress,
     ) -> Walked<Rest> {
         if text.len() as u64 != if self.keeps_shape() { progress.count } else { progress.index } {
-            return Err(self.fail(at, 0, changed()));
+            return Err(self.fail(&at, 0, changed()));
         }
         if self.stance() == Stance::Shaped && progress.index > 0 {
             (at, progress) = self.pass_orphans(at, progress)?;

@@ -52,13 +52,15 @@ impl<S: Sink> Writer<S> {
         let checks = const {
             L::HAS_KEYS && S::WRITES && !<Key<T, F, L> as Walk<KeyAttributes<T, F, L>>>::MAP.is_surely_exact()
         };
-        let sorted = sorts.then(|| keys.sort()).transpose();
-        match sorted.and_then(|sorted| if checks { keys.check().map(|()| sorted) } else { Ok(sorted) }) {
-            Ok(Some(sorted)) if const { !L::ORDERED } => {
+        let sorted = self.check(&at, 0, sorts.then(|| keys.sort()).transpose())?;
+        if checks {
+            self.check(&at, 0, keys.check())?;
+        }
+        match sorted {
+            Some(sorted) if const { !L::ORDERED } => {
                 self.entries::<T, F, L>(at, count, sorted.iter().map(|(_, entry)| entry), rule, lens)
             }
-            Ok(_) => self.entries::<T, F, L>(at, count, listing.entries(), rule, lens),
-            Err(error) => Err(self.fail(at, 0, error)),
+            _ => self.entries::<T, F, L>(at, count, listing.entries(), rule, lens),
         }
     }
 
@@ -71,7 +73,7 @@ impl<S: Sink> Writer<S> {
         lens: F::Lens,
     ) -> Walked<S::Room> {
         self.report(|scan| scan.count(count));
-        let at = self.announce::<T, F>(at, rule, count)?;
+        self.announce::<T, F>(&at, rule, count)?;
         let mut at = self.open(at, count, rule)?;
         if const { !S::WRITES && T::MAP.facts.fixed } {
             let size = T::MAP.facts.least.saturating_mul(count as u64);
@@ -83,7 +85,7 @@ impl<S: Sink> Writer<S> {
             at = enter(self, at)?;
         }
         for index in 0..count {
-            let Some(entry) = entries.next() else { return Err(self.fail(at, 0, miscounted(count))) };
+            let Some(entry) = entries.next() else { return Err(self.fail(&at, 0, miscounted(count))) };
             match self.element::<T, F>(at, true, |v, at| entry.borrow().walk_entry(v, at, lens)) {
                 Ok(rest) => at = rest,
                 Err(_) => {
@@ -92,7 +94,7 @@ impl<S: Sink> Writer<S> {
             }
         }
         if entries.next().is_some() {
-            return Err(self.fail(at, 0, miscounted(count)));
+            return Err(self.fail(&at, 0, miscounted(count)));
         }
         self.context.depth.leave(level);
         Ok(at)

@@ -214,7 +214,7 @@ impl<S: Sink> Writer<S> {
 /// Packs one atom.
 #[inline(always)]
 fn encode<T: Walk<F>, F: Attributes, S: Sink>(value: &T, out: &mut Out, swaps: bool) -> Result<()> {
-    in_order!(S::IS_FLEXIBLE, swaps, atom::encode < T, F > (value, out))
+    in_order!(S::IS_FLEXIBLE, swaps, atom::encode::<T, F>(value, out))
 }
 
 impl<S> Sealed for Writer<S> {}
@@ -337,7 +337,7 @@ impl<S: Sink> Visit for Writer<S> {
             let is_own = self.within == Within::Message;
             self.report(|scan| scan.sequence(T::MAP, items, &rule, is_own));
         }
-        let at = self.announce::<T, F>(at, &rule, items.count())?;
+        self.announce::<T, F>(&at, &rule, items.count())?;
         self.send_sequence::<T, F>(at, items, rule, lens)
     }
 
@@ -364,9 +364,9 @@ impl<S: Sink> Visit for Writer<S> {
         lens: F::Lens,
         convert: impl Fn() -> Result<W>,
     ) -> Walked<S::Room> {
-        S::buffered(self, at, W::MAP.facts.least, fidelity, |v, at| match convert() {
-            Ok(wire) => walk_value::<W, F, _>(&wire, v, at, lens),
-            Err(error) => Err(v.fail(at, 0, error)),
+        S::buffered(self, at, W::MAP.facts.least, fidelity, |v, at| {
+            let wire = v.check(&at, 0, convert())?;
+            walk_value::<W, F, _>(&wire, v, at, lens)
         })
     }
 

@@ -217,7 +217,7 @@ impl<const IS_FLEXIBLE: bool> Sink for Output<'_, IS_FLEXIBLE> {
         // SAFETY: by the invariant, the room is writable and nothing else uses it. So much of it is then written.
         unsafe {
             let out = Out::from_raw(room.at.as_ptr(), room.len());
-            let (count, len) = in_order!(IS_FLEXIBLE, self.swaps(), bulk::encode_small < T, F > (items, out));
+            let (count, len) = in_order!(IS_FLEXIBLE, self.swaps(), bulk::encode_small::<T, F>(items, out));
             (Room { at: room.at.add(len), ..room }, count)
         }
     }

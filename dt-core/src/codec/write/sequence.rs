@@ -23,25 +23,18 @@ impl<S: Sink> Writer<S> {
     #[inline(always)]
     pub(super) fn announce<T: Walk<F>, F: Attributes>(
         &mut self,
-        at: S::Room,
+        at: &S::Room,
         rule: &Rule,
         count: usize,
-    ) -> Walked<S::Room> {
+    ) -> Walked<()> {
         if const { S::IS_FLEXIBLE } && rule.uncounted().is_some() {
             self.sink.note_length(count as u64);
         }
         if const { S::IS_FLEXIBLE && T::MAP.has_no_bytes() } {
-            self.count_byteless(at, count, T::MAP)
-        } else {
-            Ok(at)
+            let noted = self.sink.note_byteless(count as u64, T::MAP);
+            self.check(at, 0, noted)?;
         }
-    }
-
-    fn count_byteless(&mut self, at: S::Room, count: usize, element: &TypeMap) -> Walked<S::Room> {
-        match self.sink.note_byteless(count as u64, element) {
-            Ok(()) => Ok(at),
-            Err(error) => Err(self.fail(at, 0, error)),
-        }
+        Ok(())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -85,7 +78,7 @@ impl<S: Sink> Writer<S> {
                 if rule.head() > 0 {
                     encode::<u64, Plain, S>(&count, head, swaps)?;
                 }
-                in_order!(S::IS_FLEXIBLE, swaps, bulk::encode < T, F > (run, body))
+                in_order!(S::IS_FLEXIBLE, swaps, bulk::encode::<T, F>(run, body))
             },
         );
         match written? {
@@ -151,7 +144,7 @@ impl<S: Sink> Writer<S> {
             Err(_) if S::left(&at) == 0 && self.sink.is_past_window() && self.within == Within::Message => {
                 self.refill(at, 1, 1)
             }
-            Err(error) => Err(self.fail(at, 0, error)),
+            Err(error) => Err(self.fail(&at, 0, error)),
         }
     }
 
@@ -208,12 +201,11 @@ impl<S: Sink> Writer<S> {
                 in_order!(
                     S::IS_FLEXIBLE,
                     swaps,
-                    bulk::encode_scattered < T,
-                    F > (|nth| &items.run(index + nth)[0], out)
+                    bulk::encode_scattered::<T, F>(|nth| &items.run(index + nth)[0], out)
                 )
             } else {
                 let run = &items.run(index)[..out.len() / bulk::size::<T, F>().max(1)];
-                in_order!(S::IS_FLEXIBLE, swaps, bulk::encode < T, F > (run, out))
+                in_order!(S::IS_FLEXIBLE, swaps, bulk::encode::<T, F>(run, out))
             }
         };
         let may_lend = rule.stays && rule.is_buffer() && !R::IS_SCATTERED;
@@ -331,10 +323,8 @@ impl<S: Sink> Writer<S> {
             return item.walk(self, at, lens);
         }
         // It has no bytes, but its proxies are called.
-        match S::put(self, at, 0, NO_STEP, |out, swaps| encode::<T, F, S>(item, out, swaps))? {
-            (rest, Ok(())) => Ok(rest),
-            (rest, Err(error)) => Err(self.fail(rest, 0, error)),
-        }
+        let (rest, outcome) = S::put(self, at, 0, NO_STEP, |out, swaps| encode::<T, F, S>(item, out, swaps))?;
+        self.check(&rest, 0, outcome).map(|()| rest)
     }
 
     /// Walks an element, and tells the sink if it is one of a sub-buffer and has had no bytes.
@@ -351,9 +341,9 @@ impl<S: Sink> Writer<S> {
         let start = self.position(&at);
         let rest = walk(self, at)?;
         if is_buffer && self.position(&rest) == start {
-            self.count_byteless(rest, 1, T::MAP)
-        } else {
-            Ok(rest)
+            let noted = self.sink.note_byteless(1, T::MAP);
+            self.check(&rest, 0, noted)?;
         }
+        Ok(rest)
     }
 }

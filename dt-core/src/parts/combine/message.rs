@@ -122,7 +122,7 @@ impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> Message for Combining<C, T, F> {
 
     fn walk<V: Visit>(&self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.count {
-            Err(error) => Err(v.fail(at, 0, error.clone())),
+            Err(error) => Err(v.fail(&at, 0, error.clone())),
             Ok(_) if !C::IS_COUNTED => v.flat(at, self),
             &Ok(count) => {
                 let units = vec![(); count];
@@ -140,7 +140,7 @@ impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> Message for Combining<C, T, F> {
 impl<C: Cells<T>, T: Walk, F: FnMut(&mut T, T)> MessageMut for Combining<C, T, F> {
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At) -> Walked<V::At> {
         match &self.count {
-            Err(error) => Err(v.fail(at, 0, error.clone())),
+            Err(error) => Err(v.fail(&at, 0, error.clone())),
             Ok(_) if !C::IS_COUNTED => v.flat(at, self),
             &Ok(count) => {
                 let mut units = vec![(); count];

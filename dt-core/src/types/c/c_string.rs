@@ -1,13 +1,13 @@
 //! Walks C strings, behind a pointer or in an array. They are buffered, so that a NUL is only ever at the end.
 #![allow(unsafe_code)]
 
-use super::pointer::{Pointer, null, pointee};
+use super::pointer::{Pointer, RawMark, null, pointee};
 use crate::error::{Result, error};
 use crate::type_map::TypeMap;
 use crate::types::std::indirect::map_of;
 use crate::walk::{
-    Allowance, Arrival, Attributes, CText, Fidelity, Heap, Max, OVERHEAD, Plain, RawMark, Storage, Visit,
-    VisitMut, Walk, Walked,
+    Allowance, Arrival, Attributes, CText, Fidelity, Heap, Max, OVERHEAD, Plain, Storage, Visit, VisitMut,
+    Walk, Walked,
 };
 use alloc::vec::Vec;
 use core::ffi::CStr;

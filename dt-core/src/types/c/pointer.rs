@@ -6,13 +6,21 @@
 #![allow(unsafe_code)]
 
 use crate::error::{Result, error};
-use crate::type_map::{Field, Kind, Repr, TypeMap, Variant};
-use crate::types::std::indirect::{bad_tag, map_of};
+use crate::type_map::{Kind, TypeMap};
+use crate::types::std::indirect::{bad_tag, map_of, option_map};
 use crate::walk::{
-    Attributes, Heap, Lease, Nullable, OVERHEAD, One, Pinned, RawMark, Rule, Stance, Storage, Visit,
-    VisitMut, Walk, Walked,
+    Attributes, Heap, Lease, Nullable, OVERHEAD, One, Pinned, Rule, Stance, Storage, Visit, VisitMut, Walk,
+    Walked,
 };
+use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
+
+/// The marker of a raw pointer, which is not `Send`.
+#[derive(Debug)]
+pub struct RawMark(PhantomData<*const ()>);
+
+// SAFETY: no value of this type is ever made.
+unsafe impl Sync for RawMark {}
 
 /// A `*mut T` or a `*const T`.
 pub(super) trait Pointer<T> {
@@ -99,10 +107,8 @@ unsafe fn read_buffer<T: Walk<F::Element>, F: Pinned, V: Visit>(
         // SAFETY: aligned and not null; the contract of `raw` gives `len` valid elements.
         None => elements(start, &rule).map(|items| unsafe { &*items }),
     };
-    match items {
-        Ok(items) => v.sequence::<T, F::Element>(at, items, rule, lens),
-        Err(error) => Err(v.fail(at, 0, error)),
-    }
+    let items = v.check(&at, 0, items)?;
+    v.sequence::<T, F::Element>(at, items, rule, lens)
 }
 
 /// # Safety
@@ -121,20 +127,16 @@ unsafe fn write_buffer<T: Walk<F::Element>, F: Pinned, V: VisitMut>(
         let mut lease = lease::<T, F::Element>(start, heap, stance);
         let at = v.sequence::<T, F::Element>(at, &mut lease, rule, lens)?;
         let is_new = matches!(stance, Stance::Arriving | Stance::Returning | Stance::Shaping);
-        if is_new
-            && !lease.items().is_empty()
-            && let Err(error) = v.pay(OVERHEAD)
-        {
-            return Err(v.fail(at, 0, error));
+        if is_new && !lease.items().is_empty() {
+            let paid = v.pay(OVERHEAD);
+            v.check(&at, 0, paid)?;
         }
         return Ok(at);
     }
-    match elements(*start, &rule) {
-        // SAFETY: aligned and not null; `raw_mut` gives `len` valid elements to us alone. The length is
-        // still the one that they were promised for, since the attributes are pinned and `keep` guards its fields.
-        Ok(items) => v.sequence::<T, F::Element>(at, unsafe { &mut *items }, rule, lens),
-        Err(error) => Err(v.fail(at, 0, error)),
-    }
+    let items = v.check(&at, 0, elements(*start, &rule))?;
+    // SAFETY: aligned and not null; `raw_mut` gives `len` valid elements to us alone. The length is
+    // still the one that they were promised for, since the attributes are pinned and `keep` guards its fields.
+    v.sequence::<T, F::Element>(at, unsafe { &mut *items }, rule, lens)
 }
 
 /// # Safety
@@ -152,10 +154,8 @@ unsafe fn read_one<T: Walk<F>, F: Attributes, V: Visit>(
         // SAFETY: aligned and not null; the contract of `raw` gives one valid value.
         None => pointee(start).map(|value| unsafe { &*value }),
     };
-    match value {
-        Ok(value) => v.boxed::<T, F>(at, value, lens),
-        Err(error) => Err(v.fail(at, 0, error)),
-    }
+    let value = v.check(&at, 0, value)?;
+    v.boxed::<T, F>(at, value, lens)
 }
 
 /// # Safety
@@ -168,17 +168,14 @@ unsafe fn write_one<T: Walk<F>, F: Attributes, V: VisitMut>(
     lens: F::Lens,
 ) -> Walked<V::At> {
     let Some(heap) = v.context().heap else {
-        return match pointee(*start) {
-            // SAFETY: aligned and not null; `raw_mut` gives one valid value to us alone.
-            Ok(value) => v.boxed::<T, F>(at, unsafe { &mut *value }, lens),
-            Err(error) => Err(v.fail(at, 0, error)),
-        };
+        let value = v.check(&at, 0, pointee(*start))?;
+        // SAFETY: aligned and not null; `raw_mut` gives one valid value to us alone.
+        return v.boxed::<T, F>(at, unsafe { &mut *value }, lens);
     };
     let mut lease = lease::<T, F>(start, heap, v.stance());
-    if lease.items().is_empty()
-        && let Err(error) = v.pay(OVERHEAD).and_then(|()| lease.reallocate(1))
-    {
-        return Err(v.fail(at, 0, error));
+    if lease.items().is_empty() {
+        let allocated = v.pay(OVERHEAD).and_then(|()| lease.reallocate(1));
+        v.check(&at, 0, allocated)?;
     }
     v.boxed::<T, F>(at, &mut lease.items()[0], lens)
 }
@@ -252,14 +249,7 @@ macro_rules! pointers {
             Self: Walk<F>,
         {
             type Marker = <Self as Walk<F>>::Marker;
-            const MAP: &'static TypeMap = &TypeMap::enumeration::<Self>(
-                Repr::Builtin,
-                <u8 as Walk>::MAP,
-                &[
-                    Variant::__new("None", 0, &[]),
-                    Variant::__new("Some", 1, &[Field::__new("0", None, <Self as Walk<F>>::MAP)]),
-                ],
-            );
+            const MAP: &'static TypeMap = &option_map!(<Self as Walk<F>>::MAP);
 
             fn blank() -> Self {
                 ptr::null_mut()
@@ -275,11 +265,9 @@ macro_rules! pointers {
                 if tag > 1 {
                     return bad_tag(v, at, tag, "a nullable pointer");
                 }
-                match set_presence(self.place(), v, tag == 1, <Self as Walk<F>>::MAP) {
-                    Ok(()) if tag == 1 => v.field::<Self, F>(at, 1, self, lens),
-                    Ok(()) => Ok(at),
-                    Err(error) => Err(v.fail(at, 1, error)),
-                }
+                let is_set = set_presence(self.place(), v, tag == 1, <Self as Walk<F>>::MAP);
+                v.check(&at, 1, is_set)?;
+                if tag == 1 { v.field::<Self, F>(at, 1, self, lens) } else { Ok(at) }
             }
         }
     )*};

@@ -82,7 +82,7 @@ impl<T: Walk + RealField + Copy, R: Walk + AbstractRotation<T, D>, const D: usiz
         let at = v.field::<T, Plain>(at, 1, &mut scaling, ())?;
         if scaling.is_zero() {
             return Err(v.fail(
-                at,
+                &at,
                 size_of::<T>(),
                 error!(InvalidValue, "a similarity cannot scale by zero"),
             ));

@@ -4,9 +4,8 @@ use super::dimensioned::{self, RULE, unfit};
 use crate::error::Result;
 use crate::type_map::{Field, TypeMap};
 use crate::types::adapter::Adapter;
-use crate::types::std::indirect::map_of;
-use crate::types::walk_by;
-use crate::walk::{AsVec, Nested, Plain, VecLike, Visit, VisitMut, Walk, Walked, reuse};
+use crate::types::{sequences, walk_by};
+use crate::walk::{AsVec, Plain, VecLike, Visit, VisitMut, Walk, Walked, reuse};
 use alloc::vec::Vec;
 use nalgebra::{Const, DVector, Dim, Dyn, Matrix, RawStorage, VecStorage};
 
@@ -18,7 +17,7 @@ pub struct Matrices;
 type Columns<T, R> = Matrix<T, R, Dyn, VecStorage<T, R, Dyn>>;
 
 walk_by! {
-    [T,] DVector<T> => Matrices;
+
     [T, R: Dim,] Columns<T, R> => Matrices;
 }
 
@@ -36,22 +35,8 @@ impl<T> VecLike<T> for DVector<T> {
     }
 }
 
-impl<T: Walk<F::Element>, F: Nested> Adapter<DVector<T>, F> for Matrices {
-    type Marker = T::Marker;
-    const MAP: TypeMap = TypeMap::buffer::<DVector<T>>(map_of::<T, F::Element>, F::COUNTED, false);
-
-    fn blank() -> DVector<T> {
-        vector(Vec::new())
-    }
-
-    fn walk<V: Visit>(vector: &DVector<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        <Vec<T> as Walk<F>>::walk(vector.data.as_vec(), v, at, lens)
-    }
-
-    fn walk_mut<V: VisitMut>(vector: &mut DVector<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        let (rule, lens) = F::split(lens, "DVector");
-        v.sequence::<T, F::Element>(at, &mut AsVec::new(vector), rule, lens)
-    }
+sequences! {
+    [T,] DVector<T>, "DVector", vector(Vec::new()), |vector| &vector.data.as_vec()[..], &mut AsVec::new(vector);
 }
 
 fn shape_of<T, R: Dim>(matrix: &Columns<T, R>) -> [u64; 2]
@@ -95,10 +80,8 @@ where
     fn walk_mut<V: VisitMut>(matrix: &mut Columns<T, R>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         let (at, shape) = v.tag(at, || shape_of(matrix))?;
         if shape != shape_of(matrix) {
-            match reshaped(v, &at, shape) {
-                Ok(new) => *matrix = new,
-                Err(error) => return Err(v.fail(at, 16, error)),
-            }
+            let new = reshaped(v, &at, shape);
+            *matrix = v.check(&at, 16, new)?;
         } else {
             reuse::<T, Plain>(v, matrix.data.as_mut_slice());
         }

@@ -98,10 +98,8 @@ where
     ) -> Walked<V::At> {
         let (at, shape) = v.tag(at, || shape_of::<N>(array.shape()))?;
         if shape != shape_of(array.shape()) {
-            match reshaped(v, &at, &shape) {
-                Ok(new) => *array = new,
-                Err(error) => return Err(v.fail(at, 8 * N, error)),
-            }
+            let new = reshaped(v, &at, &shape);
+            *array = v.check(&at, 8 * N, new)?;
         }
         walk_elements_mut(array, v, at)
     }
@@ -121,9 +119,7 @@ impl<T: Walk> Adapter<ArrayD<T>> for Arrays {
 
     fn walk<V: Visit>(array: &ArrayD<T>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         let at = v.part(at, 0, |v, mut at| {
-            if let Err(error) = check_rank(array.ndim() as u64) {
-                return Err(v.fail(at, 0, error));
-            }
+            v.check(&at, 0, check_rank(array.ndim() as u64))?;
             for (nth, &number) in (0..).zip([array.ndim()].iter().chain(array.shape())) {
                 at = v.part(at, nth, |v, at| v.tag(at, number as u64))?;
             }
@@ -174,9 +170,6 @@ fn take_number<T: Walk, V: VisitMut>(
         shape.resize(rank as usize, 0);
         reshaped(v, &at, &shape)
     });
-    match new {
-        Ok(new) => *array = new,
-        Err(error) => return Err(v.fail(at, 8, error)),
-    }
+    *array = v.check(&at, 8, new)?;
     Ok(at)
 }

@@ -2,13 +2,13 @@
 #![allow(unsafe_code)]
 
 use crate::error::error;
-use crate::type_map::{Field, Repr, TypeMap, Variant};
+use crate::type_map::TypeMap;
 use crate::walk::memory::blank;
 use crate::walk::memory::numbers::List;
 use crate::walk::{
-    AsVec, Attributes, BorrowMark, Nested, Plain, SharedMark, Visit, VisitMut, Visitor, Walk, Walked, reuse,
+    AsVec, Attributes, BorrowMark, Growth, Nested, Plain, SharedMark, Storage, Visit, VisitMut, Visitor,
+    Walk, Walked, reuse,
 };
-use crate::walk::{Growth, Storage};
 use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -27,7 +27,7 @@ pub fn bad_tag<V: Visitor, Tag: Display + Walk>(v: &mut V, at: V::At, tag: Tag, 
     fn unknown(tag: impl Display, of: &str) -> crate::error::Error {
         error!(InvalidValue, "{tag} is not a tag of {of}")
     }
-    Err(v.fail(at, Tag::MAP.facts.least as usize, unknown(tag, of)))
+    Err(v.fail(&at, Tag::MAP.facts.least as usize, unknown(tag, of)))
 }
 
 macro_rules! buffers {
@@ -152,15 +152,27 @@ unsafe impl<F: Nested<Element = Plain>> Walk<F> for &str {
     buffers!(@walk_mut "str");
 }
 
+/// The map of a `Self` that travels as an `Option` of this.
+macro_rules! option_map {
+    ($content:expr) => {{
+        use $crate::type_map::{Field, Repr, Variant};
+        let variants = const {
+            &[
+                Variant::__new("None", 0, &[]),
+                Variant::__new("Some", 1, const { &[Field::__new("0", None, $content)] }),
+            ]
+        };
+        TypeMap::enumeration::<Self>(Repr::Builtin, <u8 as Walk>::MAP, variants)
+    }};
+}
+
+pub(crate) use option_map;
+
 // SAFETY: the map claims nothing about the memory of an enum with data.
 #[diagnostic::do_not_recommend]
 unsafe impl<T: Walk<F::Content>, F: Nested> Walk<F> for Option<T> {
     type Marker = T::Marker;
-    const MAP: &'static TypeMap = &TypeMap::enumeration::<Self>(
-        Repr::Builtin,
-        <u8 as Walk>::MAP,
-        &[Variant::__new("None", 0, &[]), Variant::__new("Some", 1, &[Field::__new("0", None, T::MAP)])],
-    );
+    const MAP: &'static TypeMap = &option_map!(T::MAP);
 
     #[inline]
     fn blank() -> Self {

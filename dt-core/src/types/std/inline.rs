@@ -1,8 +1,11 @@
 //! Walks values whose parts lie in their own memory: arrays, and the structs that cannot use the derive.
 #![allow(unsafe_code)]
 
+use super::filled::extent;
+use super::indirect::map_of;
 use crate::type_map::{Field, Repr, TypeMap};
-use crate::walk::{Attributes, Nested, Plain, Second, Visit, VisitMut, Walk, Walked, renew_each};
+use crate::walk::attributes::Each;
+use crate::walk::{Attributes, Filled, Nested, Plain, Second, Visit, VisitMut, Walk, Walked, renew_each};
 use core::marker::PhantomData;
 
 /// Implements `Walk` for a struct, all of whose fields are listed. One that follows `forgets` is
@@ -114,6 +117,43 @@ unsafe impl<T: Walk<F::Content>, F: Nested, const N: usize> Walk<F> for [T; N] {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
         v.array::<T, F::Content>(at, self, lens)
+    }
+}
+
+// SAFETY: the map claims nothing about the memory of a sub-buffer, and `init` writes every element.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Walk<F::Element>, F: Nested, const N: usize> Walk<Filled<F>> for [T; N] {
+    type Marker = T::Marker;
+    const MAP: &'static TypeMap =
+        &TypeMap::buffer::<Self>(map_of::<T, F::Element>, F::COUNTED, false).unknown_inside().filled();
+
+    #[inline]
+    unsafe fn init(slot: *mut Self) {
+        // SAFETY: it asks the same of the slot as this function does.
+        unsafe { <Self as Walk<Each<F::Element>>>::init(slot) }
+    }
+
+    /// How far the next message fills it is not known yet, so all is made blank, but for the caller's pointers.
+    fn renew(&mut self) {
+        if T::MAP.holds_lent() {
+            renew_each::<T, F::Element>(self);
+        } else {
+            self.fill_with(T::blank);
+        }
+    }
+
+    #[inline]
+    fn walk<V: Visit>(&self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        let (rule, lens) = F::split(lens, "array");
+        let (rule, len) = v.check(&at, 0, extent(rule, N))?;
+        v.sequence::<T, F::Element>(at, &self[..len], rule, lens)
+    }
+
+    #[inline]
+    fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
+        let (rule, lens) = F::split(lens, "array");
+        let (rule, len) = v.check(&at, 0, extent(rule, N))?;
+        v.sequence::<T, F::Element>(at, &mut self[..len], rule, lens)
     }
 }
 

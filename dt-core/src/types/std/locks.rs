@@ -5,8 +5,8 @@
 use crate::error::{Error, Result, error};
 use crate::type_map::TypeMap;
 use crate::types::adapter::Adapter;
-use crate::types::walk_by;
-use crate::walk::{Arrival, Attributes, Fidelity, Nested, Visit, VisitMut, Walk, Walked, read_as, write_as};
+use crate::types::{sent_as, walk_by};
+use crate::walk::{Arrival, Attributes, Fidelity, Nested, Visit, VisitMut, Walk, Walked};
 use core::cell::RefCell;
 use core::ops::Deref;
 use core::sync::atomic::{self, Ordering::SeqCst};
@@ -62,17 +62,12 @@ macro_rules! locks {
                 if const { !T::MAP.facts.fixed } {
                     return v.converted::<_, F>(at, Fidelity::Loose, lens, || Ok(Guard(Some($guard(lock)?))));
                 }
-                match $guard(lock) {
-                    Ok(guard) => T::walk(&guard, v, at, lens),
-                    Err(error) => Err(v.fail(at, 0, error)),
-                }
+                let guard = v.check(&at, 0, $guard(lock))?;
+                T::walk(&guard, v, at, lens)
             }
 
             fn walk_mut<V: VisitMut>(lock: &mut $type, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-                let content: &mut T = match $content(lock) {
-                    Ok(content) => content,
-                    Err(error) => return Err(v.fail(at, 0, error)),
-                };
+                let content: &mut T = v.check(&at, 0, $content(lock))?;
                 if const { T::MAP.facts.fixed } {
                     content.renew();
                     return content.walk_mut(v, at, lens);
@@ -140,30 +135,10 @@ pub(crate) mod threads {
 }
 
 macro_rules! atomics {
-    ($($width:literal: $($type:ident $number:ty),*;)*) => {$($(
+    ($($width:literal: $($type:ident $number:ty),*;)*) => {sent_as! {$($(
         #[cfg(target_has_atomic = $width)]
-        impl Adapter<atomic::$type> for Lock {
-            type Marker = ();
-            const MAP: TypeMap = TypeMap::opaque::<atomic::$type>(<$number as Walk>::MAP);
-
-            fn blank() -> atomic::$type {
-                Default::default()
-            }
-
-            #[inline]
-            fn walk<V: Visit>(number: &atomic::$type, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-                write_as::<V, $number>(v, at, Ok(number.load(SeqCst)))
-            }
-
-            #[inline]
-            fn walk_mut<V: VisitMut>(number: &mut atomic::$type, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-                read_as(v, at, number, |new: $number| Ok(new.into()))
-            }
-        }
-
-        #[cfg(target_has_atomic = $width)]
-        walk_by! { [] atomic::$type => Lock; }
-    )*)*};
+        atomic::$type as $number, Default::default(), |number| number.load(SeqCst), |new| Ok(new.into());
+    )*)*}};
 }
 
 atomics! {

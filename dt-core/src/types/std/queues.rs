@@ -5,7 +5,7 @@ use crate::config::Encoding;
 use crate::error::error;
 use crate::type_map::TypeMap;
 use crate::types::adapter::Adapter;
-use crate::types::{AsList, Collection, walk_by};
+use crate::types::{AsList, Collection, sequences, walk_by};
 use crate::walk::{
     Arrival, AsVec, Attributes, Fidelity, Indices, Listing, Nested, VecLike, Visit, VisitMut, Walk, Walked,
 };
@@ -13,12 +13,12 @@ use alloc::collections::{BinaryHeap, LinkedList, VecDeque};
 use alloc::vec::{IntoIter, Vec};
 use core::mem::take;
 
-/// The adapter of a `VecDeque` and of a `BinaryHeap`.
+/// The adapter of a `BinaryHeap`.
 #[derive(Debug)]
 pub struct Queue;
 
 walk_by! {
-    [T,] VecDeque<T> => Queue;
+
     [T,] BinaryHeap<T> => Queue;
     [T,] LinkedList<T> => AsList;
 }
@@ -39,25 +39,8 @@ impl<T> Indices for VecDeque<T> {
     }
 }
 
-impl<T: Walk<F::Element>, F: Nested> Adapter<VecDeque<T>, F> for Queue {
-    type Marker = T::Marker;
-    const MAP: TypeMap = TypeMap::buffer::<VecDeque<T>>(map_of::<T, F::Element>, F::COUNTED, false);
-
-    fn blank() -> VecDeque<T> {
-        VecDeque::new()
-    }
-
-    #[inline]
-    fn walk<V: Visit>(deque: &VecDeque<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        let (rule, lens) = F::split(lens, "VecDeque");
-        v.sequence::<T, F::Element>(at, deque.as_slices(), rule, lens)
-    }
-
-    #[inline]
-    fn walk_mut<V: VisitMut>(deque: &mut VecDeque<T>, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-        let (rule, lens) = F::split(lens, "VecDeque");
-        v.sequence::<T, F::Element>(at, &mut AsVec::new(deque), rule, lens)
-    }
+sequences! {
+    [T,] VecDeque<T>, "VecDeque", VecDeque::new(), |deque| deque.as_slices(), &mut AsVec::new(deque);
 }
 
 impl<T> Collection for LinkedList<T> {

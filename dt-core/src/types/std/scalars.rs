@@ -1,10 +1,11 @@
-//! Walks scalars.
+//! Walks scalars, as they are or with `wire`.
 #![allow(unsafe_code)]
 
 use super::f128::F128;
+use super::wire::WireFor;
 use crate::error::{Error, error};
-use crate::type_map::{Repr, Scalar, TypeMap};
-use crate::walk::{Plain, Visit, VisitMut, Walk, Walked, codec};
+use crate::type_map::{Kind, Repr, Scalar, TypeMap};
+use crate::walk::{Out, Plain, Visit, VisitMut, Walk, Walked, Wire, atom, codec, read_as, write_as};
 use core::num::NonZero;
 
 macro_rules! numbers {
@@ -68,10 +69,7 @@ macro_rules! checked {
             #[inline(always)]
             fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
                 let (at, bytes) = v.scalar(at)?;
-                match $read(<$wire>::from_ne_bytes(bytes)) {
-                    Ok(value) => *self = value,
-                    Err(error) => return Err(v.fail(at, size_of::<$wire>(), error)),
-                }
+                *self = v.check(&at, size_of::<$wire>(), $read(<$wire>::from_ne_bytes(bytes)))?;
                 Ok(at)
             }
         }
@@ -113,3 +111,52 @@ non_zeros!(u8 as u8 => U8 Builtin by Ok::<_, Error>, u16 as u16 => U16 Builtin b
 non_zeros!(i8 as i8 => I8 Builtin by Ok::<_, Error>, i16 as i16 => I16 Builtin by Ok::<_, Error>, i32 as i32 => I32 Builtin by Ok::<_, Error>);
 non_zeros!(u64 as u64 => U64 Builtin by Ok::<_, Error>, u128 as u128 => U128 Builtin by Ok::<_, Error>, usize as u64 => U64 USIZE by host_sized);
 non_zeros!(i64 as i64 => I64 Builtin by Ok::<_, Error>, i128 as i128 => I128 Builtin by Ok::<_, Error>, isize as i64 => I64 USIZE by host_sized);
+
+const fn wire_scalar(map: &TypeMap) -> Scalar {
+    let Kind::Scalar(scalar) = map.kind else { unreachable!() };
+    scalar
+}
+
+macro_rules! convertible {
+    ($($type:ty)*) => {$(
+        // SAFETY: the map calls the type a number only when it has the wire number's bits.
+        #[diagnostic::do_not_recommend]
+        unsafe impl<W: WireFor<$type>> Walk<Wire<W>> for $type {
+            type Marker = ();
+            const MAP: &'static TypeMap = &{
+                let wire = <W::Number as Walk>::MAP;
+                if W::SAME_BITS {
+                    let repr = if size_of::<Self>() == 1 { Repr::Builtin } else { Repr::Rust };
+                    TypeMap::number::<Self>(wire_scalar(wire)).with_repr(repr)
+                } else {
+                    TypeMap::converted::<Self>(wire).with_codec(codec::<Self, Wire<W>>())
+                }
+            };
+
+            #[inline(always)]
+            fn blank() -> Self {
+                Self::default()
+            }
+
+            const CASTS_TO_WIRE: bool = W::CAST.is_some();
+
+            #[inline(always)]
+            fn cast_to_wire<const SWAP: bool>(&self, out: &mut Out) -> bool {
+                let Some((number, is_sure)) = W::CAST.map(|cast| cast(*self)) else { return false };
+                atom::encode::<W::Number, Plain, SWAP>(&number, out).is_ok() & is_sure
+            }
+
+            #[inline(always)]
+            fn walk<V: Visit>(&self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+                write_as(v, at, W::write(*self))
+            }
+
+            #[inline(always)]
+            fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
+                read_as(v, at, self, W::read)
+            }
+        }
+    )*};
+}
+
+convertible!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 bool char);

@@ -4,7 +4,7 @@ use super::indirect::map_of;
 use crate::error::Result;
 use crate::type_map::TypeMap;
 use crate::types::adapter::Adapter;
-use crate::types::walk_by;
+use crate::types::{sequences, walk_by};
 use crate::walk::memory::blank;
 use crate::walk::{AsVec, Growth, Nested, Plain, Storage, VecLike, Visit, VisitMut, Walk, Walked, reuse};
 use alloc::borrow::Cow;
@@ -20,11 +20,8 @@ pub struct SharedPointer;
 
 walk_by! {
     [T,] Arc<T> => SharedPointer;
-    [T,] Arc<[T]> => SharedPointer;
     [T,] Rc<T> => SharedPointer;
-    [T,] Rc<[T]> => SharedPointer;
     [T: Clone,] Cow<'_, T> => SharedPointer;
-    [T: Clone,] Cow<'_, [T]> => SharedPointer;
     [] Cow<'_, str> => SharedPointer;
 }
 
@@ -60,35 +57,6 @@ macro_rules! one {
     };
 }
 
-/// A pointer to a slice. `$storage` lends it for unpacking.
-macro_rules! many {
-    ([$($generics:tt)*] $pointer:ty, |$this:ident| $storage:expr) => {
-        impl<$($generics)*, F: Nested> Adapter<$pointer, F> for SharedPointer
-        where
-            T: Walk<F::Element>,
-        {
-            type Marker = T::Marker;
-            const MAP: TypeMap = TypeMap::buffer::<$pointer>(map_of::<T, F::Element>, F::COUNTED, false).shared();
-
-            fn blank() -> $pointer {
-                Default::default()
-            }
-
-            #[inline]
-            fn walk<V: Visit>(pointer: &$pointer, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-                let (rule, lens) = F::split(lens, "slice");
-                v.sequence::<T, F::Element>(at, &pointer[..], rule, lens)
-            }
-
-            #[inline]
-            fn walk_mut<V: VisitMut>($this: &mut $pointer, v: &mut V, at: V::At, lens: F::Lens) -> Walked<V::At> {
-                let (rule, lens) = F::split(lens, "slice");
-                v.sequence::<T, F::Element>(at, $storage, rule, lens)
-            }
-        }
-    };
-}
-
 macro_rules! counted {
     ($($pointer:ident)*) => {$(
         one!([T] $pointer<T>, opaque: false, blank::boxed::<T, F::Content>().into(), |pointer| {
@@ -98,7 +66,7 @@ macro_rules! counted {
             $pointer::get_mut(pointer).expect("it has no other owner")
         });
 
-        many!([T] $pointer<[T]>, |pointer| pointer);
+        sequences! { [T,] $pointer<[T]>: shared, "slice", Default::default(), |items| &items[..], items; }
 
         /// A slice that has other owners counts as empty.
         impl<T> Storage<T> for $pointer<[T]> {
@@ -129,7 +97,9 @@ counted!(Arc Rc);
 
 // An owned value lies in the `Cow` itself.
 one!(['a, T: Clone] Cow<'a, T>, opaque: T::MAP.facts.opaque, Cow::Owned(T::blank()), |pointer| pointer.to_mut());
-many!(['a, T: Clone] Cow<'a, [T]>, |pointer| &mut AsVec::new(pointer));
+sequences! {
+    ['a, T: Clone,] Cow<'a, [T]>: shared, "slice", Cow::default(), |items| &items[..], &mut AsVec::new(items);
+}
 
 impl<T: Clone> VecLike<T> for Cow<'_, [T]> {
     fn take_vec(&mut self) -> Vec<T> {

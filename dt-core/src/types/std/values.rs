@@ -5,7 +5,7 @@ use super::inline::record;
 use crate::error::error;
 use crate::type_map::{Field, Note, Repr, TypeMap, Variant};
 use crate::types::adapter::Adapter;
-use crate::types::walk_by;
+use crate::types::{sent_as, walk_by};
 use crate::walk::memory::blank;
 use crate::walk::{Nested, Plain, Visit, VisitMut, Walk, Walked, reuse};
 use core::cell::Cell;
@@ -20,7 +20,7 @@ walk_by! {
     [T, E,] Result<T, E> => StdValue;
     [T,] Cell<T> => StdValue;
     [T,] RangeInclusive<T> => StdValue;
-    [] Duration => StdValue;
+
 }
 
 impl<T: Walk, E: Walk> Adapter<Result<T, E>> for StdValue {
@@ -106,7 +106,7 @@ impl<T: Walk> Adapter<RangeInclusive<T>> for StdValue {
     fn walk<V: Visit>(range: &RangeInclusive<T>, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
         if let Bound::Excluded(_) = range.end_bound() {
             // Its two ends would arrive as a range of one element.
-            return Err(v.fail(at, 0, error!(InvalidValue, "the range has been iterated to its end")));
+            return Err(v.fail(&at, 0, error!(InvalidValue, "the range has been iterated to its end")));
         }
         let at = v.field::<T, Plain>(at, 0, range.start(), ())?;
         v.field::<T, Plain>(at, 1, range.end(), ())
@@ -136,32 +136,14 @@ struct Parts {
 
 record!(Parts { secs: u64, nanos: u32 });
 
-impl Adapter<Duration> for StdValue {
-    type Marker = ();
-    const MAP: TypeMap = TypeMap::opaque::<Duration>(<Parts as Walk>::MAP);
+sent_as! {
+    Duration as Parts, Duration::ZERO, |time| Parts { secs: time.as_secs(), nanos: time.subsec_nanos() }, duration;
+}
 
-    #[inline]
-    fn blank() -> Duration {
-        Duration::ZERO
+#[inline]
+fn duration(Parts { secs, nanos }: Parts) -> crate::error::Result<Duration> {
+    if nanos >= 1_000_000_000 {
+        return Err(error!(InvalidValue, "{nanos} nanoseconds are a second or more").after(8));
     }
-
-    #[inline]
-    fn walk<V: Visit>(duration: &Duration, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-        <Parts as Walk>::walk(&Parts { secs: duration.as_secs(), nanos: duration.subsec_nanos() }, v, at, ())
-    }
-
-    #[inline]
-    fn walk_mut<V: VisitMut>(duration: &mut Duration, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-        let mut parts = Parts { secs: 0, nanos: 0 };
-        let at = <Parts as Walk>::walk_mut(&mut parts, v, at, ())?;
-        if parts.nanos >= 1_000_000_000 {
-            return Err(v.fail(
-                at,
-                4,
-                error!(InvalidValue, "{} nanoseconds are a second or more", parts.nanos),
-            ));
-        }
-        *duration = Duration::new(parts.secs, parts.nanos);
-        Ok(at)
-    }
+    Ok(Duration::new(secs, nanos))
 }

@@ -1,10 +1,9 @@
 //! `#[datatype(wire = ...)]`: scalars that travel in another width, exactly or not at all.
-#![allow(unsafe_code)]
 
 use super::f128::F128;
 use crate::error::{Error, Result, error};
-use crate::type_map::{Kind, Repr, Scalar, TypeMap};
-use crate::walk::{Out, Plain, Visit, VisitMut, Walk, Walked, Wire, atom, codec, read_as, write_as};
+use crate::type_map::{Kind, TypeMap};
+use crate::walk::Walk;
 use core::any::type_name;
 use core::fmt::Display;
 
@@ -126,52 +125,3 @@ wire_for!(f64, f32, f64, false, |x| Ok(widen(x)), narrow, |x| (x.into(), !x.is_n
 wire_for!(f32, f64, f32, false, narrow, |x| Ok(widen(x)), |x| (x as f32, f64::from(x as f32) == x));
 wire_for!(F128, f64, F128, false, |x| Ok(F128::from(x)), from_quad);
 wire_for!(F128, f32, F128, false, |x| Ok(F128::from(widen(x))), |x| narrow(from_quad(x)?));
-
-const fn wire_scalar(map: &TypeMap) -> Scalar {
-    let Kind::Scalar(scalar) = map.kind else { unreachable!() };
-    scalar
-}
-
-macro_rules! convertible {
-    ($($type:ty)*) => {$(
-        // SAFETY: the map calls the type a number only when it has the wire number's bits.
-        #[diagnostic::do_not_recommend]
-        unsafe impl<W: WireFor<$type>> Walk<Wire<W>> for $type {
-            type Marker = ();
-            const MAP: &'static TypeMap = &{
-                let wire = <W::Number as Walk>::MAP;
-                if W::SAME_BITS {
-                    let repr = if size_of::<Self>() == 1 { Repr::Builtin } else { Repr::Rust };
-                    TypeMap::number::<Self>(wire_scalar(wire)).with_repr(repr)
-                } else {
-                    TypeMap::converted::<Self>(wire).with_codec(codec::<Self, Wire<W>>())
-                }
-            };
-
-            #[inline(always)]
-            fn blank() -> Self {
-                Self::default()
-            }
-
-            const CASTS_TO_WIRE: bool = W::CAST.is_some();
-
-            #[inline(always)]
-            fn cast_to_wire<const SWAP: bool>(&self, out: &mut Out) -> bool {
-                let Some((number, is_sure)) = W::CAST.map(|cast| cast(*self)) else { return false };
-                atom::encode::<W::Number, Plain, SWAP>(&number, out).is_ok() & is_sure
-            }
-
-            #[inline(always)]
-            fn walk<V: Visit>(&self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-                write_as(v, at, W::write(*self))
-            }
-
-            #[inline(always)]
-            fn walk_mut<V: VisitMut>(&mut self, v: &mut V, at: V::At, (): ()) -> Walked<V::At> {
-                read_as(v, at, self, W::read)
-            }
-        }
-    )*};
-}
-
-convertible!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 bool char);

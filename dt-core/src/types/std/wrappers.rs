@@ -45,9 +45,6 @@ macro_rules! same_memory {
     )*};
 }
 
-#[cfg(feature = "glam")]
-pub(crate) use same_memory;
-
 // Each is `repr(transparent)`, with a public field.
 same_memory! {
     [T,] core::num::Wrapping<T> => T;
@@ -106,4 +103,54 @@ where
             _ => <[[T; R]; C] as Walk<F>>::walk_mut(&mut self.data.0, v, at, lens),
         }
     }
+}
+
+/// Which types `glam` has depends on its version and its features. Each that it has hides the stand-in of its name.
+#[cfg(feature = "glam")]
+macro_rules! glam {
+    ($($type:ident => $array:ty $(, $note:ident)?;)*) => {$(
+        #[allow(dead_code)]
+        #[repr(transparent)]
+        struct $type($array);
+
+        const _: () = {
+            #[allow(unused_imports)]
+            use glam::*;
+            same_memory! { [] $type => $array $(, $note)?; }
+        };
+    )*};
+}
+
+// Each is `repr(C)` over its components in this order, or `repr(transparent)` over a vector of them.
+#[cfg(feature = "glam")]
+glam! {
+    Vec2 => [f32; 2];
+    Vec3 => [f32; 3];
+    Vec4 => [f32; 4];
+    DVec2 => [f64; 2];
+    DVec3 => [f64; 3];
+    DVec4 => [f64; 4];
+    IVec2 => [i32; 2];
+    IVec3 => [i32; 3];
+    IVec4 => [i32; 4];
+    UVec2 => [u32; 2];
+    UVec3 => [u32; 3];
+    UVec4 => [u32; 4];
+    I64Vec2 => [i64; 2];
+    I64Vec3 => [i64; 3];
+    I64Vec4 => [i64; 4];
+    U64Vec2 => [u64; 2];
+    U64Vec3 => [u64; 3];
+    U64Vec4 => [u64; 4];
+    Quat => [f32; 4];
+    Mat2 => [[f32; 2]; 2], Matrix;
+    Mat3 => [[f32; 3]; 3], Matrix;
+    Mat4 => [[f32; 4]; 4], Matrix;
+    DQuat => [f64; 4];
+    DMat2 => [[f64; 2]; 2], Matrix;
+    DMat3 => [[f64; 3]; 3], Matrix;
+    DMat4 => [[f64; 4]; 4], Matrix;
+    Affine3 => [[f32; 3]; 4], Matrix;
+    DAffine2 => [[f64; 2]; 3], Matrix;
+    DAffine3 => [[f64; 3]; 4], Matrix;
 }

@@ -93,8 +93,8 @@ fn width<T: Walk<F>, F: Attributes, const SWAP: bool>() -> usize {
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn prefetch<T: Walk<F>, F: Attributes>(item: *const T, packed: *const u8) {
     if const { T::MAP.facts.least >= 32 && size_of::<T>() <= 1024 } {
-        simd::prefetch::ahead(item.cast(), size_of::<T>());
-        simd::prefetch::ahead(packed, size::<T, F>());
+        simd::hints::prefetch_ahead(item.cast(), size_of::<T>());
+        simd::hints::prefetch_ahead(packed, size::<T, F>());
     }
 }
 

@@ -5,7 +5,10 @@
 //! pointers or lengths say, and no error or panic, can free a block twice or lose one.
 
 use crate::error::{Result, error};
-use crate::walk::{Attributes, Growth, Storage, Walk};
+use crate::walk::{
+    Attributes, Growth, Message, MessageMut, Storage, Value, Visit, VisitMut, Visitor, Walk, Walked,
+    walk_value,
+};
 use alloc::collections::BTreeMap;
 use core::alloc::Layout;
 use core::any::TypeId;
@@ -116,14 +119,33 @@ impl Ledger {
         Self { allocator, blocks: RefCell::default() }
     }
 
-    /// One that never has a block.
-    pub(crate) fn barren() -> Self {
+    /// Has a visitor read a value whose pointers are keys to these blocks.
+    pub(crate) fn show<T: Walk + 'static, V: Visit>(&self, value: &T, v: &mut V, at: V::At) -> Walked<V::At> {
+        with_heap(v, Heap(self.into()), |v| Message::walk(&Value(value), v, at))
+    }
+
+    /// Has one overwrite it. What that reads of a block, it has finished with before it goes on.
+    pub(crate) fn show_mut<T: Walk + 'static, V: VisitMut>(
+        &mut self,
+        value: &mut T,
+        v: &mut V,
+        at: V::At,
+    ) -> Walked<V::At> {
+        with_heap(v, Heap(self.into()), |v| MessageMut::walk_mut(&mut Value(value), v, at))
+    }
+
+    /// Has one read any value, and follow none of its pointers, since the ledger has no block.
+    pub(crate) fn show_alone<T: Walk<F>, F: Attributes, V: Visit>(
+        value: &T,
+        v: &mut V,
+        at: V::At,
+    ) -> Walked<V::At> {
         extern "C" fn refuse(_: usize) -> *mut c_void {
-            core::ptr::null_mut()
+            ptr::null_mut()
         }
         extern "C" fn ignore(_: *mut c_void) {}
-        // SAFETY: an allocator may refuse.
-        Self::new(unsafe { Allocator::new(refuse, ignore) })
+        let ledger = Self::new(Allocator { allocate: refuse, free: ignore });
+        with_heap(v, Heap((&ledger).into()), |v| walk_value::<T, F, V>(value, v, at, F::Lens::default()))
     }
 
     /// Moves all blocks to a new ledger.
@@ -137,22 +159,23 @@ impl Ledger {
     }
 }
 
+fn with_heap<V: Visitor, R>(v: &mut V, heap: Heap, walk: impl FnOnce(&mut V) -> R) -> R {
+    let outer = v.context().heap.replace(heap);
+    let walked = walk(v);
+    v.context().heap = outer;
+    walked
+}
+
 /// A ledger, as a visitor holds it during one walk.
+///
+/// Invariant: the ledger is borrowed for all of that walk, and its blocks' types are `'static`. Only a walk that
+/// overwrites may [`lend`](Self::lend), and its borrow is exclusive.
 #[derive(Clone, Copy, Debug)]
 pub struct Heap(NonNull<Ledger>);
 
 impl Heap {
-    /// # Safety
-    ///
-    /// The ledger must stay borrowed until the result, and all that it gives, is last used. Its types
-    /// must be `'static`. To [`lend`](Self::lend), the borrow must be exclusive, and nothing that
-    /// [`items`](Self::items) has given may be in use.
-    pub(crate) unsafe fn new(ledger: &Ledger) -> Self {
-        Self(ledger.into())
-    }
-
     fn ledger(&self) -> &Ledger {
-        // SAFETY: by the contract of `new`, the ledger is still borrowed.
+        // SAFETY: by the invariant, the ledger is still borrowed.
         unsafe { self.0.as_ref() }
     }
 
@@ -160,7 +183,7 @@ impl Heap {
     pub(crate) fn items<T>(&self, start: *mut T) -> Result<&[T]> {
         match self.ledger().blocks.borrow().get(&start.addr()) {
             Some(block) if block.element == typeid::of::<T>() => {
-                // SAFETY: they are valid values of this type, and by the contract of `new` nothing changes them.
+                // SAFETY: they are valid values of this type, and by the invariant nothing changes them.
                 Ok(unsafe { &*block.memory.items(block.len) })
             }
             _ if start.is_null() => Ok(&[]),

@@ -6,11 +6,11 @@ use super::bulk;
 use super::strided::StridedRun;
 use crate::simd::{self, Gather, Paired, Scatter};
 use crate::type_map::{Kind, TypeMap};
-use crate::walk::Attributes;
-use crate::walk::Walk;
+use crate::walk::{Attributes, Walk};
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
+use core::ptr;
 
 /// A strided run at its origin, or at each of some offsets from there.
 ///
@@ -35,10 +35,15 @@ impl<'a, const WRITES: bool> Numbers<'a, WRITES> {
         Self { origin, strided, offsets, named_by: None, borrow: PhantomData }
     }
 
-    /// The same numbers, as those of some `T`s.
+    /// # Safety
+    ///
+    /// The items must be borrowed as the invariant says. A type with a strided run is dense, so they are then that one run.
     #[inline(always)]
-    fn of<T: Walk>(self) -> Self {
-        Self { named_by: const { naming_struct(T::MAP) }, ..self }
+    unsafe fn of<T: Walk>(items: *const [T]) -> Option<Self> {
+        let strided =
+            const { StridedRun::of_type(T::MAP) }?.repeated(items.len(), size_of::<T>() as isize)?;
+        let named_by = const { naming_struct(T::MAP) };
+        Some(Self { origin: items.cast_mut().cast(), strided, offsets: None, named_by, borrow: PhantomData })
     }
 
     #[inline(always)]
@@ -56,48 +61,31 @@ const fn naming_struct(map: &'static TypeMap) -> Option<&'static TypeMap> {
     }
 }
 
-#[inline(always)]
-fn strided_of<T: Walk>(count: usize) -> Option<StridedRun> {
-    const { StridedRun::of_type(T::MAP) }?.repeated(count, size_of::<T>() as isize)
-}
-
 impl<'a> Numbers<'a, false> {
     #[inline(always)]
     pub(crate) fn of_value<T: Walk>(value: &'a impl Deref<Target = T>) -> Option<Self> {
-        // SAFETY: a type with a strided run is dense, so the value is that one run. `deref` lends it for `'a`.
-        Some(
-            unsafe {
-                Self::new(core::ptr::from_ref::<T>(value).cast_mut().cast(), strided_of::<T>(1)?, None)
-            }
-            .of::<T>(),
-        )
+        // SAFETY: `deref` lends it for `'a`.
+        unsafe { Self::of(ptr::slice_from_raw_parts::<T>(&**value, 1)) }
     }
 
     #[inline(always)]
     pub(crate) fn of_items<T: Walk>(items: &'a impl Deref<Target = [T]>) -> Option<Self> {
-        let items: &[T] = items;
-        // SAFETY: a type with a strided run is dense, so the slice is that one run. `deref` lends it for `'a`.
-        Some(
-            unsafe { Self::new(items.as_ptr().cast_mut().cast(), strided_of::<T>(items.len())?, None) }
-                .of::<T>(),
-        )
+        // SAFETY: `deref` lends them for `'a`.
+        unsafe { Self::of(&**items) }
     }
 }
 
 impl<'a> Numbers<'a, true> {
     #[inline(always)]
     pub(crate) fn of_value_mut<T: Walk>(value: &'a mut impl DerefMut<Target = T>) -> Option<Self> {
-        // SAFETY: a type with a strided run is dense, so the value is that one run and takes any bytes. It is ours for `'a`.
-        Some(
-            unsafe { Self::new(core::ptr::from_mut::<T>(value).cast(), strided_of::<T>(1)?, None) }.of::<T>(),
-        )
+        // SAFETY: it is ours alone for `'a`.
+        unsafe { Self::of(ptr::slice_from_raw_parts_mut::<T>(&mut **value, 1)) }
     }
 
     #[inline(always)]
     pub(crate) fn of_items_mut<T: Walk>(items: &'a mut impl DerefMut<Target = [T]>) -> Option<Self> {
-        let items: &mut [T] = items;
-        // SAFETY: a type with a strided run is dense, so the slice is that one run and takes any bytes. It is ours for `'a`.
-        Some(unsafe { Self::new(items.as_mut_ptr().cast(), strided_of::<T>(items.len())?, None) }.of::<T>())
+        // SAFETY: they are ours alone for `'a`.
+        unsafe { Self::of(&raw mut **items) }
     }
 
     /// Tells whether it could: the two must have the same numbers, in runs that pair up.
@@ -110,7 +98,7 @@ impl<'a> Numbers<'a, true> {
         if self
             .named_by
             .zip(from.named_by)
-            .is_some_and(|(ours, theirs)| !core::ptr::eq(ours, theirs) && ours.id() != theirs.id())
+            .is_some_and(|(ours, theirs)| !ptr::eq(ours, theirs) && ours.id() != theirs.id())
         {
             return false;
         }

@@ -77,20 +77,10 @@ impl StridedRun {
                 return Some(Self::run(self.scalar, size));
             }
             [Axis { count: 1, .. }, b, c] => [new, b, c],
-            [a, b @ Axis { count: 1, .. }, c] => {
-                if goes_on(a) {
-                    [longer(a), b, c]
-                } else {
-                    [a, new, c]
-                }
-            }
-            [a, b, c @ Axis { count: 1, .. }] => {
-                if goes_on(b) {
-                    [a, longer(b), c]
-                } else {
-                    [a, b, new]
-                }
-            }
+            [a, b @ Axis { count: 1, .. }, c] if goes_on(a) => [longer(a), b, c],
+            [a, Axis { count: 1, .. }, c] => [a, new, c],
+            [a, b, c @ Axis { count: 1, .. }] if goes_on(b) => [a, longer(b), c],
+            [a, b, Axis { count: 1, .. }] => [a, b, new],
             [a, b, c] if goes_on(c) => [a, b, longer(c)],
             _ => return None,
         };

@@ -7,7 +7,7 @@ use crate::type_map::TypeMap;
 use crate::walk::{Attributes, Walk};
 use alloc::boxed::Box;
 use core::borrow::{Borrow, BorrowMut};
-use core::marker::PhantomData;
+
 use core::mem::MaybeUninit;
 use core::ops::{Deref, DerefMut};
 
@@ -201,20 +201,3 @@ pub const fn lendable(map: &'static TypeMap, is_copy: bool) -> &'static TypeMap 
     );
     map
 }
-
-/// `Probe::<T>::IS_COPY` finds the inherent constant when it applies, and else the trait's.
-#[derive(Debug)]
-pub struct Probe<T>(PhantomData<T>);
-
-impl<T: Copy> Probe<T> {
-    /// It is.
-    pub const IS_COPY: bool = true;
-}
-
-/// The fallback of [`Probe`].
-pub trait NotCopy {
-    /// It is not.
-    const IS_COPY: bool = false;
-}
-
-impl<T> NotCopy for Probe<T> {}

@@ -2,7 +2,8 @@
 //! So the stack that has been used is looked at for each.
 
 use crate::error::{Result, error};
-use crate::walk::depth::{stack_address, with_stack};
+use crate::simd::hints::stack_address;
+use crate::walk::depth::with_stack;
 use crate::walk::too_deep;
 use alloc::vec::Vec;
 use core::cell::Cell;
