@@ -150,12 +150,19 @@ impl Pairing<'_> {
         field: &'static Field,
         map: &'static TypeMap,
     ) -> Result<Option<&'static Conversion>> {
-        let has_type = |map| {
+        // A newtype that has gone hides nothing.
+        let inside = self.types.newtype(node).filter(|_| only_field(on_the_wire(map)).is_none());
+        let has_type = |node, map| {
             Ok::<_, Error>(are_same([self.types.nodes(), &transport::definition(map).nodes()?], [node, 0]))
         };
         for conversion in field.conversions().iter().filter(|conversion| conversion.name.is_none()) {
-            if has_type((conversion.old)())? {
-                if has_type(map)? {
+            let old = (conversion.old)();
+            let node = match inside {
+                Some(inner) if !has_type(node, old)? => inner,
+                _ => node,
+            };
+            if has_type(node, old)? {
+                if has_type(node, map)? {
                     let error = error!(
                         Mismatch,
                         "its `was` names the type that it still has, so old and new files look alike"

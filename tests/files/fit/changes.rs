@@ -195,6 +195,24 @@ fn a_len_after_a_reshaped_array_keeps_its_length() -> dt_core::Result<()> {
 }
 
 #[test]
+fn a_newtype_that_has_gone_is_converted_as_its_content() {
+    #[derive(Datatype)]
+    struct Seconds(f64);
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Step(u8, #[datatype(was(f64, |seconds| (seconds * 1e3) as u32))] u32);
+    reads(&(1_u8, Seconds(2.0)), Step(1, 2000));
+    reads(&(1_u8, 2.0_f64), Step(1, 2000));
+    reads(&(1_u8, (2_u32,)), Step(1, 2));
+
+    // Here the file's newtype may be ours, with a wider number.
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Millis(f32);
+    #[derive(Datatype, Debug, PartialEq)]
+    struct Later(u8, #[datatype(was(f64, |seconds| Millis(1e3 * seconds as f32)))] Millis);
+    reads(&(1_u8, (2.0_f64,)), Later(1, Millis(2.0)));
+}
+
+#[test]
 fn a_newtype_that_has_come_converts_what_was_there() {
     #[derive(Datatype, Debug, PartialEq)]
     struct Heat(#[datatype(was(f64, |heat| heat as f32))] f32);
