@@ -54,11 +54,14 @@ pub(super) unsafe fn reverse(src: *const u8, dst: *mut u8, len: usize, width: us
     let lanes = Reversal::new(width);
     // SAFETY: each move covers bytes below `len` on both sides, and starts on a scalar.
     unsafe {
-        if len <= 64 {
+        if len < 32 {
             return lanes.short_blocks(Single(src, dst), len);
         }
         let half = |at: usize| lanes.convert::<32>(src.add(at), dst.add(at));
         half(0);
+        if len <= 64 {
+            return half(len - 32);
+        }
         let mut at = (32 - dst.addr() % 32) & !(width - 1);
         while len >= hints::AHEAD && at + 64 <= len {
             // Asking for the source too slows down runs that are in the cache.
