@@ -273,6 +273,57 @@ fn each_element_is_combined_once() -> Result<()> {
     combines(|nth| [nth as u32; 600], |sum, term| sum[599] += term[0])
 }
 
+/// Doubles each number at `places` and adds one that arrives, through a view of those.
+fn combines_numbers<T: Unpack + Copy + From<[u32; 2]> + Into<[u32; 2]> + 'static>(
+    places: &[usize],
+    layout: Layout,
+) -> Result<()> {
+    let new: Vec<u32> = (1000..).take(places.len()).collect();
+    let mut expected: Vec<u32> = (0..40).collect();
+    places.iter().zip(&new).for_each(|(&place, new)| expected[place] = 2 * expected[place] + new);
+    for verb in (0..VERBS).filter(|&verb| verb != RESTORING) {
+        let mut pairs: Vec<T> = (0..20).map(|nth| T::from([2 * nth, 2 * nth + 1])).collect();
+        let target = combine(layout.view_mut(&mut pairs, 1)?, |old: &mut T, new| {
+            assert!(std::ptr::from_mut(old).is_aligned());
+            let [[a, b], [c, d]] = [(*old).into(), new.into()];
+            *old = T::from([2 * a + c, 2 * b + d]);
+        });
+        carry(verb, items(&new), target, &mut Rng::with_seed(verb as u64))?;
+        assert_eq!(pairs.into_iter().flat_map(Into::into).collect::<Vec<_>>(), expected, "verb {verb}");
+    }
+    Ok(())
+}
+
+#[test]
+fn runs_of_numbers_are_combined_wherever_they_lie() -> Result<()> {
+    #[derive(Clone, Copy, Datatype)]
+    #[repr(align(8))]
+    struct Aligned([u32; 2]);
+
+    impl From<[u32; 2]> for Aligned {
+        fn from(pair: [u32; 2]) -> Self {
+            Self(pair)
+        }
+    }
+
+    impl From<Aligned> for [u32; 2] {
+        fn from(pair: Aligned) -> Self {
+            pair.0
+        }
+    }
+
+    // Lone elements, several, some that start inside one, and runs that are not whole elements.
+    for run in [2, 4, 1, 3] {
+        for starts in [[0, 8, 16, 24], [30, 2, 12, 8], [1, 9, 17, 25], [31, 3, 12, 7]] {
+            let places: Vec<usize> = starts.iter().flat_map(|&start| start..start + run).collect();
+            let layout = Layout::indexed_block(run, &starts, &Layout::of::<u32>()?)?;
+            combines_numbers::<[u32; 2]>(&places, layout.clone())?;
+            combines_numbers::<Aligned>(&places, layout)?;
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn a_fragment_that_is_sent_again_after_an_error_adds_nothing_twice() -> Result<()> {
     let mut sums = [(0_u8, 'a'); 3];

@@ -5,7 +5,9 @@ use crate::config::{ByteOrder, Config};
 use crate::error::{Error, Result, error};
 use crate::layout::{ViewMut, Viewed, WholeElements};
 use crate::parts::select::{Index, check_indices};
-use crate::walk::{Flat, FlatMut, IntoMessage, Message, MessageType, Out, Plain, Value, Walk, atom, bulk};
+use crate::walk::{
+    Flat, FlatMut, IntoMessage, Message, MessageMut, MessageType, Out, Plain, Value, Walk, atom, bulk,
+};
 use alloc::vec;
 
 /// Elements in the order that they arrive for. Each has at least one packed byte.
@@ -131,7 +133,8 @@ impl<T: Walk, I: Index> Cells<T> for Chosen<'_, T, I> {
 /// Those of a view.
 #[derive(Debug)]
 pub enum Through<'a, T> {
-    /// Its scalars are all there is to an element, so they are taken out and put back through a small window.
+    /// Its scalars are all there is to an element, so those that are not lent as elements are taken out and put back
+    /// through a small window.
     Scalars(Viewed<&'a mut [T]>),
     /// An element has more, such as a skipped field, so it is changed where it is.
     Elements(WholeElements<'a, T>),
@@ -141,7 +144,16 @@ pub enum Through<'a, T> {
 const WINDOW: usize = 2048;
 
 impl<'a, T: Walk> Through<'a, T> {
-    pub(super) fn new(view: ViewMut<'a, T>) -> Self {
+    #[inline]
+    pub(super) fn new(mut view: ViewMut<'a, T>) -> Self {
+        if (&mut view).into_message().numbers_mut().is_some_and(|numbers| numbers.are::<T>()) {
+            Self::Scalars(view.into_message())
+        } else {
+            Self::by_signature(view)
+        }
+    }
+
+    fn by_signature(view: ViewMut<'a, T>) -> Self {
         let count = view.packed_size().checked_div(T::MAP.facts.least).unwrap_or(0) as usize;
         let not_whole =
             || error!(Layout, "a view to combine into must be of whole elements of {}", T::MAP.name());
@@ -195,6 +207,17 @@ impl<T: Walk> Cells<T> for Through<'_, T> {
             }
             Self::Refused(error) => return Err(error.clone()),
         };
+        let mut outcome = Ok(());
+        let in_place = |old: &mut T, new: &[u8]| {
+            if outcome.is_ok()
+                && let Err(error) = change(old, new)
+            {
+                outcome = Err(error);
+            }
+        };
+        if view.numbers_mut().is_some_and(|numbers| numbers.each_element(bytes, in_place)) {
+            return outcome;
+        }
         let (mut small, mut large) =
             ([0; WINDOW], vec![0; if size::<T>() > WINDOW { size::<T>() } else { 0 }]);
         let window =

@@ -4,13 +4,13 @@
 
 use super::bulk;
 use super::strided::StridedRun;
-use crate::simd::{self, Gather, Paired, Scatter};
+use crate::simd::{self, Gather, Paired, Places, Scatter};
 use crate::type_map::{Kind, TypeMap};
 use crate::walk::{Attributes, Walk};
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
-use core::ptr;
+use core::{ptr, slice};
 
 /// A strided run at its origin, or at each of some offsets from there.
 ///
@@ -52,6 +52,27 @@ impl<'a, const WRITES: bool> Numbers<'a, WRITES> {
     }
 }
 
+/// # Safety
+///
+/// Each target must be `count` valid `T`s that nothing else borrows, and each source as many bytes.
+#[inline(always)]
+unsafe fn lend<T>(places: impl Places, count: usize, visit: &mut impl FnMut(&mut T, &[u8])) {
+    places.each(
+        #[inline(always)]
+        |src: *const u8, dst: *mut u8| {
+            assert!(dst.cast::<T>().is_aligned());
+            // SAFETY: as the caller promises, and it is aligned.
+            let (olds, news) = unsafe {
+                (
+                    slice::from_raw_parts_mut(dst.cast(), count),
+                    slice::from_raw_parts(src, count * size_of::<T>()),
+                )
+            };
+            olds.iter_mut().zip(news.chunks_exact(size_of::<T>())).for_each(|(old, new)| visit(old, new));
+        },
+    );
+}
+
 /// The outermost struct of a type that is nothing but numbers.
 const fn naming_struct(map: &'static TypeMap) -> Option<&'static TypeMap> {
     match map.kind {
@@ -86,6 +107,41 @@ impl<'a> Numbers<'a, true> {
     pub(crate) fn of_items_mut<T: Walk>(items: &'a mut impl DerefMut<Target = [T]>) -> Option<Self> {
         // SAFETY: they are ours alone for `'a`.
         unsafe { Self::of(&raw mut **items) }
+    }
+
+    /// Whether a `T` is nothing but such numbers, aligned as they are, and each run has the size of whole `T`s.
+    #[inline(always)]
+    pub(crate) fn are<T: Walk>(&self) -> bool {
+        let StridedRun { scalar, run, .. } = self.strided;
+        const { StridedRun::of_type(T::MAP) }.is_some_and(|element| element.scalar == scalar)
+            && align_of::<T>() <= scalar.width()
+            && run.is_multiple_of(size_of::<T>())
+    }
+
+    /// Gives `visit` each element with as many of `bytes`, and tells whether it could: the numbers must
+    /// [be](Self::are) `T`s, and `bytes` have the size of all.
+    #[inline(always)]
+    pub(crate) fn each_element<T: Walk>(self, bytes: &[u8], mut visit: impl FnMut(&mut T, &[u8])) -> bool {
+        if !self.are::<T>() || self.size() != Some(bytes.len()) {
+            return false;
+        }
+        let ours = &self.strided;
+        let (src, dst, run) = (bytes.as_ptr(), self.origin, ours.run);
+        let count = run / size_of::<T>();
+        // SAFETY: each run is `count` elements' worth of numbers that are ours alone, and any such numbers are `T`s, since
+        // a type with a strided run has nothing else. The places give each run as many of `bytes`.
+        unsafe {
+            // A constant count spares a loop around each lone element.
+            match (self.offsets, count) {
+                (Some(offsets), 1) => lend(Scatter(Gather { src, dst, offsets, step: run }), 1, &mut visit),
+                (Some(offsets), _) => {
+                    lend(Scatter(Gather { src, dst, offsets, step: run }), count, &mut visit)
+                }
+                (None, 1) => lend(&ours.packed().onto(ours, src, dst), 1, &mut visit),
+                (None, _) => lend(&ours.packed().onto(ours, src, dst), count, &mut visit),
+            }
+        }
+        true
     }
 
     /// Tells whether it could: the two must have the same numbers, in runs that pair up.
@@ -147,7 +203,7 @@ impl<'a> List<'a> {
     #[inline(always)]
     pub(crate) fn of<T: Walk<F>, F: Attributes>(items: &'a [T]) -> Option<Self> {
         // SAFETY: a dense type is nothing but initialised bytes.
-        let bytes = || unsafe { core::slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) };
+        let bytes = || unsafe { slice::from_raw_parts(items.as_ptr().cast(), size_of_val(items)) };
         const { T::MAP.facts.dense && size_of::<T>() > 0 }.then(|| Self { element: T::MAP, bytes: bytes() })
     }
 
