@@ -7,6 +7,7 @@ use crate::collective::values::Order;
 use crate::comm::Comm;
 use crate::error;
 use crate::protocol::stamp::Kind;
+use crate::sys;
 use dt_core::transport::Incoming;
 use dt_core::{Result, Source, Target, Unpack};
 use mpi::Rank;
@@ -43,13 +44,7 @@ impl<T> Column for Vec<T> {
     }
 
     fn remove_all(&mut self, indices: &[usize]) {
-        let (mut next, mut index) = (0, 0);
-        self.retain(|_| {
-            let leaves = indices.get(next) == Some(&index);
-            next += usize::from(leaves);
-            index += 1;
-            !leaves
-        });
+        sys::remove_all(self, indices);
     }
 }
 

@@ -12,6 +12,7 @@ pub(crate) mod left;
 mod lending;
 mod message;
 mod process;
+mod removal;
 mod scratch;
 mod transfer;
 
@@ -21,6 +22,7 @@ pub(crate) use guarded::Guarded;
 pub(crate) use lending::{Loans, lending};
 pub(crate) use message::{Envelope, Filter, Mode, Receipt, max_tag};
 pub(crate) use process::{Counter, Entry, at_finalize, ended, enter, has_threads, is_running};
+pub(crate) use removal::remove_all;
 pub(crate) use scratch::{Scratch, make_room};
 pub(crate) use transfer::{Kept, Transfer};
 
