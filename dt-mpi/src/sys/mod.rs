@@ -1,4 +1,4 @@
-//! MPI's own calls, behind an interface that is safe to use.
+//! MPI's own calls and a few moves of raw memory, behind an interface that is safe to use.
 //!
 //! Invariant: a handle is only used while MPI runs and what it names is alive. [`call`] checks the first, and a
 //! [`Duplicate`] owns its communicator. The proofs here take both as given. Every way into this crate starts with
